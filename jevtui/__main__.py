@@ -1,0 +1,3 @@
+from jevtui.cli import main
+
+main(prog_name="jevtui")

@@ -1,0 +1,2 @@
+class JevtuiError(Exception):
+    """A fault whose message tells the person the cause and, where there is one, the way out."""

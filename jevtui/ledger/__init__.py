@@ -1,0 +1,1 @@
+"""One SQLite file with every verdict and the judge's cached answers."""

@@ -1,0 +1,43 @@
+"""The ledger's format. A change adds a migration and never edits one that was released."""
+
+import json
+from sqlite3 import Row
+
+from jevtui.protocol.messages import Verdict
+
+MIGRATIONS = (
+    """
+    CREATE TABLE verdict (
+        id TEXT NOT NULL, time INTEGER NOT NULL, feature TEXT NOT NULL,
+        project TEXT NOT NULL, session TEXT NOT NULL, call TEXT NOT NULL,
+        action TEXT NOT NULL, subject TEXT NOT NULL, slice TEXT NOT NULL,
+        effect TEXT NOT NULL, "by" TEXT NOT NULL, step INTEGER NOT NULL,
+        reason TEXT NOT NULL, ms REAL NOT NULL, judgment TEXT,
+        waited_as TEXT, raised_by TEXT, ending TEXT, ended INTEGER, note TEXT NOT NULL,
+        UNIQUE (time, id)
+    );
+    CREATE INDEX verdict_waiting ON verdict (time) WHERE effect IN ('ask', 'hold');
+    CREATE TABLE cache (
+        key TEXT PRIMARY KEY, time INTEGER NOT NULL, hits INTEGER NOT NULL, reply TEXT NOT NULL
+    ) WITHOUT ROWID;
+    """,
+)
+FORMAT_VERSION = len(MIGRATIONS)
+
+_COLUMNS = tuple(Verdict.model_fields)
+_JUDGMENT = _COLUMNS.index("judgment")
+SAVE_VERDICT = "INSERT OR REPLACE INTO verdict ({}) VALUES ({})".format(
+    ", ".join(f'"{column}"' for column in _COLUMNS), ", ".join("?" * len(_COLUMNS))
+)
+
+
+def to_row(verdict: Verdict) -> list[object]:
+    row = [getattr(verdict, column) for column in _COLUMNS]
+    if verdict.judgment:
+        row[_JUDGMENT] = verdict.judgment.model_dump_json()
+    return row
+
+
+def from_row(row: Row) -> Verdict:
+    judgment = row["judgment"] and json.loads(row["judgment"])
+    return Verdict.model_validate({**row, "judgment": judgment})

@@ -1,0 +1,6 @@
+"""What the engine and its clients say to each other; `docs/protocol.md` describes it."""
+
+from typing import Final
+
+PROTOCOL_VERSION: Final = 1
+MAX_MESSAGE_BYTES = 8 * 1024 * 1024

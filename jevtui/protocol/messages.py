@@ -1,0 +1,234 @@
+"""The parameters and results of every method."""
+
+from enum import IntEnum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+from jevtui.protocol import PROTOCOL_VERSION
+
+Effect = Literal["allow", "ask", "hold", "deny"]
+Decider = Literal["gate", "rule", "local", "judge", "cache", "fallback", "host", "fail", "person"]
+Ending = Literal["approved", "denied", "timeout", "withdrawn"]
+AbsolutePath = Annotated[str, StringConstraints(pattern=r"^/[^\x00]*$")]
+
+
+class Step(IntEnum):
+    """The rungs of the approval ladder."""
+
+    HOST_DENY = 0
+    CATASTROPHE = 1
+    SECRET_GATE = 2
+    RULES = 3
+    DESTRUCTIVE_GATE = 4
+    LOCAL_ALLOW = 5
+    JUDGE = 6
+    HOST = 7
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+
+class Empty(Message):
+    pass
+
+
+class HostRule(Message):
+    """One of the host's own permission rules."""
+
+    action: str
+    resource: str
+    effect: Literal["allow", "ask", "deny"]
+    # Put there by `jevtui install` or built into the host, and so not the person's own wish.
+    stock: bool = False
+
+
+class ApprovalRequest(Message):
+    protocol: Literal[1] = PROTOCOL_VERSION
+    action: str
+    # The raw command line, the paths, the URL: whatever the action is done to.
+    resources: list[str] = Field(min_length=1)
+    workspace: AbsolutePath
+    workdir: str = ""
+    # Those of an edit's resources that it deletes.
+    removes: tuple[str, ...] = ()
+    # A diff, or the arguments of a tool that jevtui does not know.
+    detail: str = ""
+    task: str = ""
+    session: str = ""
+    call: str = ""
+    # None before the host has applied its own rules.
+    host_effect: Literal["allow", "ask"] | None = None
+    host_rules: tuple[HostRule, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return "\n".join(self.resources)
+
+
+class Decision(Message):
+    """What the plugin carries out. A hold has ended by the time it gets one."""
+
+    id: str
+    effect: Literal["allow", "ask", "deny"]
+    by: Decider
+    # For the agent on a deny, and for the host's prompt on an ask.
+    message: str
+    # Notes for the agent's context, each sent once in a session.
+    hints: tuple[str, ...] = ()
+
+
+class Score(Message):
+    question: str
+    value: float
+    bar: float
+    # Whether an approval needs the value at most, or else at least, at the bar.
+    is_ceiling: bool
+
+    @property
+    def passes(self) -> bool:
+        return self.value <= self.bar if self.is_ceiling else self.value >= self.bar
+
+
+class Judgment(Message):
+    """What the judge said, or why it could not."""
+
+    outcome: Literal["approve", "refuse", "unclear", "fail"]
+    scores: tuple[Score, ...] = ()
+    fault: str = ""
+    model: str = ""
+    input_tokens: int = 0
+    cache_key: str = ""
+
+
+class Verdict(Message):
+    """One request as the ledger keeps it. All of its text is scrubbed."""
+
+    id: str
+    time: int
+    feature: str = "approvals"
+    project: str
+    session: str
+    call: str
+    action: str
+    subject: str
+    # The program and subcommand, or the action: what statistics group by.
+    slice: str
+    effect: Effect
+    by: Decider
+    step: Step
+    reason: str
+    ms: float
+    judgment: Judgment | None = None
+    # Once a wait ends, `effect` and `by` give the outcome, and these what began the wait.
+    waited_as: Literal["ask", "hold"] | None = None
+    raised_by: Decider | None = None
+    ending: Ending | None = None
+    ended: int | None = None
+    note: str = ""
+
+
+class AllowRule(Message):
+    action: str
+    resource: str
+
+
+class Card(Message):
+    """A request that waits for the person, or timed out and can still be granted once."""
+
+    verdict: Verdict
+    # The whole subject: the verdict's may be cut short.
+    text: str
+    # Where the risky parts of `text` start and end.
+    marks: tuple[tuple[int, int], ...] = ()
+    workdir: str = ""
+    detail: str = ""
+    task: str = ""
+    loses: str = ""
+    deadline: int | None = None
+    # What "always" would write; empty if no rule can cover the request safely.
+    always: tuple[AllowRule, ...] = ()
+    trust_would_allow: bool = False
+
+    @property
+    def timed_out(self) -> bool:
+        return self.verdict.ending == "timeout"
+
+
+class Answer(Message):
+    id: str = Field(min_length=1)
+    choice: Literal["approve", "deny", "always"]
+    reason: str = ""
+
+
+class HostReply(Message):
+    """An ask was answered at the host's own prompt."""
+
+    id: str
+    reply: Literal["once", "always", "reject"]
+    waited_ms: float
+
+
+class Withdrawal(Message):
+    """Names one waiting request, or all of a session's."""
+
+    id: str | None = None
+    session: str | None = None
+
+
+class Closed(Message):
+    id: str
+
+
+class Answered(Message):
+    """The person answered an ask in jevtui: the plugin closes the host's prompt to match."""
+
+    id: str
+    approved: bool
+    message: str
+
+
+class Notice(Message):
+    """Something that the person should see at once."""
+
+    title: str
+    message: str
+    session: str = ""
+
+
+class Trust(Message):
+    project: AbsolutePath
+    trusted: bool = True
+
+
+class StatusQuery(Message):
+    project: AbsolutePath = "/"
+
+
+class Status(Message):
+    version: str
+    protocol: int
+    build: list[int]
+    pid: int
+    config: str
+    # The judge's deployment and model; empty if none is set up.
+    judge: str
+    # Whether the project that was asked about is trusted.
+    trusted: bool
+    waiting: int
+    # What is wrong, by the part that has it: config, judge or ledger.
+    problems: dict[str, str]
+
+
+class Snapshot(Message):
+    cards: list[Card]
+    verdicts: list[Verdict]
+
+
+class JudgePing(Message):
+    model: str
+    ms: float

@@ -1,0 +1,59 @@
+"""Reads the config file, and keeps the last good one in force when it breaks."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from jevtui.errors import JevtuiError
+from jevtui.files import BYTE_ORDER_MARK, read_exactly
+from jevtui.secrets.values import scrub
+from jevtui.settings.models import Settings
+
+
+def load_settings(path: Path) -> Settings:
+    return parse_settings(read_exactly(path), path)
+
+
+def parse_settings(text: str, path: Path) -> Settings:
+    text = text.removeprefix(BYTE_ORDER_MARK)
+    try:
+        return Settings.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = place[1] if place else len(text.splitlines())
+        raise JevtuiError(scrub(f"{path}:{line}: this is not valid TOML: {error}")) from error
+    except ValidationError as error:
+        from jevtui.settings.mistakes import describe_mistakes
+
+        raise JevtuiError(scrub(describe_mistakes(error, text, path))) from error
+
+
+class LiveSettings:
+    """Looks at the file before each use, so that a change counts from the very next request."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problem = ""
+        self._last_good: Settings | None = None
+        self._seen: object = None
+
+    def current(self) -> Settings | None:
+        """The settings in force, or None while the file has never been valid."""
+        fingerprint = self._fingerprint()
+        if fingerprint != self._seen:
+            self._seen = fingerprint
+            try:
+                self._last_good, self.problem = load_settings(self.path), ""
+            except JevtuiError as error:
+                self.problem = str(error)
+        return self._last_good
+
+    def _fingerprint(self) -> object:
+        try:
+            stat = os.stat(self.path)
+        except OSError as error:
+            return error.errno
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -1,0 +1,155 @@
+"""Every setting, with its default and its range."""
+
+import os
+from functools import cached_property
+from pathlib import PurePath
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+Bar = Annotated[float, Field(ge=0, le=0.99)]
+Seconds = Annotated[float, Field(ge=0, le=86_400)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, strict=True)
+
+
+class Hint(Table):
+    allow: str = ""
+    ask: str = ""
+    deny: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_text_serves_all(cls, value: object) -> object:
+        return dict.fromkeys(cls.model_fields, value) if isinstance(value, str) else value
+
+
+class Rule(Table):
+    action: str = "*"
+    resource: str = Field(min_length=1)
+    effect: Literal["allow", "ask", "deny", "system-one"]
+    context: str = Field(default="", max_length=400)
+    hint: Hint = Hint()
+
+    @field_validator("action")
+    @classmethod
+    def _names_an_action(cls, action: str) -> str:
+        # These are tools' names. A deny rule that used one would silently never match.
+        if meant := {"bash": "shell", "write": "edit", "patch": "edit"}.get(action):
+            raise ValueError(f'OpenCode calls this action "{meant}"')
+        return action
+
+
+class Bars(Table):
+    approve: Bar = 0.7
+    refuse: Bar = 0.7
+    reversible: Bar | None = None
+    serves_task: Bar | None = Field(default=None, alias="serves_task")
+    harmful: Annotated[float, Field(ge=0, le=0.5)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_number_sets_both(cls, value: object) -> object:
+        return {"approve": value, "refuse": value} if isinstance(value, int | float) else value
+
+
+class Gates(Table):
+    secrets: bool = True
+    readonly_bypass: bool = True
+
+
+class HoldTimeout(Table):
+    attended: Seconds = 600
+    unattended: Seconds = 30
+
+
+class Approvals(Table):
+    enabled: bool = True
+    on_gate: Literal["hold", "ask", "deny"] = "hold"
+    on_approve: Literal["allow", "ask", "hold"] = "allow"
+    on_refuse: Literal["deny", "ask", "hold"] = "deny"
+    on_no_verdict: Literal["ask", "hold", "deny", "allow"] = "ask"
+    on_fail: Literal["ask", "hold", "deny", "allow"] = "ask"
+    readonly_allow: bool = True
+    sandbox: bool | Annotated[str, StringConstraints(min_length=1, max_length=300)] = False
+    jev_timeout: int = Field(default=8000, ge=2000, le=120_000)
+    stats: bool = True
+    min_confidence: Bars = Bars()
+    hold_timeout: HoldTimeout = HoldTimeout()
+    gates: Gates = Gates()
+    permissions: list[Rule] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_switch_is_enough(cls, value: object) -> object:
+        return {"enabled": value} if isinstance(value, bool) else value
+
+
+class Project(Table):
+    trusted: bool = False
+    approvals: Approvals = Approvals()
+
+
+class Ledger(Table):
+    keep_days: int = Field(default=90, ge=1, le=36_500)
+
+
+def _absolute(folder: str) -> str:
+    if not os.path.isabs(os.path.expanduser(folder)) or "\0" in folder:
+        raise ValueError("a project is named by a path that starts with / or ~")
+    return folder
+
+
+class Settings(Table):
+    provider: str | None = None
+    model: str | None = None
+    cache: bool = True
+    approvals: Approvals = Approvals()
+    ledger: Ledger = Ledger()
+    projects: dict[Annotated[str, AfterValidator(_absolute)], Project] = {}
+
+    def for_project(self, workspace: str) -> Project:
+        """The global settings, overlaid by the tables of the folders that hold `workspace`."""
+        if (project := self._by_workspace.get(workspace)) is None:
+            project = Project(approvals=self.approvals)
+            real = PurePath(real_folder(workspace))
+            for folder in sorted(self.projects, key=real_folder):
+                if real.is_relative_to(real_folder(folder)):
+                    project = overlay(project, self.projects[folder])
+            self._by_workspace[workspace] = project
+        return project
+
+    @cached_property
+    def _by_workspace(self) -> dict[str, Project]:
+        return {}
+
+
+def real_folder(folder: str) -> str:
+    return os.path.realpath(os.path.expanduser(folder))
+
+
+AnyTable = TypeVar("AnyTable", bound=Table)
+
+
+def overlay(base: AnyTable, top: AnyTable) -> AnyTable:
+    """`base` with what `top` sets. Rules are added after the others, so that they match last."""
+    changes = {}
+    for name in top.model_fields_set:
+        below, above = getattr(base, name), getattr(top, name)
+        if isinstance(above, Table):
+            above = overlay(below, above)
+        elif isinstance(above, list):
+            above = below + above
+        changes[name] = above
+    return base.model_copy(update=changes)
