@@ -1,0 +1,1 @@
+"""The System One client: typed questions in, validated probabilities out."""

@@ -1,0 +1,91 @@
+"""Each way that a judgment can fail, with its own message."""
+
+import json
+from enum import Enum
+
+from jevtui.errors import JevtuiError
+from jevtui.secrets.values import scrub
+from jevtui.text import elide, one_line
+
+
+class Fault(Enum):
+    SETUP = "The judge is not set up correctly"
+    KEY = "The judge rejected the key. Check that it is current and for this deployment"
+    FORBIDDEN = "The key is missing or may not use this model. Check the key's permissions"
+    FUNDS = "The judge's account has no funds. Add credit"
+    MODEL = "The judge does not know this model. Set `model` to one that it offers"
+    FIREWALL = "A firewall in front of the judge refused this content. The key is fine"
+    TOO_LONG = "The request has more tokens than the judge takes"
+    TOO_LARGE = "The request has more bytes than the judge takes"
+    INVALID = "The judge found the request invalid"
+    ENDPOINT = "There is no System One service at this address. Check `provider` or JEV_ENDPOINT"
+    RATE_LIMIT = "The judge is limiting the rate of requests"
+    OVERLOADED = "The judge is overloaded"
+    OUTAGE = "The judge's service is failing"
+    TIMEOUT = "The judge did not answer in time"
+    UNREACHABLE = "The judge cannot be reached"
+    NONSENSE = "The judge's answer makes no sense"
+
+
+TRANSIENT = frozenset(
+    {Fault.RATE_LIMIT, Fault.OVERLOADED, Fault.OUTAGE, Fault.TIMEOUT, Fault.UNREACHABLE}
+)
+OVERSIZED = frozenset({Fault.TOO_LONG, Fault.TOO_LARGE})
+_BY_STATUS = {
+    401: Fault.KEY,
+    402: Fault.FUNDS,
+    403: Fault.FORBIDDEN,
+    404: Fault.ENDPOINT,
+    405: Fault.ENDPOINT,
+    408: Fault.TIMEOUT,
+    413: Fault.TOO_LARGE,
+    429: Fault.RATE_LIMIT,
+    529: Fault.OVERLOADED,
+}
+
+
+class JudgeError(JevtuiError):
+    def __init__(self, fault: Fault, detail: str = "", retry_after: float | None = None) -> None:
+        detail = elide(one_line(scrub(detail)), 200)
+        super().__init__(f"{fault.value} ({detail})." if detail else f"{fault.value}.")
+        self.fault = fault
+        self.retry_after = retry_after
+
+
+def error_for(status: int, body: str, retry_after: float | None) -> JudgeError:
+    explanation = _explanation(body)
+    detail = f"HTTP {status}: {explanation}" if explanation else f"HTTP {status}"
+    return JudgeError(_classify(status, body), detail, retry_after)
+
+
+def _classify(status: int, body: str) -> Fault:
+    # Gateways wrap the service's errors, so only substrings can be relied on.
+    if "max_tokens_exceeded" in body:
+        return Fault.TOO_LONG
+    if status == 400 and "api_usage_error" in body:
+        return Fault.MODEL
+    if status == 403 and body.lstrip().startswith("<"):
+        return Fault.FIREWALL
+    if status == 422 and "upstream" in body.lower():
+        return Fault.OUTAGE
+    if status in _BY_STATUS:
+        return _BY_STATUS[status]
+    if status >= 500:
+        return Fault.OUTAGE
+    return Fault.INVALID if status >= 400 else Fault.ENDPOINT
+
+
+def _explanation(body: str) -> str:
+    try:
+        value = json.loads(body)
+    except (ValueError, RecursionError):
+        return ""
+    while not isinstance(value, str):
+        if isinstance(value, list) and value:
+            value = value[0]
+        elif isinstance(value, dict):
+            keys = ("detail", "error", "message", "msg", "error_type")
+            value = next((value[key] for key in keys if value.get(key)), "")
+        else:
+            return ""
+    return value

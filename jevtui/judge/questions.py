@@ -1,0 +1,115 @@
+"""The three kinds of question, and the check that a reply really answers them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from jevtui.judge.faults import Fault, JudgeError
+
+Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
+# The service can name a choice that trails the most probable one by a rounding step.
+CHOICE_SLACK = 0.0101
+
+
+class Noul(BaseModel):
+    """A yes-or-no question, answered with the probability of yes."""
+
+    type: Literal["noul"] = "noul"
+    instructions: JsonValue
+    criteria: dict[Literal["true", "false"], JsonValue] | None = None
+
+
+class Choice(BaseModel):
+    type: Literal["choice"] = "choice"
+    instructions: JsonValue
+    criteria: dict[str, JsonValue] = Field(min_length=2, max_length=255)
+
+
+class Rating(BaseModel):
+    """A question with ordered levels, lowest first."""
+
+    type: Literal["score"] = "score"
+    instructions: JsonValue
+    criteria: list[JsonValue] = Field(min_length=2, max_length=10)
+
+
+Question = Noul | Choice | Rating
+
+
+class NoulAnswer(BaseModel):
+    type: Literal["noul"]
+    noul: Probability
+
+
+class ChoiceAnswer(BaseModel):
+    type: Literal["choice"]
+    choice: str
+    probabilities: dict[str, Probability]
+
+
+class RatingAnswer(BaseModel):
+    type: Literal["score"]
+    score: float = Field(ge=0, allow_inf_nan=False, strict=True)
+    probabilities: dict[str, Probability]
+
+
+Answer = Annotated[NoulAnswer | ChoiceAnswer | RatingAnswer, Field(discriminator="type")]
+
+
+class Usage(BaseModel):
+    input_tokens: int = Field(default=0, ge=0)
+    output_tokens: int = Field(default=0, ge=0)
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    model: str = Field(default="", max_length=200)
+    usage: Usage = Usage()
+    answers: dict[str, Answer]
+
+    def yes(self, question: str) -> float:
+        answer = self.answers[question]
+        assert isinstance(answer, NoulAnswer)
+        return answer.noul
+
+
+def validated_reply(body: bytes | str, questions: Mapping[str, Question]) -> Reply:
+    try:
+        reply = Reply.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the body"
+        raise JudgeError(Fault.NONSENSE, f"{place}: {first['msg']}") from error
+    if reply.answers.keys() != questions.keys():
+        raise JudgeError(Fault.NONSENSE, "it does not answer exactly the questions asked")
+    for name, question in questions.items():
+        if mismatch := _mismatch(question, reply.answers[name]):
+            raise JudgeError(Fault.NONSENSE, f"{name}: {mismatch}")
+    return reply
+
+
+def _mismatch(question: Question, answer: Answer) -> str | None:
+    match question, answer:
+        case Noul(), NoulAnswer():
+            return None
+        case Choice(criteria=options), ChoiceAnswer(choice=choice, probabilities=spread):
+            if choice not in spread:
+                return "the choice was not offered"
+            if spread[choice] < max(spread.values()) - CHOICE_SLACK:
+                return "the choice is not the most probable option"
+            return _bad_spread(spread, set(options))
+        case Rating(criteria=levels), RatingAnswer(score=score, probabilities=spread):
+            if score > len(levels) - 1:
+                return "the score is above the highest level"
+            return _bad_spread(spread, set(map(str, range(len(levels)))))
+    return "the answer is of another type"
+
+
+def _bad_spread(spread: dict[str, float], offered: set[str]) -> str | None:
+    if spread.keys() != offered:
+        return "the probabilities are not those of the options offered"
+    if abs(sum(spread.values()) - 1) > max(0.05, 0.005 * len(offered)) + 1e-9:
+        return "the probabilities do not sum to 1"
+    return None

@@ -1,0 +1,77 @@
+"""One HTTP exchange with a deployment, over a pooled connection."""
+
+import asyncio
+import logging
+import time
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from jevtui import __version__
+from jevtui.judge.faults import Fault, JudgeError, error_for
+from jevtui.judge.providers import Deployment
+
+log = logging.getLogger(__name__)
+
+# Users report rate limiting from about eight parallel calls.
+MAX_PARALLEL_CALLS = 6
+MAX_REPLY_BYTES = 4 * 1024 * 1024
+KEEP_ALIVE_SECONDS = 120
+
+
+class Transport:
+    def __init__(self, *, is_local: bool) -> None:
+        self._http = httpx.AsyncClient(
+            headers={"User-Agent": f"jevtui/{__version__}", "Content-Type": "application/json"},
+            limits=httpx.Limits(
+                max_connections=MAX_PARALLEL_CALLS, keepalive_expiry=KEEP_ALIVE_SECONDS
+            ),
+            # httpx times each read, which a trickling server defeats; `post` times the whole.
+            timeout=None,
+            # A proxy must not see a clear-text request that was meant for this machine.
+            trust_env=not is_local,
+        )
+
+    async def post(self, deployment: Deployment, body: bytes, seconds: float) -> bytes:
+        try:
+            async with asyncio.timeout(seconds):
+                response, content = await self._exchange(deployment, body)
+        except TimeoutError as error:
+            raise JudgeError(Fault.TIMEOUT) from error
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise JudgeError(Fault.UNREACHABLE, str(error) or type(error).__name__) from error
+        request_id = response.headers.get("x-typesafe-request-id")
+        log.info("%s answered %d, request id %r", deployment, response.status_code, request_id)
+        if response.status_code == httpx.codes.OK:
+            return content
+        text = content.decode(errors="replace")
+        if deployment.key:
+            text = text.replace(deployment.key, "[REDACTED:judge-key]")
+        raise error_for(response.status_code, text, _retry_after(response.headers))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _exchange(self, deployment: Deployment, body: bytes) -> tuple[httpx.Response, bytes]:
+        headers = {"Authorization": f"Bearer {deployment.key}"} if deployment.key else {}
+        content = bytearray()
+        async with self._http.stream(
+            "POST", deployment.url, content=body, headers=headers
+        ) as reply:
+            async for chunk in reply.aiter_bytes():
+                content += chunk
+                if len(content) > MAX_REPLY_BYTES:
+                    raise JudgeError(Fault.NONSENSE, f"it is over {MAX_REPLY_BYTES:,} bytes")
+        return reply, bytes(content)
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    try:
+        if "retry-after-ms" in headers:
+            return float(headers["retry-after-ms"]) / 1000
+        value = headers.get("retry-after", "")
+        if value[:1].isdigit():
+            return float(value)
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    except ValueError:
+        return None
