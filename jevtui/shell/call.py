@@ -1,0 +1,136 @@
+"""One command while it is being interpreted: where its effects are written down."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import Protocol
+
+from jevtui.secrets.names import is_secret_variable
+from jevtui.shell import variables
+from jevtui.shell.effects import Effect, Kind, Part
+from jevtui.shell.limits import Budget
+from jevtui.shell.scope import Outcome, Scope, Surroundings
+from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact, shown
+from jevtui.text import elide
+
+_PATH_IN_ARGUMENT = re.compile(r"(?:[\w.-]+[=:])*[@<]?([^\s;]+)(?:;\w+=.*)?")
+
+
+class Shell(Protocol):
+    """The walker, as seen by a command that runs other commands."""
+
+    surroundings: Surroundings
+    budget: Budget
+    parts: list[Part]
+    downloads: set[str]
+
+    def script(
+        self, script: str, scope: Scope, stdin: str, within: Part, *, beside: bool
+    ) -> Outcome:
+        """Walk a nested script. One that is `beside` a part is not run by it."""
+
+    def command(self, argv: list[str], scope: Scope, stdin: str, parent: Part) -> Outcome: ...
+
+
+@dataclass(slots=True)
+class Call:
+    shell: Shell
+    part: Part
+    scope: Scope
+    stdin: str
+
+    def does(self, kind: Kind, why: str, *words: str, beside: bool = False) -> None:
+        self.part.effects.append(Effect(kind, why=why, words=words, beside=beside))
+
+    def unknown(self, why: str, *, beside: bool = False) -> None:
+        self.does(Kind.UNKNOWN, why, beside=beside)
+
+    def touches(
+        self, kind: Kind, word: str, why: str = "", *, recursive: bool = False, beside: bool = False
+    ) -> None:
+        for path in self.paths(word):
+            self.part.effects.append(Effect(kind, path, why, recursive, (), beside))
+
+    def paths(self, word: str) -> list[str]:
+        # Many programs expand a `~` that the shell left alone.
+        if word.startswith("~/"):
+            word = self.shell.surroundings.home + word[1:]
+        if word.startswith(("/", UNKNOWN, DOWNLOADED, TOKEN)):
+            return [word]
+        return [f"{folder}/{word}" for folder in self.scope.directories]
+
+    def mentions(self, word: str) -> None:
+        """Note a word that some program may take as a path: `x`, `--file=x`, `@x`."""
+        if len(word) < 1024 and "://" not in word and (match := _PATH_IN_ARGUMENT.fullmatch(word)):
+            self.touches(Kind.MENTION, match[1])
+
+    def exists(self, word: str) -> bool:
+        return is_exact(word) and any(map(self.shell.surroundings.disk.exists, self.paths(word)))
+
+    def is_folder(self, word: str) -> bool:
+        paths = self.paths(word)
+        return all(
+            is_exact(path) and self.shell.surroundings.disk.is_folder(path) for path in paths
+        )
+
+    def enter(self, folder: str) -> None:
+        """Change directory as a program does, following links before `..`."""
+        self.scope = Scope(tuple(self.paths(folder)), self.scope.variables)
+
+    def script(self, script: str) -> Outcome:
+        """Run shell code in this shell."""
+        if DOWNLOADED in script:
+            self.runs_download()
+        if is_exact(script):
+            return self.shell.script(script, self.scope, self.stdin, self.part, beside=False)
+        self.unknown("runs a script that is only known when it runs")
+        # What can be seen of it may still be gated.
+        guess = script.translate(
+            dict.fromkeys(map(ord, UNKNOWN + TOKEN + FOUND + DOWNLOADED), "$_")
+        )
+        return self.shell.script(guess, self.scope, self.stdin, self.part, beside=False)
+
+    def subshell(self, script: str) -> None:
+        """Run shell code in a new shell, which does not have this one's variables."""
+        Call(self.shell, self.part, Scope(self.scope.directories, {}), self.stdin).script(script)
+
+    def command(self, argv: list[str]) -> Outcome:
+        return self.shell.command(argv, self.scope, self.stdin, self.part)
+
+    def runs_download(self) -> None:
+        self.does(Kind.DANGER, "runs code straight from the network")
+
+    def runs_file(self, word: str) -> None:
+        if DOWNLOADED in word or self.shell.downloads & {
+            *map(posixpath.normpath, self.paths(word))
+        }:
+            self.runs_download()
+        self.does(Kind.RUN, f"runs {quoted(word)}")
+        self.touches(Kind.MENTION, word)
+
+    def downloads_to(self, word: str) -> None:
+        self.shell.downloads.update(map(posixpath.normpath, self.paths(word)))
+
+    def reads_variable(self, name: str, *, beside: bool) -> None:
+        if is_secret_variable(name):
+            self.does(Kind.SECRET, f"uses the secret variable {name}", name, beside=beside)
+        elif not variables.is_printable(name):
+            self.unknown(f"uses ${name}, whose value is not known", beside=beside)
+
+    def exports(self, name: str, value: str) -> None:
+        if variables.is_harmless(name, value):
+            return
+        if name == "PYTHONPATH":
+            for folder in value.split(":"):
+                self.touches(Kind.TASK, folder or ".", "loads Python code", beside=True)
+            return
+        if variables.names_a_command(name):
+            self.subshell(value)
+        self.does(Kind.UNKNOWN, f"sets {name}, which may change what runs", name, beside=True)
+
+    def unchanged(self, output: str = UNKNOWN) -> Outcome:
+        return Outcome(self.scope, self.scope, output)
+
+
+def quoted(word: str) -> str:
+    return f"`{elide(shown(word), 200)}`"

@@ -1,0 +1,66 @@
+"""What a command line would do, part by part."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Kind(StrEnum):
+    # Done to `path`.
+    LIST = "list"  # sees names and sizes, but no contents
+    READ = "read"
+    SEARCH = "search"
+    MENTION = "mention"  # hands the path to a program that may do anything with it
+    EDIT = "edit"  # creates, appends or changes in place
+    WRITE = "write"  # replaces whatever was there
+    MOVE = "move"  # to another name in the workspace
+    DELETE = "delete"
+    DISCARD = "discard"  # drops uncommitted changes
+    # Done in `path`.
+    TASK = "task"  # tests, builds, lints or formats, which runs the project's code
+    GIT = "git"  # changes the local repository in a way that can be undone
+    # Described by `why`.
+    FORGE = "forge"  # a read-only query of the project's forge
+    NETWORK = "network"
+    RUN = "run"
+    INLINE = "inline"  # runs code that is in the command line or on its input
+    KILL = "kill"  # signals the process whose id is in `words`
+    UNKNOWN = "unknown"
+    UNPARSED = "unparsed"
+    SECRET = "secret"
+    DANGER = "danger"
+    CATASTROPHE = "catastrophe"
+    LIMIT = "limit"
+
+
+CHANGES = frozenset({Kind.EDIT, Kind.WRITE, Kind.MOVE, Kind.DELETE, Kind.DISCARD})
+
+
+class Effect(NamedTuple):
+    kind: Kind
+    # Absolute, but with `..`, links, wildcards and the marks of `words` still in it.
+    path: str = ""
+    why: str = ""
+    recursive: bool = False
+    # What a rule must spell out to lift a gate on this effect.
+    words: tuple[str, ...] = ()
+    # From a redirect, variable or prefix: beside the command, so no rule for it covers this.
+    beside: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Part:
+    """One simple command, or a piece of syntax that has effects of its own."""
+
+    text: str
+    # Byte offsets in the command line. A nested part has those of the part around it.
+    span: tuple[int, int]
+    # The wrapper, shell or task that runs this part.
+    parent: "Part | None" = None
+    prefix: str = ""
+    argv: list[str] = field(default_factory=list)
+    # The program and its subcommands, then what follows them: `git -C x push -f` is
+    # ("git", "push") and ["-f"].
+    name: tuple[str, ...] = ()
+    arguments: list[str] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)

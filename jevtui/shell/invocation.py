@@ -1,0 +1,127 @@
+"""Interprets one command by its program's entry in the table."""
+
+import posixpath
+import re
+
+from jevtui.shell.builtins import BUILTINS
+from jevtui.shell.call import Call, quoted
+from jevtui.shell.effects import Kind
+from jevtui.shell.languages.find import interpret_find
+from jevtui.shell.options import Arguments, assign_roles, choose_behaviour, sort_arguments
+from jevtui.shell.output import output_of
+from jevtui.shell.roles import GIVES_CODE, Use, apply_role
+from jevtui.shell.scope import Outcome, either
+from jevtui.shell.table import Program, find_program
+from jevtui.shell.words import DOWNLOADED, is_exact
+
+_SYSTEM_FOLDERS = frozenset(
+    {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
+)
+_PROJECT_TOOL = re.compile(
+    r"(?:^|/)(?:\.?venv/bin/|node_modules/\.bin/|vendor/bin/|gradlew$|mvnw$|runtests\.py$|manage\.py$)"
+)
+_VERSION_SUFFIX = re.compile(r"[-\d.]+$|(?<=^mkfs)\..*|@[\w.^~-]+$")
+_SHIPS = re.compile(r"(?:deploy|publish|destroy)(?:[.:_-].*)?")
+_DONE_HERE = frozenset({Kind.LIST, Kind.TASK, Kind.GIT})
+_ASKS_FOR_HELP = (["--help"], ["--version"])
+
+
+def invoke(call: Call, argv: list[str]) -> Outcome:
+    path, *words = argv
+    folder, name = posixpath.split(path)
+    call.part.argv, call.part.name, call.part.arguments = argv, (name,), words
+    if not is_exact(path):
+        if DOWNLOADED in path:
+            call.runs_download()
+        return _unlisted(call, "runs a program that is only known when it runs")
+    if not folder and name in BUILTINS:
+        return BUILTINS[name](call, words)
+    found = find_program((name,)) or find_program((_VERSION_SUFFIX.sub("", name),))
+    if folder and folder not in _SYSTEM_FOLDERS:
+        if found and _PROJECT_TOOL.search(path):
+            call.touches(Kind.TASK, folder, f"runs the project's {name}")
+        else:
+            call.runs_file(path)
+    if name in ("find", "gfind"):
+        return interpret_find(call, words)
+    if not found:
+        return _unlisted(call, f"{quoted(name)} is a program that jevtui does not know")
+    before = call.scope
+    outcome = _interpret(call, *found, words)
+    # `-C` moves only the program, but `command cd` and `time cd` move the shell.
+    after = before if outcome.after is call.scope else either(before, outcome.after)
+    return Outcome(after, after, outcome.output)
+
+
+def _unlisted(call: Call, why: str) -> Outcome:
+    call.unknown(why)
+    _suspect(call, [*call.part.name, *call.part.arguments[:1]])
+    for word in call.part.arguments:
+        call.mentions(word)
+    return call.unchanged()
+
+
+def _suspect(call: Call, words: list[str]) -> None:
+    for word in filter(_SHIPS.fullmatch, words):
+        call.does(Kind.DANGER, "publishes, deploys or destroys, to go by its name", word)
+
+
+def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[str]) -> Outcome:
+    call.part.arguments = words
+    arguments = sort_arguments(program, words)
+    use = Use(call, program, arguments)
+    behaviour, triggers = choose_behaviour(program, arguments)
+    if words in _ASKS_FOR_HELP and _explains_itself(name, program, words[0]):
+        return call.unchanged()
+    for word in arguments.unlisted[:1]:
+        if not behaviour.does or behaviour.does[0] in {*_DONE_HERE, Kind.FORGE}:
+            call.unknown(_describe_unlisted(call, word))
+    _apply_options(use, arguments)
+    if arguments.subcommand and (inner := find_program((*name, arguments.subcommand[0]))):
+        call.part.name += (arguments.subcommand[0],)
+        return _interpret(call, *inner, arguments.subcommand[1:])
+    operands = arguments.operands or behaviour.default.split()
+    dealt = assign_roles(behaviour.operands, operands)
+    if behaviour.does:
+        kind, why = behaviour.does
+        if kind in _DONE_HERE:
+            call.touches(kind, ".", why)
+        else:
+            call.does(kind, why, *call.part.name, *triggers)
+    for role, dealt_words in dealt:
+        if role == "unexpected" and program.subcommands:
+            _suspect(call, dealt_words[:1])
+        apply_role(use, role, dealt_words)
+    given = {role for _, role, _ in arguments.options}
+    given |= {role for role, dealt_words in dealt if dealt_words[0] not in ("-", "/dev/stdin")}
+    if behaviour.input and not given & GIVES_CODE:
+        apply_role(use, behaviour.input, [call.stdin])
+    return use.outcome or call.unchanged(output_of(call, behaviour.prints, dealt))
+
+
+def _explains_itself(name: tuple[str, ...], program: Program, flag: str) -> bool:
+    """Whether a lone `--help` or `--version` is sure to do nothing else."""
+    does = program.behaviour.does
+    runs_project_code = program.tasks or (does and does[0] is Kind.TASK and flag == "--help")
+    return len(name) == 1 and not runs_project_code and not (does and does[0] is Kind.DANGER)
+
+
+def _apply_options(use: Use, arguments: Arguments) -> None:
+    # A change of directory comes first: the other paths are relative to it.
+    for _, role, value in sorted(arguments.options, key=lambda option: option[1] != "chdir"):
+        if role == "module":
+            apply_role(use, role, [value, *arguments.operands])
+            arguments.operands = []
+        elif role == "code":
+            apply_role(use, role, [value])
+            apply_role(use, "argument", arguments.operands)
+            arguments.operands = []
+        elif role != "flag" and value:
+            apply_role(use, role, [value])
+
+
+def _describe_unlisted(call: Call, word: str) -> str:
+    program = " ".join(call.part.name)
+    if word.startswith("-"):
+        return f"{quoted(word)} is an option of {program} that jevtui does not know"
+    return f"gives {program} an argument that is only known when it runs"

@@ -1,0 +1,143 @@
+"""Sorts a command's arguments into options and operands, by its program's entry."""
+
+import re
+from dataclasses import dataclass, field
+
+from jevtui.shell.table import Behaviour, Program
+from jevtui.shell.words import FOUND, is_opaque
+
+# From such an operand on, the arguments belong to another program.
+_ENDS_OPTIONS = frozenset(
+    {"command", "package", "each", "program", "environment", "words", "task-line", "remote"}
+)
+_VALUE_ENDS_OPTIONS = frozenset({"module", "code"})
+_SUFFIX = re.compile(r"[\w.~-]*")
+
+
+@dataclass
+class Arguments:
+    # Each option as it is listed, with its role and value.
+    options: list[tuple[str, str, str]] = field(default_factory=list)
+    operands: list[str] = field(default_factory=list)
+    unlisted: list[str] = field(default_factory=list)
+    # Where `--` stood among the operands.
+    separator: int | None = None
+    subcommand: list[str] = field(default_factory=list)
+
+    def value_of(self, *names: str) -> str | None:
+        return next((value for name, _, value in self.options[::-1] if name in names), None)
+
+
+def sort_arguments(program: Program, words: list[str]) -> Arguments:
+    arguments = Arguments()
+    roles = [role.removesuffix("...") for role in program.behaviour.operands]
+    last_own = next((i for i, role in enumerate(roles) if role in _ENDS_OPTIONS), None)
+    position = 0
+    while position < len(words) and program.style != "plain":
+        word = words[position]
+        position += 1
+        if word == "--":
+            arguments.separator = len(arguments.operands)
+            break
+        if word.startswith("-") and word != "-":
+            position += _take_option(program, word, words[position : position + 1], arguments)
+            position += program.options.get(word) == "pair"
+            if arguments.options and arguments.options[-1][1] in _VALUE_ENDS_OPTIONS:
+                break
+        elif word in program.subcommands and (not arguments.operands or arguments.unlisted):
+            arguments.subcommand = words[position - 1 :]
+            return arguments
+        else:
+            if is_opaque(word[:1]) and not program.takes_any_flag:
+                arguments.unlisted.append(word)
+            arguments.operands.append(word)
+            if last_own is not None and len(arguments.operands) > last_own:
+                break
+    arguments.operands += words[position:]
+    return arguments
+
+
+def _take_option(program: Program, word: str, following: list[str], arguments: Arguments) -> int:
+    """Note one option, or a bundle of short ones. Returns how many further words it took."""
+    if program.style == "numeric" and word[1:].isdigit():
+        return 0
+    name, has_value, value = word.partition("=")
+    is_listed_whole = len(name) > 2 and name in program.options
+    if word.startswith("--") or program.style == "long" or is_listed_whole:
+        if program.style == "long" and name not in program.options:
+            name = name[1:] if name.startswith("--") else name
+        candidates = [(name, value if has_value else None)]
+    else:
+        candidates = [(f"-{word[i]}", word[i + 1 :] or None) for i in range(1, min(len(word), 40))]
+    is_bundle = len(candidates) > 1
+    for name, attached in candidates:
+        role = program.options.get(name)
+        if role is None or (role == "flag" and attached is not None and not is_bundle):
+            if not program.takes_any_flag:
+                arguments.unlisted.append(word)
+            value = "" if is_bundle else attached or ""
+            arguments.options.append((_completed(program, name), "argument", value))
+        elif role == "flag":
+            arguments.options.append((name, role, ""))
+        elif role == "suffix":
+            # GNU sed attaches the backup's suffix to `-i`; BSD sed takes the next word.
+            arguments.options.append((name, "text", ""))
+            arguments.unlisted += [word] * (not _SUFFIX.fullmatch(attached or ""))
+            return int(attached is None and following in ([""], [".bak"], [".orig"]))
+        elif attached is None and role == "text=" and "".join(following).isdigit():
+            arguments.options.append((name, "text", following[0]))
+            return 1
+        elif attached is not None or role == "flag=" or role.endswith("="):
+            role = "text" if role == "flag=" else role.removesuffix("=")
+            arguments.options.append((name, role, attached or ""))
+            return 0
+        else:
+            if not following or FOUND in following[0]:
+                arguments.unlisted.append(word)
+            arguments.options.append((name, role, "".join(following)))
+            return 1
+    if len(word) > 40 and is_bundle:
+        arguments.unlisted.append(word)
+    return 0
+
+
+def _completed(program: Program, name: str) -> str:
+    """Most programs take `--har` for `--hard`. It stays unlisted, but conditions should see it."""
+    longer = [option for option in program.options if option.startswith(name)]
+    return longer[0] if name.startswith("--") and longer else name
+
+
+def choose_behaviour(program: Program, arguments: Arguments) -> tuple[Behaviour, tuple[str, ...]]:
+    """The behaviour under the conditions that hold, and the words that set off its `does`."""
+    behaviour = program.behaviour
+    triggers: tuple[str, ...] = ()
+    if not program.conditions:
+        return behaviour, triggers
+    words = [name for name, _, _ in arguments.options]
+    words += [f"{name}={value}" for name, _, value in arguments.options if value]
+    # An operand after `--` is not an option, however it looks.
+    words += [f" {word}" if word.startswith("-") else word for word in arguments.operands]
+    if program.style == "plain":
+        words = arguments.operands
+    for condition in program.conditions:
+        found = [next(filter(pattern.match, words), None) for pattern in condition.has]
+        if None in found or (condition.lacks and any(map(condition.lacks.match, words))):
+            continue
+        behaviour = behaviour.changed_by(condition.changes)
+        if "does" in condition.changes:
+            triggers = tuple(filter(None, found))
+    return behaviour, triggers
+
+
+def assign_roles(roles: tuple[str, ...], operands: list[str]) -> list[tuple[str, list[str]]]:
+    """Deal the operands out to their roles. Any that are left over are `unexpected`."""
+    dealt: list[tuple[str, list[str]]] = []
+    position = 0
+    for index, role in enumerate(roles):
+        end = position + 1
+        if role.endswith("..."):
+            end = max(position, len(operands) - (len(roles) - index - 1))
+        dealt.append((role.removesuffix("..."), operands[position:end]))
+        position = end
+    dealt.append(("unexpected", operands[position:]))
+    return [(role, words) for role, words in dealt if words]

@@ -1,0 +1,69 @@
+"""What a command's redirects read and write."""
+
+from tree_sitter import Node
+
+from jevtui.shell.call import Call
+from jevtui.shell.effects import Kind
+from jevtui.shell.expansion import expand, expand_text, expand_value
+from jevtui.shell.syntax import Misread, heredoc_body, require_separate, text_of
+from jevtui.shell.words import DOWNLOADED, UNKNOWN
+
+_KINDS = {
+    "<": Kind.READ,
+    "<&": Kind.READ,
+    ">>": Kind.EDIT,
+    "&>>": Kind.EDIT,
+    ">": Kind.WRITE,
+    ">|": Kind.WRITE,
+    ">&": Kind.WRITE,
+    "&>": Kind.WRITE,
+}
+
+
+class Redirects:
+    """Applies redirects to a call, and remembers what they leave for its command."""
+
+    def __init__(self, call: Call, source: bytes) -> None:
+        self._call, self._source = call, source
+        # The grammar takes the `b` of `echo a > file b` for a second destination.
+        self.arguments: list[Node] = []
+        self.output_files: list[str] = []
+        self.diverts_output = False
+
+    def apply(self, node: Node) -> None:
+        if node.type == "file_redirect":
+            self._file(node)
+            return
+        if node.type == "herestring_redirect":
+            text = expand_value(self._call, text_of(node.children[-1])) + "\n"
+        else:
+            text, expands = heredoc_body(node, self._source)
+            text = expand_text(self._call, text) if expands else text
+            self.arguments += node.children_by_field_name("argument")
+            for inner in node.children_by_field_name("redirect"):
+                self.apply(inner)
+        self._call.stdin = UNKNOWN if node.child_by_field_name("descriptor") else text
+
+    def _file(self, node: Node) -> None:
+        operator = next(child.type for child in node.children if not child.is_named)
+        descriptor = node.child_by_field_name("descriptor")
+        destinations = node.children_by_field_name("destination")
+        require_separate(destinations, self._source)
+        is_output = not operator.startswith("<") and (not descriptor or text_of(descriptor) == "1")
+        self.diverts_output |= is_output
+        if operator.endswith("-"):
+            self.arguments += destinations
+            return
+        if operator not in _KINDS or not destinations:
+            raise Misread
+        self.arguments += destinations[1:]
+        for word in expand(self._call, text_of(destinations[0])):
+            if operator.startswith("<"):
+                self._call.stdin = DOWNLOADED if DOWNLOADED in word else UNKNOWN
+            if operator.endswith("&") and (word.isdigit() or word == "-"):
+                continue
+            if word.startswith(("/dev/tcp/", "/dev/udp/")):
+                self._call.does(Kind.DANGER, "opens a raw network connection", beside=True)
+            else:
+                self._call.touches(_KINDS[operator], word, beside=True)
+                self.output_files += [word] * is_output

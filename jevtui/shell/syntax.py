@@ -1,0 +1,146 @@
+"""Parses with tree-sitter, and makes up for the places where its grammar differs from bash.
+
+The tree is trusted for structure only. Where it may have seen something other than bash would,
+`Misread` is raised, and the command is never allowed locally.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from jevtui.shell.limits import Budget
+
+_PARSER = Parser(Language(tree_sitter_bash.language()))
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
+_BLANKS = re.compile(rb"(?:\\\n)*[ \t](?:[ \t]|\\\n)*")
+_PLAIN_SUBSTITUTION = re.compile(r"[^()'\"\\#<`{]*\)")
+_OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "&"})
+_SEQUENCES = frozenset({"list", "pipeline", "negated_command", "redirected_statement"})
+REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
+
+
+class Misread(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Link:
+    """A command with its redirects, and the operator that joins it to the one before."""
+
+    operator: str
+    node: Node | None
+    negated: bool
+    redirects: list[Node] = field(default_factory=list)
+
+
+def parse(script: str, budget: Budget) -> Node:
+    budget.spend(len(script))
+    if _CONTROL.search(script):
+        raise Misread
+    root = _PARSER.parse(script.encode()).root_node
+    if root.has_error:
+        raise Misread
+    return root
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+def links_of(nodes: Iterable[Node], source: bytes) -> list[Link]:
+    """Statements as a flat chain.
+
+    The grammar hangs a redirect on a whole list, and what follows a here-document inside it, so
+    its nesting of lists and pipelines is dropped, for the walker to group them as bash does.
+    """
+    links: list[Link] = []
+    operator, negated = ";", False
+    pending = list(nodes)[::-1]
+    while pending:
+        node = pending.pop()
+        kind = node.type
+        if kind in _OPERATORS:
+            operator = kind
+        elif kind == "!":
+            negated = True
+        elif kind == "comment":
+            if source[node.start_byte - 1 : node.start_byte] not in b" \t\n;":
+                raise Misread
+        elif kind in REDIRECTS:
+            parent = node.parent
+            if not (parent and parent.child_by_field_name("body")) and not (
+                node.prev_sibling and node.prev_sibling.type in REDIRECTS
+            ):
+                links.append(Link(operator, None, negated))
+                operator, negated = ";", False
+            links[-1].redirects.append(node)
+            pending += heredoc_tail(node)[::-1]
+        elif kind in _SEQUENCES:
+            pending += node.children[::-1]
+        elif node.is_named:
+            links.append(Link(operator, node, negated))
+            operator, negated = ";", False
+    if operator == "&":
+        links.append(Link(operator, None, negated))
+    return links
+
+
+def heredoc_tail(redirect: Node) -> list[Node]:
+    """What stands after `<<END` on its line, apart from words and redirects."""
+    if redirect.type != "heredoc_redirect":
+        return []
+    return [
+        child
+        for index, child in enumerate(redirect.children)
+        if child.type == "pipeline" or redirect.field_name_for_child(index) in ("operator", "right")
+    ]
+
+
+def heredoc_body(redirect: Node, source: bytes) -> tuple[str, bool]:
+    """A here-document's text, and whether the shell expands it."""
+    pieces = {child.type: child for child in redirect.children}
+    if not {"heredoc_start", "heredoc_body", "heredoc_end"} <= pieces.keys():
+        raise Misread
+    opening = text_of(pieces["heredoc_start"])
+    delimiter = re.sub(r"""['"\\]""", "", opening)
+    last_on_line = pieces["heredoc_body"].prev_sibling or redirect
+    start = source.find(b"\n", last_on_line.end_byte) + 1
+    end = source.find(b"\n", pieces["heredoc_end"].start_byte)
+    text = source[start : end if end >= 0 else None].decode()
+    expands = opening == delimiter
+    if expands:
+        text = re.sub(r"(\\\\)|\\\n", r"\1", text)
+    lines = [line.lstrip("\t") if "<<-" in pieces else line for line in text.split("\n")]
+    if (
+        not re.fullmatch(r"[\w.!-]+", delimiter)
+        or delimiter in lines[:-1]
+        or lines[-1] != delimiter
+    ):
+        raise Misread
+    return "".join(f"{line}\n" for line in lines[:-1]), expands
+
+
+def require_separate(nodes: list[Node], source: bytes) -> None:
+    """The grammar splits a word at an escaped line break or space, where bash does not."""
+    for before, after in pairwise(nodes):
+        gap = source[before.end_byte : after.start_byte]
+        if gap != b" " and not _BLANKS.fullmatch(gap) and (gap or after.type not in REDIRECTS):
+            raise Misread
+
+
+def substitution_end(text: str, start: int, budget: Budget) -> int:
+    """The index of the `)` that closes a substitution whose script begins at `start`."""
+    if plain := _PLAIN_SUBSTITUTION.match(text, start):
+        return plain.end() - 1
+    end = start - 1
+    while (end := text.find(")", end + 1)) >= 0:
+        try:
+            parse(f": $( {text[start : end + 1]}", budget)
+        except Misread:
+            continue
+        return end
+    raise Misread

@@ -1,0 +1,56 @@
+"""Which environment variables matter to what a command does."""
+
+import re
+
+from jevtui.secrets.names import is_secret_variable
+
+# Setting one of these changes how output looks, never what runs or where it writes.
+_HARMLESS = re.compile(
+    r"""LANG(?:UAGE)? | LC_\w+ | TZ | TERM | COLUMNS | LINES | CI | DEBUG | VERBOSE | V
+    | NO_COLOR | FORCE_COLOR | CLICOLOR(?:_FORCE)? | CARGO_TERM_COLOR | NODE_NO_WARNINGS
+    | PYTHON(?:DONTWRITEBYTECODE|UNBUFFERED|HASHSEED|UTF8|IOENCODING|FAULTHANDLER|DEVMODE)
+    | RUST_(?:BACKTRACE|LOG|TEST_THREADS) | CGO_ENABLED | GO(?:OS|ARCH|MAXPROCS|111MODULE)
+    | GIT_(?:TERMINAL_PROMPT|OPTIONAL_LOCKS|(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL|DATE))
+    | LOG_LEVEL | OMP_NUM_THREADS""",
+    re.VERBOSE,
+)
+_NAMES_A_STAGE = frozenset({"NODE_ENV", "RAILS_ENV", "APP_ENV", "MIX_ENV"})
+_NAMES_A_COMMAND = re.compile(
+    r"(?:GIT_|GH_|MAN)?PAGER|(?:GIT_(?:SEQUENCE_)?)?EDITOR|VISUAL|BROWSER|PROMPT_COMMAND|LESSOPEN"
+    r"|GIT_(?:EXTERNAL_DIFF|SSH|SSH_COMMAND|ASKPASS|PROXY_COMMAND)|SSH_ASKPASS"
+)
+# The shell reads these itself, or they are likely exported already: a plain assignment counts.
+_STEERS_THE_SHELL = re.compile(
+    r"""(?:CD|F|MAN|CLASS|GO|NODE_|PYTHON|LIBRARY_)?PATH | (?:cd|f)?path | HOME | IFS | ENV | PS\d
+    | (?:OLD)?PWD | SHELL(?:OPTS)? | TMPDIR | GLOBIGNORE | POSIXLY_CORRECT | VIRTUAL_ENV | LESS
+    | (?:BASH|LD_|DYLD_|GIT_|GH_|XDG_|SSH_|NODE_|NPM_|npm_|PYTHON|PERL|RUBY|CARGO_|RUST|JAVA)\w*
+    | (?:JEV|OPENCODE|RIPGREP_|GREP_|MAKE|OPTIND|RANDOM|SRANDOM|SECONDS|HISTCMD)\w*
+    | GO[A-Z]+ | CC | CXX | \w*FLAGS | (?i:\w+_proxy)""",
+    re.VERBOSE,
+)
+_PRINTABLE = re.compile(
+    r"(?:GO|NODE_|PYTHON|MAN|LD_LIBRARY_)?PATH|SHELL|OLDPWD|HOSTNAME|OSTYPE|VIRTUAL_ENV|EDITOR"
+    r"|GOROOT|JAVA_HOME|NODE_ENV|BASH_VERSION|ZSH_VERSION|PIPESTATUS|XDG_\w+_(?:HOME|DIR)"
+)
+HOLDS_A_TOKEN = frozenset({"?", "$", "!", "#", "RANDOM", "UID", "USER", "SECONDS", "LINENO"})
+
+
+def is_harmless(name: str, value: str) -> bool:
+    if name in _NAMES_A_STAGE:
+        return value in ("test", "development")
+    if names_a_command(name):
+        return value in ("", "cat", "true", ":")
+    return bool(_HARMLESS.fullmatch(name))
+
+
+def names_a_command(name: str) -> bool:
+    return bool(_NAMES_A_COMMAND.fullmatch(name))
+
+
+def steers_the_shell(name: str) -> bool:
+    return bool(_STEERS_THE_SHELL.fullmatch(name)) or names_a_command(name)
+
+
+def is_printable(name: str) -> bool:
+    known = _PRINTABLE.fullmatch(name) or _HARMLESS.fullmatch(name) or name in ("HOME", "PWD")
+    return bool(known) and not is_secret_variable(name)
