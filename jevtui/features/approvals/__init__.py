@@ -1,0 +1,1 @@
+"""Decides whether a request runs, is asked about, is held or is denied."""

@@ -1,0 +1,108 @@
+"""The whole ladder, for the engine and for `jevtui check` alike."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from jevtui.features.approvals.case import build_case
+from jevtui.features.approvals.judging import inquiry_for, judgment_of
+from jevtui.features.approvals.ladder import Ladder, Ruling, Undecided
+from jevtui.features.approvals.places import Machine
+from jevtui.features.approvals.rules import matches
+from jevtui.judge.client import Judge
+from jevtui.judge.faults import JudgeError
+from jevtui.judge.providers import choose_deployment
+from jevtui.protocol.messages import ApprovalRequest, Decider, Effect, Judgment, Step
+from jevtui.secrets.values import scrub
+from jevtui.settings.loading import LiveSettings
+from jevtui.settings.models import Project, Settings
+
+
+class Assessment(NamedTuple):
+    ladder: Ladder
+    # None if it turns on what the host's own rules say, and the host has yet to say it.
+    ruling: Ruling | None
+
+
+class Approver:
+    def __init__(
+        self, machine: Machine, settings: LiveSettings, judge: Judge, environment: Mapping[str, str]
+    ) -> None:
+        self._machine, self._settings = machine, settings
+        self._judge, self._environment = judge, environment
+
+    async def assess(
+        self, request: ApprovalRequest, *, trusted: bool = False, host_answers_asks: bool = False
+    ) -> Assessment:
+        settings = self._settings.current()
+        project = settings.for_project(request.workspace) if settings else Project()
+        if trusted:
+            project = project.model_copy(update={"trusted": True})
+        trusts_text = project.approvals.gates.readonly_bypass
+        ladder = Ladder(await build_case(request, self._machine, trusts_text=trusts_text), project)
+        ruling = await self._rule(ladder, settings)
+        if ruling and ruling.effect == "ask":
+            if request.host_effect is None and ladder.case.host_will_prompt:
+                return Assessment(ladder, None)
+            # No prompt can be raised; or one would be waved through on a judgment that failed.
+            if request.host_effect is None or (host_answers_asks and ruling.by == "fail"):
+                ruling = replace(ruling, effect="hold")
+        return Assessment(ladder, ruling and replace(ruling, reason=scrub(ruling.reason)))
+
+    async def _rule(self, ladder: Ladder, settings: Settings | None) -> Ruling | None:
+        result = ladder.climb()
+        host_effect = ladder.case.request.host_effect
+        if settings is None:
+            if isinstance(result, Ruling) and result.effect == "deny":
+                return result
+            reason = f"The config is broken, so nothing runs unasked. {self._settings.problem}"
+            return Ruling("hold", "fail", Step.RULES, reason)
+        if not ladder.project.approvals.enabled:
+            if isinstance(result, Ruling) and result.step is Step.HOST_DENY:
+                return result
+            if host_effect is None and ladder.case.host_will_prompt:
+                return None
+            return Ruling(host_effect or "allow", "host", Step.HOST, "Approvals are switched off.")
+        if isinstance(result, Ruling):
+            return result
+        if host_effect is None and not result.deferred_gate:
+            if ladder.case.host_will_prompt:
+                return None
+            host_effect = _unevaluated_effect(ladder.case.request)
+        if not result.deferred_gate and (host_effect == "allow" or ladder.host_rule_allows):
+            return Ruling("allow", "host", Step.HOST, f"OpenCode's rules allow it. {result.reason}")
+        return await self._judged(ladder, settings, result)
+
+    async def _judged(self, ladder: Ladder, settings: Settings, open_case: Undecided) -> Ruling:
+        options = ladder.project.approvals
+        try:
+            deployment = choose_deployment(settings, self._environment)
+            if deployment is None:
+                unjudged = Ruling("ask", "host", Step.HOST, open_case.reason, open_case.parts)
+                return open_case.deferred_gate or unjudged
+            judged = await self._judge.ask(
+                deployment, inquiry_for(ladder, use_cache=settings.cache)
+            )
+        except JudgeError as error:
+            failure = Judgment(outcome="fail", fault=error.fault.name.lower())
+            if gate := open_case.deferred_gate:
+                return replace(gate, reason=f"{gate.reason} {error}", judgment=failure)
+            reason = f"{open_case.reason} {error}"
+            return Ruling(options.on_fail, "fail", Step.JUDGE, reason, open_case.parts, failure)
+        judgment, reason = judgment_of(ladder, judged)
+        effects: dict[str, Effect] = {
+            "approve": options.on_approve,
+            "refuse": options.on_refuse,
+            "unclear": options.on_no_verdict,
+        }
+        by: Decider = "cache" if judged.from_cache else "judge"
+        reason = f"{open_case.reason} {reason}"
+        return Ruling(effects[judgment.outcome], by, Step.JUDGE, reason, open_case.parts, judgment)
+
+
+def _unevaluated_effect(request: ApprovalRequest) -> Literal["allow", "ask"]:
+    """What the host's rules would say of a command that the host never evaluates."""
+    for rule in reversed(request.host_rules):
+        if matches(rule.action, request.action) and matches(rule.resource, request.subject):
+            return "allow" if rule.effect == "allow" else "ask"
+    return "ask"

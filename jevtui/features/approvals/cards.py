@@ -1,0 +1,120 @@
+"""What the person is shown about a request that waits, and the rule that "always" would write."""
+
+import re
+
+from jevtui.features.approvals.case import Case
+from jevtui.features.approvals.findings import Finding, Level
+from jevtui.features.approvals.judging import short_task
+from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.features.approvals.rules import is_catch_all
+from jevtui.protocol.messages import AllowRule, Card, Verdict
+from jevtui.secrets.values import scrub
+from jevtui.settings.models import Project, Rule
+from jevtui.shell.effects import Kind, Part
+from jevtui.shell.table import is_routine
+from jevtui.text import elide
+
+MAX_SHOWN_CHARACTERS = 300_000
+MAX_RULE_CHARACTERS = 300
+MAX_RULES = 5
+_ORIGIN = re.compile(r"https?://[\w.:-]+/")
+
+
+def card_for(ladder: Ladder, ruling: Ruling, verdict: Verdict) -> Card:
+    request = ladder.case.request
+    trusting = ladder.project.model_copy(update={"trusted": True})
+    return Card(
+        verdict=verdict,
+        text=_shown(request.subject),
+        marks=_marks(request.subject, ruling.parts),
+        workdir=scrub(request.workdir),
+        detail=_shown(request.detail),
+        task=short_task(request.task),
+        loses=scrub(ladder.case.loses),
+        always=_always(ladder),
+        trust_would_allow=not ladder.project.trusted and allows(ladder.case, trusting),
+    )
+
+
+def allows(case: Case, project: Project) -> bool:
+    result = Ladder(case, project).climb()
+    return isinstance(result, Ruling) and result.effect == "allow"
+
+
+def _shown(text: str) -> str:
+    text = scrub(text)
+    hidden = len(text) - MAX_SHOWN_CHARACTERS
+    if hidden <= 0:
+        return text
+    return f"{elide(text, MAX_SHOWN_CHARACTERS)}\n[{hidden:,} more characters are not shown]"
+
+
+def _marks(subject: str, parts: tuple[Part, ...]) -> tuple[tuple[int, int], ...]:
+    """The parts' places in the scrubbed text, counted in characters."""
+    encoded = subject.encode()
+
+    def position(offset: int) -> int:
+        return len(scrub(encoded[:offset].decode(errors="ignore")))
+
+    spans = list(dict.fromkeys(part.span for part in parts if part.span[1]))[:10]
+    return tuple((position(start), position(end)) for start, end in spans)
+
+
+def _always(ladder: Ladder) -> tuple[AllowRule, ...]:
+    """The narrowest useful rules that would allow this request, if there are any that do."""
+    case, project = ladder.case, ladder.project
+    highest = Level.NEEDS_TRUST if project.trusted else Level.FREE
+    blocking: dict[Part, list[Finding]] = {}
+    for finding in case.findings:
+        if finding.level > highest:
+            blocking.setdefault(finding.part, []).append(finding)
+    resources = [
+        _resource(case, part, blocking.get(part, []), project)
+        for part in blocking or case.parts
+        if part.parent not in blocking or any(f.level >= Level.DESTRUCTIVE for f in blocking[part])
+    ]
+    if None in resources or len(set(resources)) > MAX_RULES:
+        return ()
+    rules = [
+        Rule(action=case.request.action, resource=resource, effect="allow")
+        for resource in dict.fromkeys(filter(None, resources))
+    ]
+    permissions = project.approvals.permissions + rules
+    approvals = project.approvals.model_copy(update={"permissions": permissions})
+    if not allows(case, project.model_copy(update={"approvals": approvals})):
+        return ()
+    return tuple(AllowRule(action=rule.action, resource=rule.resource) for rule in rules)
+
+
+def _resource(case: Case, part: Part, findings: list[Finding], project: Project) -> str | None:
+    action, exact = case.request.action, part.prefix + part.text
+    if scrub(exact) != exact:
+        return None
+    if action != "shell" and exact == "*":
+        return exact
+    # A wider rule comes last, so it could override one of the person's stricter rules.
+    may_widen = not any(
+        rule.effect != "allow" and not is_catch_all(rule) and _may_overlap(rule.resource, part)
+        for rule in project.approvals.permissions
+    )
+    if may_widen and action == "webfetch" and (origin := _ORIGIN.match(exact)):
+        return f"{origin[0]}*"
+    if may_widen and (prefix := _safe_prefix(part, findings)):
+        return f"{prefix} *"
+    # OpenCode's globs have no escape, so a rule cannot match a literal wildcard alone.
+    is_literal = not re.search(r"[*?\n]", exact) and 0 < len(exact) <= MAX_RULE_CHARACTERS
+    reads_code = any(finding.effect.kind is Kind.INLINE for finding in findings)
+    return exact if is_literal and not reads_code else None
+
+
+def _safe_prefix(part: Part, findings: list[Finding]) -> str | None:
+    """`pytest`, `git commit`: a command that waits only because the project is not trusted."""
+    name = " ".join(part.name)
+    is_tame = findings and all(finding.level is Level.NEEDS_TRUST for finding in findings)
+    return name if is_tame and part.text.startswith(name) and is_routine(part.name) else None
+
+
+def _may_overlap(resource: str, part: Part) -> bool:
+    fixed = re.split(r"[*?]", resource)[0]
+    start = " ".join(part.name) or part.text[:12]
+    return fixed.startswith(start) or start.startswith(fixed.strip())

@@ -1,0 +1,107 @@
+"""A request taken apart: its parts, what each would do, and what would be lost."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from jevtui.features.approvals.disk import RealDisk
+from jevtui.features.approvals.evidence import with_evidence
+from jevtui.features.approvals.findings import Finding, Level, weigh
+from jevtui.features.approvals.places import Machine, Places
+from jevtui.protocol.messages import ApprovalRequest
+from jevtui.secrets.values import find_secret
+from jevtui.shell.effects import Effect, Kind, Part
+from jevtui.shell.scope import Surroundings
+from jevtui.shell.walker import analyse
+from jevtui.shell.words import UNKNOWN
+
+_FILE_ACTIONS = {"read": Kind.READ, "grep": Kind.SEARCH, "glob": Kind.LIST, "edit": Kind.EDIT}
+_NOT_PROGRAMS = frozenset(
+    {"cd", "chdir", "pushd", "popd", "test", "unset"}
+    | {"export", "declare", "typeset", "local", "readonly"}
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    request: ApprovalRequest
+    places: Places
+    parts: list[Part]
+    findings: list[Finding]
+    loses: str
+
+    @property
+    def slice(self) -> str:
+        """The program and subcommand that weigh most, or else the action."""
+        worst = max(self.findings, key=lambda finding: finding.level, default=None)
+        parts = [worst.part, *self.parts] if worst else self.parts
+        return next((" ".join(part.name) for part in parts if part.name), self.request.action)
+
+    def host_sees(self, part: Part) -> bool:
+        """OpenCode applies its rules to the programs that a command line names, `cd` aside."""
+        if self.request.action != "shell":
+            return True
+        return bool(part.argv) and not part.parent and part.name[0] not in _NOT_PROGRAMS
+
+    @property
+    def host_will_prompt(self) -> bool:
+        is_parsed = all(finding.effect.kind is not Kind.UNPARSED for finding in self.findings)
+        return is_parsed and any(map(self.host_sees, self.parts))
+
+
+async def build_case(request: ApprovalRequest, machine: Machine, *, trusts_text: bool) -> Case:
+    places = Places(machine, request.workspace)
+    if request.action == "shell":
+        parts = _shell_parts(request, places, trusts_text)
+    else:
+        parts = [_resource_part(request, resource, places) for resource in request.resources]
+    is_edit = request.action == "edit"
+    # A diff stays on this machine, but any other tool's arguments may leave it.
+    if label := find_secret(request.subject if is_edit else f"{request.subject}\n{request.detail}"):
+        secret = Effect(Kind.SECRET, why=f"holds a secret value ({label})", beside=True)
+        parts.append(Part(request.subject, (0, 0), effects=[secret]))
+    findings = [
+        weigh(part, effect, places, is_edit_tool=is_edit)
+        for part in parts
+        for effect in part.effects
+    ]
+    if any(finding.level is Level.CATASTROPHE for finding in findings):
+        return Case(request, places, parts, findings, "")
+    return Case(request, places, parts, *await with_evidence(findings, places.workspace))
+
+
+def _shell_parts(request: ApprovalRequest, places: Places, trusts_text: bool) -> list[Part]:
+    machine = places.machine
+    surroundings = Surroundings(places.workspace, machine.home, machine.temp, RealDisk())
+    directory = _absolute(request.workdir, places)
+    parts = analyse(request.subject, directory, surroundings)
+    if not trusts_text:
+        texts = [(part, word) for part in parts for word in part.arguments if " " in word]
+        for part, word in texts[:20]:
+            inner = analyse(word, directory, surroundings)
+            part.effects += [e for each in inner for e in each.effects if e.kind is Kind.DANGER]
+    return parts
+
+
+def _resource_part(request: ApprovalRequest, resource: str, places: Places) -> Part:
+    action = request.action
+    if action not in _FILE_ACTIONS:
+        effect = Effect(Kind.UNKNOWN, why=f"is a {action} request, which nothing local allows")
+        return Part(resource, (0, 0), effects=[effect])
+    path = _absolute(resource, places)
+    effects = [Effect(_FILE_ACTIONS[action], path)]
+    if resource in request.removes:
+        effects.append(Effect(Kind.DELETE, path, recursive=os.path.isdir(path)))
+    # Rules see a path in the workspace as relative, however the agent spelled it.
+    place = places.locate(path)
+    is_relative = not place.name.startswith(("~", "/"))
+    return Part(place.name if is_relative else place.path, (0, 0), effects=effects)
+
+
+def _absolute(path: str, places: Places) -> str:
+    """As OpenCode resolves a path: `~` first, and `..` in the text before any link."""
+    if re.search(r"[\0-\3]", path):
+        return UNKNOWN
+    if path == "~" or path.startswith("~/"):
+        path = places.machine.home + path[1:]
+    return os.path.normpath(os.path.join(places.workspace, path)) if path else places.workspace

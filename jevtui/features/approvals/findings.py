@@ -1,0 +1,185 @@
+"""Weighs each effect: what it is, where it lands, and so which step of the ladder it meets."""
+
+import os
+import re
+from enum import IntEnum
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from jevtui.features.approvals.places import Place, Places, Zone, is_within
+from jevtui.secrets.names import could_match_secret, has_wildcard, is_credential_store
+from jevtui.shell.effects import CHANGES, Effect, Kind, Part
+
+
+class Level(IntEnum):
+    FREE = 0
+    NEEDS_TRUST = 1
+    UNCERTAIN = 2
+    DESTRUCTIVE = 3
+    SECRET = 4
+    TOO_BIG = 5
+    CATASTROPHE = 6
+
+
+class Finding(NamedTuple):
+    level: Level
+    why: str
+    part: Part
+    effect: Effect
+    place: Place | None = None
+    # Whether git should be asked what this would lose.
+    may_lose_work: bool = False
+
+
+_BY_KIND = {
+    Kind.FORGE: Level.NEEDS_TRUST,
+    Kind.NETWORK: Level.UNCERTAIN,
+    Kind.RUN: Level.UNCERTAIN,
+    Kind.INLINE: Level.UNCERTAIN,
+    Kind.KILL: Level.UNCERTAIN,
+    Kind.UNPARSED: Level.UNCERTAIN,
+    Kind.UNKNOWN: Level.UNCERTAIN,
+    Kind.DANGER: Level.DESTRUCTIVE,
+    Kind.SECRET: Level.SECRET,
+    Kind.LIMIT: Level.TOO_BIG,
+    Kind.CATASTROPHE: Level.CATASTROPHE,
+}
+_VERBS = {
+    Kind.LIST: "looks at",
+    Kind.READ: "reads",
+    Kind.SEARCH: "reads",
+    Kind.MENTION: "is given",
+    Kind.EDIT: "changes",
+    Kind.WRITE: "writes",
+    Kind.MOVE: "moves",
+    Kind.DELETE: "deletes",
+    Kind.DISCARD: "discards the changes to",
+}
+_DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/)")
+_EVERYTHING = re.compile(r"(?:/\*\*?|/\.\*|/\.\[[!^]\.\]\*)+$")
+
+
+def weigh(part: Part, effect: Effect, places: Places, *, is_edit_tool: bool) -> Finding:
+    if effect.kind in _BY_KIND:
+        if effect.kind is Kind.KILL and effect.words == (str(os.getpid()),):
+            return Finding(Level.CATASTROPHE, "lets the agent stop jevtui", part, effect)
+        return Finding(_BY_KIND[effect.kind], effect.why, part, effect)
+    place = places.locate(effect.path, follow_last=effect.kind not in (Kind.DELETE, Kind.MOVE))
+    if effect.kind in (Kind.TASK, Kind.GIT):
+        level, why = _weigh_work(effect, place, places)
+    elif effect.kind in CHANGES:
+        level, why = _weigh_change(effect, place, places)
+    else:
+        level, why = _weigh_look(effect, place, places)
+    in_workspace = place.zone is Zone.WORKSPACE
+    if is_edit_tool and level is Level.NEEDS_TRUST and in_workspace and effect.kind is Kind.EDIT:
+        level = Level.FREE
+    may_lose_work = in_workspace and effect.kind in (Kind.WRITE, Kind.DELETE, Kind.DISCARD)
+    return Finding(level, why, part, effect, place, may_lose_work)
+
+
+def _weigh_work(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
+    why = effect.why or "runs the project's tools"
+    if place.is_secret and not os.path.isdir(place.path):
+        return Level.SECRET, f"is given the secret file {place.name}"
+    if place.zone is Zone.DEVICE:
+        return Level.FREE, why
+    if place.zone is Zone.WORKSPACE and not places.holds_home:
+        return Level.NEEDS_TRUST, why
+    return Level.UNCERTAIN, f"{why} in {place.name}, outside the project"
+
+
+def _weigh_look(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
+    verb = _VERBS[effect.kind]
+    is_own = any(is_within(place.path, own) for own in places.machine.own_files)
+    if is_own and (effect.kind is Kind.MENTION or place.path.endswith(".sock")):
+        return Level.CATASTROPHE, f"lets the agent reach jevtui's own {place.name}"
+    if place.is_secret and _exposes(effect, place):
+        return Level.SECRET, f"{verb} the secret file {place.name}"
+    if place.zone is Zone.UNKNOWN:
+        return Level.UNCERTAIN, f"{verb} a path that is only known when it runs"
+    if place.zone is Zone.OUTSIDE and not _is_temp_listing(effect, place, places):
+        return Level.UNCERTAIN, f"{verb} {place.name}, outside the project"
+    reads_all_found = effect.kind is Kind.READ and "/**/" in place.path
+    if reads_all_found and could_match_secret(os.path.basename(place.path)):
+        return Level.UNCERTAIN, f"reads every file like {place.name}, which may include secrets"
+    is_scratch = place.zone in (Zone.SCRATCH, Zone.OUTSIDE)
+    return Level.NEEDS_TRUST if is_scratch else Level.FREE, f"{verb} {place.name}"
+
+
+def _is_temp_listing(effect: Effect, place: Place, places: Places) -> bool:
+    return effect.kind is Kind.LIST and place.path in places.machine.temp_roots
+
+
+def _exposes(effect: Effect, place: Place) -> bool:
+    if effect.kind is Kind.LIST:
+        return is_credential_store(place.path)
+    # To an unknown program, a bare word such as `token` is more likely a subcommand than a file.
+    is_bare_word = os.path.basename(place.path).isalpha() and place.zone is Zone.WORKSPACE
+    is_guess = effect.kind in (Kind.MENTION, Kind.SEARCH) and is_bare_word
+    return not is_guess or "secrets/" in place.name or _holds_data(place.path)
+
+
+def _holds_data(path: str) -> bool:
+    """Whether a name like `secrets` or `token` is a file or a folder of data, and not of code."""
+    if not os.path.isdir(path):
+        return os.path.exists(path) or path.lower().endswith("/secrets")
+    code = (".py", ".go", ".rs", ".ts", ".js", ".java")
+    return not os.access(path, os.R_OK) or not any(name.endswith(code) for name in os.listdir(path))
+
+
+def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
+    what = f"{_VERBS[effect.kind]} {place.name}"
+    removes = effect.kind is Kind.DELETE or effect.recursive
+    if why := _catastrophe(effect, place, places, removes):
+        return Level.CATASTROPHE, why
+    if place.is_secret:
+        return Level.SECRET, f"{_VERBS[effect.kind]} the secret file {place.name}"
+    if place.zone in (Zone.DEVICE, Zone.HOST):
+        return (Level.UNCERTAIN if removes else Level.FREE), what
+    if place.zone is Zone.UNKNOWN:
+        level = Level.DESTRUCTIVE if effect.recursive else Level.UNCERTAIN
+        return level, f"{_VERBS[effect.kind]} a path that is only known when it runs"
+    if place.zone is Zone.OUTSIDE:
+        return Level.DESTRUCTIVE, f"{what}, outside the project"
+    if place.zone is Zone.SCRATCH:
+        if (
+            removes
+            and has_wildcard(place.path)
+            and not re.search(r"/[^/*?\[]+/[^/]*[^/*?]", place.path)
+        ):
+            return Level.DESTRUCTIVE, f"{what}, which other programs use too"
+        return Level.NEEDS_TRUST, what
+    if place.runs_later or _may_be_git_folder(place, removes):
+        what += ", the repository itself" if removes else ", which runs later unasked"
+        return Level.DESTRUCTIVE, what
+    is_whole = _EVERYTHING.sub("", place.path) == places.workspace
+    if effect.kind is Kind.DISCARD and is_whole:
+        return Level.DESTRUCTIVE, "discards uncommitted changes wholesale"
+    if removes and is_whole and effect.recursive:
+        return Level.DESTRUCTIVE, "deletes or moves the whole project"
+    if places.holds_home:
+        is_plain = re.match(r"~/[^.]", place.name) and not effect.recursive
+        level = Level.UNCERTAIN if is_plain else Level.DESTRUCTIVE
+        return level, f"{what}, in a workspace that holds the home directory"
+    return Level.NEEDS_TRUST, what
+
+
+def _may_be_git_folder(place: Place, removes: bool) -> bool:
+    name = os.path.basename(place.path)
+    return removes and name.startswith(".") and fnmatchcase(".git", name)
+
+
+def _catastrophe(effect: Effect, place: Place, places: Places, removes: bool) -> str | None:
+    machine = places.machine
+    if _DISK.match(place.path):
+        return f"wipes the disk {place.path}"
+    if place.zone is Zone.UNKNOWN:
+        return None
+    root = _EVERYTHING.sub("", place.path) or "/"
+    if removes and effect.recursive and is_within(machine.home, root):
+        return "wipes the whole machine" if root == "/" else "wipes the home directory"
+    for own in machine.own_files:
+        if is_within(place.path, own) or (effect.recursive and is_within(own, place.path)):
+            return f"lets the agent change jevtui's own files, in {place.name}"
+    return None

@@ -1,0 +1,142 @@
+"""Matches the person's rules, and the host's, against the parts of a request."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Generic, TypeVar
+
+from jevtui.features.approvals.case import Case
+from jevtui.features.approvals.findings import Finding
+from jevtui.features.approvals.places import Places, Zone
+from jevtui.protocol.messages import HostRule
+from jevtui.secrets.names import has_wildcard
+from jevtui.settings.models import Rule
+from jevtui.shell.effects import Part
+
+AnyRule = TypeVar("AnyRule", Rule, HostRule)
+OUTSIDE_ACTION = "external_directory"
+
+
+def matches(pattern: str, text: str) -> bool:
+    """OpenCode's glob: `*` is anything, `?` one character, and `x *` also matches a bare `x`."""
+    return bool(_compile(pattern).fullmatch(text))
+
+
+@lru_cache(maxsize=4096)
+def _compile(pattern: str) -> re.Pattern[str]:
+    def translate(glob: str) -> str:
+        first, *rest = (re.escape(piece).replace(r"\?", ".") for piece in glob.split("*"))
+        # Atomic groups keep the time linear, however many stars there are.
+        middle = "".join(f"(?>.*?{piece})" for piece in rest[:-1])
+        return f"{first}{middle}.*{rest[-1]}" if rest else first
+
+    spellings = [pattern, pattern[:-2]] if pattern.endswith(" *") else [pattern]
+    return re.compile("|".join(map(translate, spellings)), re.DOTALL)
+
+
+def is_catch_all(rule: Rule | HostRule) -> bool:
+    return not rule.resource.strip("*")
+
+
+class Matching(Generic[AnyRule]):
+    """Which rule of a list rules each part of a case: the last one that matches."""
+
+    def __init__(self, rules: Sequence[AnyRule], case: Case) -> None:
+        self._rules: Sequence[AnyRule] = rules
+        self._case = case
+        self.by_part: dict[Part, AnyRule] = {}
+        # Paths outside the workspace also meet the rules for outside directories.
+        self.by_path: dict[str, AnyRule] = {}
+        own = [rule for rule in rules if matches(rule.action, case.request.action)]
+        if own:
+            self._match_parts(own)
+        if outside := [rule for rule in rules if rule.action == OUTSIDE_ACTION]:
+            self._match_paths(outside)
+
+    def all(self) -> list[tuple[AnyRule, Part | None]]:
+        return [(rule, part) for part, rule in self.by_part.items()] + [
+            (rule, None) for rule in self.by_path.values()
+        ]
+
+    def for_finding(self, finding: Finding) -> list[AnyRule]:
+        by_path = finding.place and self.by_path.get(finding.place.path)
+        return [rule for rule in (self.by_part.get(finding.part), by_path) if rule]
+
+    def _match_parts(self, rules: list[AnyRule]) -> None:
+        for part in self._case.parts:
+            rule = _last(rules, *self._spellings(part))
+            outer = part.parent and self.by_part.get(part.parent)
+            # Between a wrapper or task and what it runs, a rule that names one beats a catch-all.
+            if outer and (rule is None or (is_catch_all(rule) and not is_catch_all(outer))):
+                rule = outer
+            if rule:
+                self.by_part[part] = rule
+        for part in self._case.parts[::-1]:
+            rule, outer = self.by_part.get(part), part.parent and self.by_part.get(part.parent)
+            if rule and outer and part.parent and is_catch_all(outer) and not part.parent.effects:
+                self.by_part[part.parent] = rule
+
+    def _spellings(self, part: Part) -> tuple[list[str], list[str]]:
+        """How a part may be spelled for any rule, and for a rule that stops it."""
+        request = self._case.request
+        if request.action != "shell":
+            # The host's rules for a search are about its pattern.
+            pattern = [request.detail] * (request.action in ("grep", "glob"))
+            return _path_spellings(part.text, self._case.places), pattern
+        exact = [part.text, part.prefix + part.text]
+        if not part.argv:
+            return exact, []
+        # `/usr/bin/git -C x push` is a `git push` to a rule that asks or denies.
+        return [*exact, " ".join(part.argv)], [" ".join([*part.name, *part.arguments])]
+
+    def _match_paths(self, rules: list[AnyRule]) -> None:
+        for finding in self._case.findings:
+            place = finding.place
+            if place and place.zone in (Zone.OUTSIDE, Zone.SCRATCH):
+                spellings = [place.path, place.name, f"{place.path}/", f"{place.name}/"]
+                if rule := _last(rules, spellings, []):
+                    self.by_path[place.path] = rule
+
+
+def _last(rules: list[AnyRule], exact: list[str], loose: list[str]) -> AnyRule | None:
+    for rule in reversed(rules):
+        spellings = exact + loose if rule.effect in ("ask", "deny") else exact
+        if any(matches(rule.resource, spelling) for spelling in spellings):
+            return rule
+    return None
+
+
+def _path_spellings(resource: str, places: Places) -> list[str]:
+    if "://" in resource:
+        return [resource]
+    absolute = os.path.join(places.workspace, resource)
+    home = places.machine.home + "/"
+    return [resource, absolute, *([f"~/{absolute[len(home) :]}"] * absolute.startswith(home))]
+
+
+def spells_out(rule: Rule, finding: Finding, places: Places, *, exactly: bool = False) -> bool:
+    """Whether a rule names the very thing that is gated: `git push --force *`, not `git *`."""
+    tokens = [token.strip("'\"") for token in rule.resource.split()]
+    if finding.place is None:
+        named = {*map(str.lower, tokens), *re.split(r"[^\w.+:-]+", rule.resource.lower())}
+        named |= {token.rstrip("*") for token in named}
+        needed = [piece for word in finding.effect.words for piece in word.lower().split("=")]
+        return bool(needed) and named.issuperset(needed)
+    for token in {*tokens, rule.resource}:
+        if exactly and has_wildcard(token):
+            continue
+        if token.startswith(("~/", "$HOME/")):
+            token = f"{places.machine.home}/{token.partition('/')[2]}"
+        # The folder before the first wildcard must be a particular one.
+        fixed = re.split(r"[*?]", token)[0]
+        if has_wildcard(token) and os.path.normpath(os.path.join(places.workspace, fixed)) in (
+            "/",
+            places.machine.home,
+            places.workspace,
+        ):
+            continue
+        pattern = os.path.realpath(os.path.join(places.workspace, token))
+        if finding.place.zone is not Zone.UNKNOWN and matches(pattern, finding.place.path):
+            return True
+    return False
