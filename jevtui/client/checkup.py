@@ -1,0 +1,119 @@
+"""Checks each link from OpenCode to the judge."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from jevtui.client.commands import call, ensure_engine
+from jevtui.errors import JevtuiError
+from jevtui.files import read_exactly
+from jevtui.judge.providers import choose_deployment
+from jevtui.locations import Locations
+from jevtui.opencode.config import config_file, rules_in
+from jevtui.opencode.install import REVIEW_RULES, plugin_sources, read_receipt
+from jevtui.protocol.messages import JudgePing, Status
+from jevtui.settings.loading import load_settings
+from jevtui.settings.models import Settings
+
+_REINSTALL = "Run `jevtui install`."
+_RESTART = "Run `jevtui engine stop`, then `jevtui doctor` in this shell."
+
+
+class Check(NamedTuple):
+    link: str
+    state: Literal["ok", "note", "fault"]
+    text: str
+    mend: str = ""
+
+
+def check_everything(locations: Locations) -> Iterator[Check]:
+    yield _opencode()
+    yield _plugin(locations)
+    status = None
+    try:
+        ensure_engine(locations)
+        status = Status.model_validate(call(locations, "engine.status"))
+        yield Check("engine", "ok", f"jevtui {status.version}, pid {status.pid}")
+        if problem := status.problems.get("ledger"):
+            yield Check(
+                "ledger", "fault", problem, "They are kept and saved once it can be written."
+            )
+    except JevtuiError as error:
+        yield Check("engine", "fault", str(error), "`jevtui engine run` shows the whole error.")
+    try:
+        settings = load_settings(locations.config)
+    except JevtuiError as error:
+        yield Check("config", "fault", str(error), "Mend that line. No restart is needed.")
+        yield Check("judge", "note", "Not checked until the config is valid.")
+        return
+    yield _config(locations, status)
+    yield _judge(locations, settings, status)
+
+
+def _opencode() -> Check:
+    get_it = "Install OpenCode 2: `npm install -g @opencode/cli`."
+    if not (program := shutil.which("opencode") or shutil.which("opencode2")):
+        return Check("OpenCode", "fault", "`opencode` is not on the PATH.", get_it)
+    try:
+        said = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=20)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Check("OpenCode", "fault", f"{program} does not run: {error}", get_it)
+    if not (version := re.search(r"(\d+)\.\d+\.\d+", said.stdout)):
+        return Check("OpenCode", "fault", f"{program} does not say its version.", get_it)
+    if int(version[1]) < 2:
+        return Check("OpenCode", "fault", f"Version {version[0]} is not guarded.", get_it)
+    return Check("OpenCode", "ok", f"{version[0]}, {program}")
+
+
+def _plugin(locations: Locations) -> Check:
+    folder = locations.abbreviate(locations.plugin)
+    if not locations.has_plugin:
+        return Check("plugin", "fault", "Not installed, so nothing is guarded.", _REINSTALL)
+    try:
+        receipt = read_receipt(locations)
+        if not receipt or not os.access(receipt.command[0], os.X_OK):
+            return Check("plugin", "fault", "It cannot find jevtui, so it denies all.", _REINSTALL)
+        if any(read_exactly(locations.plugin / n) != text for n, text in plugin_sources().items()):
+            return Check("plugin", "fault", f"{folder} is from another version.", _REINSTALL)
+        path = receipt.config or config_file(locations.opencode_config)
+        rules = rules_in(read_exactly(path), path) or []
+    except JevtuiError as error:
+        return Check("plugin", "fault", str(error))
+    if any(rule not in rules for rule in REVIEW_RULES):
+        text = f"{folder}, without the review rules: what jevtui cannot settle just runs."
+        return Check("plugin", "note", text, "Run `jevtui install` to be asked instead.")
+    return Check("plugin", "ok", folder)
+
+
+def _config(locations: Locations, status: Status | None) -> Check:
+    if status and status.config != str(locations.config):
+        return Check(
+            "config", "fault", f"The engine reads another file, {status.config}.", _RESTART
+        )
+    name = locations.abbreviate(locations.config)
+    return Check(
+        "config", "ok", name if locations.config.exists() else f"Defaults ({name} is absent)"
+    )
+
+
+def _judge(locations: Locations, settings: Settings, status: Status | None) -> Check:
+    if status is None:
+        return Check("judge", "note", "Not checked without the engine.")
+    try:
+        wanted = choose_deployment(settings, os.environ)
+        if wanted and str(wanted) != status.judge:
+            return Check("judge", "fault", f"The engine was started without {wanted}.", _RESTART)
+    except JevtuiError as error:
+        if not status.judge:
+            return Check("judge", "fault", str(error), f"Mend that. Then: {_RESTART}")
+    if not status.judge:
+        mend = "To add one, set TYPESAFE_API_KEY or run `jevtui config set provider NAME`."
+        return Check("judge", "note", "None: what jevtui cannot settle comes to you.", mend)
+    try:
+        ping = JudgePing.model_validate(call(locations, "judge.ping"))
+    except JevtuiError as error:
+        return Check("judge", "fault", f"{status.judge}: {error}")
+    return Check("judge", "ok", f"{status.judge} answered as {ping.model} in {ping.ms:.0f} ms")

@@ -1,0 +1,1 @@
+"""The one process that decides, for every project. It never imports Textual."""

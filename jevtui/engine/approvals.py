@@ -1,0 +1,205 @@
+"""The approval methods: a request's way from the plugin to the person and back."""
+
+import os
+import time
+from collections import OrderedDict
+
+from jevtui.engine.connection import Connection, Method
+from jevtui.engine.feed import Feed
+from jevtui.engine.holds import Holds, Wait, now_ms
+from jevtui.errors import JevtuiError
+from jevtui.features.approvals.approver import Approver
+from jevtui.features.approvals.cards import allows, card_for
+from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.features.approvals.sessions import STOP, Sessions, message_for_agent
+from jevtui.processes import require_person
+from jevtui.protocol.messages import (
+    Answer,
+    Answered,
+    ApprovalRequest,
+    Card,
+    Decider,
+    Decision,
+    Empty,
+    Ending,
+    HostReply,
+    Notice,
+    Trust,
+    Verdict,
+    Withdrawal,
+)
+from jevtui.secrets.values import scrub
+from jevtui.settings.loading import LiveSettings
+from jevtui.text import elide, one_line
+
+# Nobody reads and answers a prompt faster than this; `--auto` takes a few milliseconds.
+FASTEST_PERSON_MS = 400
+MAX_STORED_CHARACTERS = 4000
+ANSWERED_ASKS_KEPT = 50
+
+
+class Approvals:
+    def __init__(self, approver: Approver, settings: LiveSettings, feed: Feed) -> None:
+        self._approver, self._settings, self._feed = approver, settings, feed
+        self._sessions = Sessions()
+        self.holds = Holds(feed)
+        # Asks answered here, until the host confirms that this answer came first.
+        self._answered_asks: OrderedDict[str, Wait] = OrderedDict()
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        return {
+            "approval.request": Method(ApprovalRequest, self._request),
+            "approval.replied": Method(HostReply, self._replied),
+            "approval.withdraw": Method(Withdrawal, self._withdraw),
+            "approval.pending": Method(Empty, self._pending),
+            "approval.answer": Method(Answer, self._answer),
+            "project.trust": Method(Trust, self._trust),
+        }
+
+    def withdraw_all(self, owner: Connection | None, note: str) -> None:
+        for wait in self.holds.waiting:
+            if owner in (None, wait.owner):
+                self.holds.end(wait, "withdrawn", "host" if owner else "fail", note)
+
+    async def _request(self, client: Connection, request: ApprovalRequest) -> Decision | None:
+        started = time.perf_counter()
+        session = self._sessions[request.session]
+        interruptions = session.interruptions
+        ladder, ruling = await self._approver.assess(
+            request, host_answers_asks=session.host_answers_asks
+        )
+        if ruling is None:
+            return None
+        if ruling.effect in ("ask", "hold") and self.holds.take_grant(request):
+            ruling = Ruling("allow", "person", ruling.step, f"You granted it once. {ruling.reason}")
+        verdict = _verdict(ladder, ruling, time.perf_counter() - started)
+        hints = session.new_hints(ladder.hints, verdict.effect)
+        if verdict.effect in ("allow", "deny"):
+            self._feed.record(verdict, durably=ladder.project.approvals.stats)
+        else:
+            wait = Wait(card_for(ladder, ruling, verdict), ladder, client)
+            self.holds.open(wait)
+            if client.is_closed or session.interruptions != interruptions:
+                self.holds.end(wait, "withdrawn", "host", "It was interrupted.")
+            elif verdict.effect == "hold":
+                client.notify("notice", self._held_notice(verdict))
+            if verdict.effect == "hold" or wait.ended.done():
+                verdict = await wait.ended
+                hints += session.new_hints(ladder.hints, verdict.effect)
+        assert verdict.effect != "hold"
+        message = self._conclude(client, verdict)
+        return Decision(
+            id=verdict.id, effect=verdict.effect, by=verdict.by, message=message, hints=hints
+        )
+
+    def _held_notice(self, verdict: Verdict) -> Notice:
+        where = "in the jevtui pane" if self._feed.dashboards else "in `jevtui`"
+        message = f"{elide(one_line(verdict.subject), 80)}\n{one_line(verdict.reason)}\n"
+        message += f"Answer {where}, or: jevtui approve {verdict.id}"
+        return Notice(title="Held by jevtui", message=message, session=verdict.session)
+
+    def _conclude(self, client: Connection, verdict: Verdict) -> str:
+        """Count an outcome against its session, and word it for the agent."""
+        message = message_for_agent(verdict)
+        if not self._sessions[verdict.session].must_stop_after(verdict):
+            return message
+        alert = Notice(
+            title="The agent keeps being denied",
+            message=f"It was told to stop. Last try: {elide(one_line(verdict.subject), 80)}",
+            session=verdict.session,
+        )
+        client.notify("notice", alert)
+        self._feed.publish("notice", alert)
+        return f"{message} {STOP}"
+
+    async def _replied(self, client: Connection, reply: HostReply) -> None:
+        ending: Ending = "denied" if reply.reply == "reject" else "approved"
+        answered = self._answered_asks.pop(reply.id, None)
+        wait = answered or next((w for w in self.holds.waiting if w.verdict.id == reply.id), None)
+        if not wait or wait.owner is not client or wait.verdict.ending == ending:
+            return
+        if "ask" not in (wait.verdict.effect, wait.verdict.waited_as):
+            return
+        is_automatic = reply.waited_ms < FASTEST_PERSON_MS
+        if is_automatic and reply.reply == "once":
+            self._sessions[wait.verdict.session].host_answers_asks = True
+        self.holds.end(wait, ending, "host" if is_automatic else "person")
+        self._conclude(client, wait.verdict)
+
+    async def _withdraw(self, client: Connection, withdrawal: Withdrawal) -> None:
+        if withdrawal.session is not None:
+            self._sessions[withdrawal.session].interruptions += 1
+        for wait in self.holds.waiting:
+            is_named = (
+                wait.verdict.id == withdrawal.id or wait.verdict.session == withdrawal.session
+            )
+            if is_named and wait.owner is client:
+                self.holds.end(wait, "withdrawn", "host", "It was interrupted.")
+
+    async def _pending(self, client: Connection, _: Empty) -> list[Card]:
+        return [wait.card for wait in self.holds.all]
+
+    async def _answer(self, client: Connection, answer: Answer) -> Verdict:
+        from jevtui.settings.editing import add_allow_rules
+
+        require_person(client.pid)
+        wait = self.holds.find(answer.id)
+        if answer.choice == "always":
+            if not wait.card.always:
+                raise JevtuiError("No rule can cover this request alone. Approve it once instead.")
+            add_allow_rules(
+                self._settings.path, wait.ladder.case.request.workspace, wait.card.always
+            )
+        ending: Ending = "denied" if answer.choice == "deny" else "approved"
+        self._settle(wait, ending, "person", elide(scrub(answer.reason), MAX_STORED_CHARACTERS))
+        if answer.choice == "always":
+            self._release_newly_allowed()
+        return wait.verdict
+
+    async def _trust(self, client: Connection, trust: Trust) -> None:
+        from jevtui.settings.editing import set_trust
+
+        require_person(client.pid)
+        set_trust(self._settings.path, trust.project, trusted=trust.trusted)
+        self._release_newly_allowed()
+        self._feed.publish("engine.changed", Empty())
+
+    def _release_newly_allowed(self) -> None:
+        if not (settings := self._settings.current()):
+            return
+        for wait in self.holds.waiting:
+            case = wait.ladder.case
+            if allows(case, settings.for_project(case.request.workspace)):
+                self._settle(wait, "approved", "person", "Your new rule or trust allows it.")
+
+    def _settle(self, wait: Wait, ending: Ending, by: Decider, note: str) -> None:
+        was_ask = wait.verdict.effect == "ask"
+        self.holds.end(wait, ending, by, note)
+        if was_ask:
+            self._answered_asks[wait.verdict.id] = wait
+            if len(self._answered_asks) > ANSWERED_ASKS_KEPT:
+                self._answered_asks.popitem(last=False)
+            message = self._conclude(wait.owner, wait.verdict)
+            answered = Answered(id=wait.verdict.id, approved=ending == "approved", message=message)
+            wait.owner.notify("approval.answered", answered)
+
+
+def _verdict(ladder: Ladder, ruling: Ruling, seconds: float) -> Verdict:
+    request = ladder.case.request
+    return Verdict(
+        id=os.urandom(4).hex(),
+        time=now_ms(),
+        project=ladder.case.places.workspace,
+        session=request.session,
+        call=request.call,
+        action=request.action,
+        subject=elide(scrub(request.subject), MAX_STORED_CHARACTERS),
+        slice=elide(scrub(ladder.case.slice), 80),
+        effect=ruling.effect,
+        by=ruling.by,
+        step=ruling.step,
+        reason=elide(ruling.reason, MAX_STORED_CHARACTERS),
+        ms=round(seconds * 1000, 3),
+        judgment=ruling.judgment,
+    )

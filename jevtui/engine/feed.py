@@ -1,0 +1,35 @@
+"""Where verdicts and news go: to the ledger and to every attached dashboard."""
+
+from collections import OrderedDict
+
+from jevtui.engine.connection import Connection
+from jevtui.ledger.store import Ledger
+from jevtui.protocol import rpc
+from jevtui.protocol.messages import Verdict
+
+RECENT_VERDICTS = 200
+
+
+class Feed:
+    def __init__(self, ledger: Ledger, earlier: list[Verdict]) -> None:
+        self._ledger = ledger
+        self._recent = OrderedDict((verdict.id, verdict) for verdict in earlier)
+        self.dashboards: set[Connection] = set()
+
+    @property
+    def recent(self) -> list[Verdict]:
+        return list(self._recent.values())
+
+    def record(self, verdict: Verdict, *, durably: bool) -> None:
+        if durably:
+            self._ledger.record(verdict)
+        self._recent[verdict.id] = verdict
+        if len(self._recent) > RECENT_VERDICTS:
+            self._recent.popitem(last=False)
+        self.publish("verdict.recorded", verdict)
+
+    def publish(self, method: str, params: object) -> None:
+        if self.dashboards:
+            line = rpc.notification(method, params)
+            for dashboard in self.dashboards:
+                dashboard.send(line)

@@ -1,0 +1,149 @@
+"""Wires the engine together and serves it until it is stopped or idle."""
+
+import asyncio
+import logging
+import os
+import signal
+import time
+from contextlib import suppress
+
+from jevtui import __version__
+from jevtui.build import build_stamp
+from jevtui.engine.approvals import Approvals
+from jevtui.engine.connection import Connection, Method
+from jevtui.engine.feed import RECENT_VERDICTS, Feed
+from jevtui.errors import JevtuiError
+from jevtui.features.approvals.approver import Approver
+from jevtui.features.approvals.places import Machine
+from jevtui.judge.cache import ReplyCache
+from jevtui.judge.client import Judge
+from jevtui.judge.providers import Deployment, choose_deployment
+from jevtui.ledger.reading import recent_verdicts
+from jevtui.ledger.store import Ledger
+from jevtui.locations import Locations
+from jevtui.protocol import PROTOCOL_VERSION
+from jevtui.protocol.messages import Empty, JudgePing, Snapshot, Status, StatusQuery, Verdict
+from jevtui.settings.loading import LiveSettings
+
+log = logging.getLogger(__name__)
+
+PRUNE_EVERY_SECONDS = 6 * 3600
+
+
+async def serve(locations: Locations, idle_seconds: float) -> None:
+    ledger = Ledger(locations.ledger)
+    ledger.withdraw_leftovers()
+    await ledger.flush()
+    earlier: list[Verdict] = []
+    # The ledger's own `problem` reports a file that cannot be read.
+    with suppress(JevtuiError):
+        earlier = await recent_verdicts(locations.ledger, RECENT_VERDICTS)
+    try:
+        await _Engine(locations, ledger, earlier).run(idle_seconds)
+    finally:
+        await ledger.close()
+
+
+class _Engine:
+    def __init__(self, locations: Locations, ledger: Ledger, earlier: list[Verdict]) -> None:
+        self._locations, self._ledger = locations, ledger
+        self._build = build_stamp()
+        self._settings = LiveSettings(locations.config)
+        self._judge = Judge(ReplyCache(ledger))
+        self._feed = Feed(ledger, earlier)
+        approver = Approver(Machine(locations), self._settings, self._judge, os.environ)
+        self._approvals = Approvals(approver, self._settings, self._feed)
+        self._clients: set[Connection] = set()
+        self._last_used = time.monotonic()
+        self._stopping = asyncio.Event()
+        self._methods = self._approvals.methods | {
+            "engine.status": Method(StatusQuery, self._status),
+            "dashboard.attach": Method(Empty, self._attach),
+            "judge.ping": Method(Empty, self._ping),
+        }
+
+    async def run(self, idle_seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(stop, self._stopping.set)
+        server = await loop.create_unix_server(
+            lambda: Connection(self._methods, self._clients.add, self._disconnected),
+            self._locations.socket,
+        )
+        log.info("jevtui %s is listening on %s", __version__, self._locations.socket)
+        try:
+            await self._keep_house(idle_seconds)
+        finally:
+            server.close()
+            self._locations.socket.unlink(missing_ok=True)
+            self._approvals.withdraw_all(None, "The engine was stopped while it waited.")
+            # Let the holds' denials go out before their sockets close.
+            await asyncio.sleep(0.01)
+            for client in list(self._clients):
+                client.close()
+            await self._judge.aclose()
+
+    async def _keep_house(self, idle_seconds: float) -> None:
+        pruned, seen = 0.0, None
+        while not self._stopping.is_set():
+            settings = self._settings.current()
+            if settings and time.time() - pruned > PRUNE_EVERY_SECONDS:
+                pruned = time.time()
+                self._ledger.prune(settings.ledger.keep_days)
+            if (state := (id(settings), self._settings.problem, self._ledger.problem)) != seen:
+                seen = state
+                self._feed.publish("engine.changed", Empty())
+            is_unused = not self._clients and self._approvals.holds.is_empty
+            if is_unused and time.monotonic() - self._last_used > idle_seconds:
+                return
+            # Without its socket nobody can reach this engine, and its lock keeps others out.
+            if not self._locations.socket.exists():
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), min(1, idle_seconds))
+
+    def _disconnected(self, client: Connection) -> None:
+        self._clients.discard(client)
+        self._last_used = time.monotonic()
+        self._approvals.withdraw_all(client, "OpenCode went away while it waited.")
+        if client in self._feed.dashboards:
+            self._feed.dashboards.remove(client)
+            self._approvals.holds.attendance_changed()
+
+    def _deployment(self) -> Deployment | None:
+        settings = self._settings.current()
+        return choose_deployment(settings, os.environ) if settings else None
+
+    async def _status(self, client: Connection, query: StatusQuery) -> Status:
+        settings = self._settings.current()
+        problems = {"config": self._settings.problem, "ledger": self._ledger.problem}
+        deployment = None
+        try:
+            deployment = self._deployment()
+        except JevtuiError as error:
+            problems["judge"] = str(error)
+        return Status(
+            version=__version__,
+            protocol=PROTOCOL_VERSION,
+            build=self._build,
+            pid=os.getpid(),
+            config=str(self._settings.path),
+            judge=str(deployment or ""),
+            trusted=bool(settings and settings.for_project(query.project).trusted),
+            waiting=len(self._approvals.holds.waiting),
+            problems={part: problem for part, problem in problems.items() if problem},
+        )
+
+    async def _attach(self, client: Connection, _: Empty) -> Snapshot:
+        holds = self._approvals.holds
+        if not client.is_closed:
+            self._feed.dashboards.add(client)
+            holds.attendance_changed()
+        return Snapshot(cards=[wait.card for wait in holds.all], verdicts=self._feed.recent)
+
+    async def _ping(self, client: Connection, _: Empty) -> JudgePing:
+        if not (deployment := self._deployment()):
+            raise JevtuiError("No judge is set up.")
+        started = time.perf_counter()
+        reply = await self._judge.ping(deployment)
+        return JudgePing(model=reply.model, ms=(time.perf_counter() - started) * 1000)
