@@ -1,0 +1,60 @@
+"""The command line. Each command imports what it needs when it runs, so that all start fast."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from jevtui import __version__
+from jevtui.cli import check, config, doctor, engine, install, log, requests
+from jevtui.errors import JevtuiError
+from jevtui.text import visible
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except JevtuiError as error:
+            raise click.ClickException(visible(str(error))) from error
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    commands=[
+        check.check,
+        config.config,
+        doctor.doctor,
+        engine.engine,
+        install.install,
+        install.uninstall,
+        log.log,
+        requests.approve,
+        requests.deny,
+        requests.pending,
+        requests.trust,
+    ],
+)
+@click.option(
+    "--db",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="OpenCode's database, if it is not in its usual place.",
+)
+@click.version_option(__version__, prog_name="jevtui")
+@click.pass_context
+def main(ctx: click.Context, db: Path | None) -> None:
+    """Safe commands run, dangerous ones stop, and the rest reach you in a side pane.
+
+    With no command, opens the dashboard.
+    """
+    from jevtui.locations import Locations
+
+    ctx.obj = locations = Locations.from_environment()
+    if ctx.invoked_subcommand is None:
+        from jevtui.ui.app import Dashboard
+
+        app = Dashboard(locations, Path.cwd(), (db or locations.opencode_storage).absolute())
+        app.run()
+        ctx.exit(app.return_code or 0)

@@ -1,0 +1,61 @@
+"""`jevtui install` and `uninstall`."""
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from jevtui.cli.output import say
+
+if TYPE_CHECKING:
+    from jevtui.locations import Locations
+    from jevtui.opencode.install import ConfigChange
+
+_RESTART = "If OpenCode is running, restart it with `opencode service restart`."
+
+
+@click.command()
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@click.option(
+    "--review/--no-review",
+    default=True,
+    help="Whether to add the rules that make OpenCode ask about what jevtui cannot settle.",
+)
+@click.pass_obj
+def install(locations: "Locations", yes: bool, review: bool) -> None:
+    """Add the plugin to OpenCode."""
+    from jevtui.opencode.install import plan_install
+    from jevtui.processes import require_person
+
+    require_person(os.getpid())
+    plan = plan_install(locations, review=review)
+    say(f"The plugin goes in {locations.abbreviate(plan.folder)}.")
+    if plan.change:
+        _show(plan.change, locations)
+        if not yes:
+            click.confirm("Install?", default=True, abort=True)
+    if backup := plan.apply():
+        say(f"The config as it was is kept in {locations.abbreviate(backup)}.")
+    say(f"Installed. {_RESTART}")
+
+
+@click.command()
+@click.pass_obj
+def uninstall(locations: "Locations") -> None:
+    """Remove the plugin and the rules that install added. Settings and ledger stay."""
+    from jevtui.opencode import install as installation
+    from jevtui.processes import require_person
+
+    require_person(os.getpid())
+    if not locations.plugin.exists():
+        say("The plugin is not installed.")
+        return
+    if change := installation.uninstall(locations):
+        _show(change, locations)
+    say(f"Uninstalled. {_RESTART}")
+
+
+def _show(change: "ConfigChange", locations: "Locations") -> None:
+    say(f"{locations.abbreviate(change.path)} changes:")
+    for line in change.diff:
+        say(f"  {line}", {"+": "green", "-": "red"}.get(line[:1]))

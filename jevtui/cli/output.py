@@ -1,0 +1,24 @@
+"""Printing for people and for programs."""
+
+import json
+
+import click
+
+from jevtui.text import visible
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON object a line.")
+_COLOURS = {"allow": "green", "ask": "yellow", "hold": "magenta", "deny": "red"}
+
+
+def say(text: str, colour: str | None = None) -> None:
+    """Print text that may come from an agent."""
+    click.secho(visible(text), fg=colour)
+
+
+def say_with_effect(before: str, effect: str, after: str) -> None:
+    label = click.style(f"{effect:<5}", fg=_COLOURS.get(effect), bold=True)
+    click.echo(f"{visible(before)}{label} {visible(after)}")
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value))

@@ -1,0 +1,88 @@
+"""`jevtui pending`, `approve`, `deny` and `trust`: the dashboard's answers, from a shell."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from jevtui.cli.output import json_option, say, say_json, say_with_effect
+from jevtui.text import one_line
+
+if TYPE_CHECKING:
+    from jevtui.locations import Locations
+
+
+@click.command()
+@click.option(
+    "--all", "show_all", is_flag=True, help="Also holds that timed out and can be granted."
+)
+@json_option
+@click.pass_obj
+def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
+    """List the requests that wait for you."""
+    from jevtui.client.commands import EngineNotRunning, call
+
+    try:
+        cards = call(locations, "approval.pending")
+    except EngineNotRunning:
+        cards = []
+    shown = [card for card in cards if show_all or not card["verdict"]["ending"]]
+    for card in shown:
+        verdict = card.pop("verdict")
+        if as_json:
+            say_json(verdict | card)
+            continue
+        state = "late" if verdict["ending"] else verdict["effect"]
+        say_with_effect(
+            f"{verdict['id']}  ", state, f"{verdict['action']}: {one_line(card['text'])}"
+        )
+        lines = [verdict["reason"], card["loses"] and f"Would lose: {card['loses']}"]
+        lines += [f"In {locations.abbreviate(Path(verdict['project'], card['workdir']))}"]
+        for line in filter(None, lines + card["detail"].splitlines()):
+            say(f"{'':16}{line}")
+    if not as_json and not shown:
+        say("Nothing is waiting.")
+    if not as_json and len(cards) > len(shown):
+        say(f"{len(cards) - len(shown)} timed out and can be granted: see `jevtui pending --all`.")
+
+
+@click.command()
+@click.argument("request_id", metavar="ID")
+@click.pass_obj
+def approve(locations: "Locations", request_id: str) -> None:
+    """Let a waiting request run, or grant a timed-out one for the agent's next try."""
+    from jevtui.client.commands import call
+
+    verdict = call(locations, "approval.answer", id=request_id, choice="approve")
+    done = "Approved" if verdict["effect"] == "allow" else "Granted for the agent's next try"
+    say(f"{done}: {one_line(verdict['subject'])}")
+
+
+@click.command()
+@click.argument("request_id", metavar="ID")
+@click.option("--reason", default="", help="What the agent is told.")
+@click.pass_obj
+def deny(locations: "Locations", request_id: str, reason: str) -> None:
+    """Refuse a waiting request."""
+    from jevtui.client.commands import call
+
+    verdict = call(locations, "approval.answer", id=request_id, choice="deny", reason=reason)
+    say(f"Denied: {one_line(verdict['subject'])}")
+
+
+@click.command()
+@click.argument(
+    "folder", metavar="[DIR]", default=".", type=click.Path(exists=True, file_okay=False)
+)
+@click.option("--revoke", is_flag=True, help="Stop trusting it.")
+@click.pass_obj
+def trust(locations: "Locations", folder: str, revoke: bool) -> None:
+    """Let a project's tests, builds, local git and undoable changes run unasked."""
+    from jevtui.processes import require_person
+    from jevtui.settings.editing import set_trust
+
+    require_person(os.getpid())
+    project = os.path.realpath(folder)
+    set_trust(locations.config, project, trusted=not revoke)
+    say(f"{'No longer trusted' if revoke else 'Trusted'}: {locations.abbreviate(project)}")

@@ -1,0 +1,1 @@
+"""OpenCode as it lies on disk: its config, its plugin folder and its storage."""

@@ -1,0 +1,127 @@
+// The connection to jevtui's engine, which is started when it is needed.
+
+import { execFile } from "node:child_process"
+import { once } from "node:events"
+import { createConnection } from "node:net"
+import { promisify } from "node:util"
+
+const START_TIMEOUT_MS = 30_000
+// A hold may take minutes, so a silent engine is told from a patient one by a ping.
+const PING_EVERY_MS = 5_000
+const PINGS_MISSED = 3
+
+/** @typedef {{resolve: (result: any) => void, reject: (error: Error) => void}} Call */
+
+export class Engine {
+  #command
+  #onNotification
+  /** @type {Promise<import("node:net").Socket> | undefined} */
+  #connection
+  /** @type {Map<number, Call>} */
+  #calls = new Map()
+  #nextId = 1
+
+  /**
+   * @param {string[]} command Starts the engine if need be, and prints its socket's path.
+   * @param {(method: string, params: any) => void} onNotification
+   */
+  constructor(command, onNotification) {
+    this.#command = command
+    this.#onNotification = onNotification
+  }
+
+  /**
+   * Rejects if the engine cannot be started, refuses the request, dies or hangs.
+   * @param {string} method
+   * @param {object} params
+   * @returns {Promise<any>}
+   */
+  async call(method, params) {
+    const socket = await this.connect()
+    if (socket.destroyed) throw new Error("the engine stopped")
+    const id = this.#nextId++
+    return new Promise((resolve, reject) => {
+      this.#calls.set(id, { resolve, reject })
+      socket.write(JSON.stringify({ jsonrpc: "2.0", id, method, params }) + "\n")
+    })
+  }
+
+  /**
+   * Says nothing if there is no connection: a new engine knows of no earlier request.
+   * @param {string} method
+   * @param {object} params
+   */
+  notify(method, params) {
+    this.#connection?.then(
+      (socket) => socket.write(JSON.stringify({ jsonrpc: "2.0", method, params }) + "\n"),
+      () => {},
+    )
+  }
+
+  connect() {
+    this.#connection ??= this.#open().catch((error) => {
+      this.#connection = undefined
+      throw error
+    })
+    return this.#connection
+  }
+
+  close() {
+    this.#connection?.then(
+      (socket) => socket.destroy(),
+      () => {},
+    )
+  }
+
+  async #open() {
+    const [program, ...args] = this.#command
+    const started = await promisify(execFile)(program, args, {
+      cwd: "/",
+      timeout: START_TIMEOUT_MS,
+    }).catch((error) => {
+      throw new Error(error.stderr?.trim().split("\n").at(-1) || error.message)
+    })
+    const socket = createConnection(started.stdout.replace(/\n$/, ""))
+    await once(socket, "connect")
+    this.#listen(socket)
+    return socket
+  }
+
+  /** @param {import("node:net").Socket} socket */
+  #listen(socket) {
+    let unfinished = ""
+    let missed = 0
+    let cause = "the engine stopped before it answered"
+    const watchdog = setInterval(() => {
+      if (!this.#calls.size) return
+      if (++missed > PINGS_MISSED) {
+        cause = "the engine does not answer"
+        socket.destroy()
+      } else socket.write('{"jsonrpc":"2.0","id":0,"method":"engine.status"}\n')
+    }, PING_EVERY_MS).unref()
+
+    socket.setEncoding("utf8")
+    socket.on("data", (chunk) => {
+      missed = 0
+      const lines = (unfinished + chunk).split("\n")
+      unfinished = lines.pop() ?? ""
+      for (const line of lines) this.#receive(JSON.parse(line))
+    })
+    socket.on("error", (error) => (cause = error.message))
+    socket.on("close", () => {
+      clearInterval(watchdog)
+      this.#connection = undefined
+      for (const call of this.#calls.values()) call.reject(new Error(cause))
+      this.#calls.clear()
+    })
+  }
+
+  /** @param {any} message */
+  #receive(message) {
+    if (message.method) return this.#onNotification(message.method, message.params)
+    const call = this.#calls.get(message.id)
+    this.#calls.delete(message.id)
+    if (message.error) call?.reject(new Error(message.error.message))
+    else call?.resolve(message.result)
+  }
+}

@@ -1,0 +1,102 @@
+// Keeps OpenCode's own prompts and the engine's ask cards in step.
+
+/** @typedef {import("./requests.js").Evaluation} Evaluation */
+/**
+ * @typedef {object} Ask
+ * @property {string} id The engine's.
+ * @property {Evaluation} evaluation
+ * @property {() => void} onApproved
+ * @property {string} [requestID] OpenCode's, once its prompt is up.
+ * @property {number} [since] From when the person could have answered it.
+ * @property {{approved: boolean, message: string}} [answer] Given in jevtui.
+ */
+
+// OpenCode sometimes evaluates a request without meaning to prompt for it.
+const PROMPT_EXPECTED_MS = 5_000
+
+export class Prompts {
+  /** @type {Set<Ask>} */
+  #asks = new Set()
+  #permission
+  #engine
+
+  /**
+   * @param {import("@opencode/plugin").Plugin.Context["permission"]} permission
+   * @param {import("./engine.js").Engine} engine
+   */
+  constructor(permission, engine) {
+    this.#permission = permission
+    this.#engine = engine
+  }
+
+  /** @param {Ask} ask */
+  expect(ask) {
+    this.#asks.add(ask)
+    setTimeout(() => {
+      if (ask.requestID || !this.#asks.delete(ask)) return
+      this.#engine.notify("approval.withdraw", { id: ask.id })
+    }, PROMPT_EXPECTED_MS).unref()
+  }
+
+  /**
+   * @param {{id: string, sessionID: string, action: string, resources: readonly string[], source?: {id: string}}} prompt
+   * @param {number} time
+   */
+  raised(prompt, time) {
+    const ask = [...this.#asks].find(
+      ({ requestID, evaluation }) =>
+        !requestID &&
+        evaluation.sessionID === prompt.sessionID &&
+        evaluation.source?.id === prompt.source?.id &&
+        evaluation.action === prompt.action &&
+        evaluation.resources.join("\0") === prompt.resources.join("\0"),
+    )
+    if (!ask) return
+    Object.assign(ask, { requestID: prompt.id, since: time })
+    this.#passOn(ask)
+  }
+
+  /**
+   * @param {{sessionID: string, requestID: string, reply: string}} reply
+   * @param {number} time
+   */
+  replied({ sessionID, requestID, reply }, time) {
+    for (const ask of this.#asks) {
+      if (ask.requestID === requestID) {
+        this.#asks.delete(ask)
+        if (reply !== "reject") ask.onApproved()
+        const waitedMs = time - (ask.since ?? time)
+        this.#engine.notify("approval.replied", { id: ask.id, reply, waitedMs })
+      } else if (ask.evaluation.sessionID === sessionID && reply !== "once") {
+        // OpenCode passes such a reply on to the session's other prompts, which nobody has read.
+        ask.since = time
+      }
+    }
+  }
+
+  /** @param {{id: string, approved: boolean, message: string}} answer */
+  answered(answer) {
+    const ask = [...this.#asks].find(({ id }) => id === answer.id)
+    if (!ask) return
+    ask.answer = answer
+    this.#passOn(ask)
+  }
+
+  /** @param {string} sessionID */
+  forget(sessionID) {
+    for (const ask of this.#asks) if (ask.evaluation.sessionID === sessionID) this.#asks.delete(ask)
+  }
+
+  /** @param {Ask} ask */
+  #passOn({ evaluation, requestID, answer }) {
+    if (!requestID || !answer) return
+    this.#permission
+      .reply({
+        sessionID: evaluation.sessionID,
+        requestID,
+        ...(answer.approved ? { decision: "once" } : { decision: "reject", message: answer.message }),
+      })
+      // The prompt was answered first, and `replied` tells the engine so.
+      .catch(() => {})
+  }
+}

@@ -1,0 +1,92 @@
+// Translates what OpenCode is about to do into the engine's terms.
+
+/** @typedef {import("@opencode/plugin/promise/permission").PermissionEvaluation} Evaluation */
+/** @typedef {{action: string, resource: string, effect: string}} Rule */
+/** @typedef {{action: string, resources: string[], workdir?: string, detail?: string, removes?: string[]}} Subject */
+
+const MAX_DETAIL_LENGTH = 400_000
+const BUILT_IN_RULES = ["*.env", "*.env.*"].map((resource) => ({
+  action: "read",
+  resource,
+  effect: "ask",
+}))
+
+/**
+ * The raw command: the resources that OpenCode evaluates are split up and lose parts.
+ * @param {any} input
+ * @returns {Subject}
+ */
+export function shellSubject(input) {
+  return { action: "shell", resources: [input.command], workdir: input.workdir ?? "" }
+}
+
+/**
+ * @param {Evaluation} evaluation
+ * @param {string | undefined} tool
+ * @returns {Subject}
+ */
+export function evaluatedSubject({ action, resources, metadata }, tool) {
+  /** @type {any} */
+  const about = metadata ?? {}
+  switch (action) {
+    case "shell":
+      // A scheduled check, which is no tool call.
+      return { action, resources: typeof about.run === "string" ? [about.run] : [...resources] }
+    case "grep":
+    case "glob":
+      return { action, resources: searchedPaths(about), detail: resources.join("\n") }
+    case "edit": {
+      /** @type {{file: string, patch: string, status: string}[]} */
+      const files = about.files ?? []
+      const deleted = files.filter((file) => file.status === "deleted").map((file) => file.file)
+      return {
+        action,
+        resources: [...resources],
+        removes: tool === "opencode_worktree_remove" ? [...resources] : deleted,
+        detail: capped(files.map((file) => file.patch).join(""), MAX_DETAIL_LENGTH),
+      }
+    }
+    default: {
+      const { url, format, timeout, ...telling } = about
+      const detail = Object.keys(telling).length ? JSON.stringify(telling, null, 1) : ""
+      return { action, resources: [...resources], detail }
+    }
+  }
+}
+
+/**
+ * The folder or file that is searched, and the files that `include` picks out of it.
+ * @param {{path?: string, include?: string}} search
+ */
+function searchedPaths({ path, include }) {
+  const root = path || "."
+  if (!include || include.startsWith("!")) return [root]
+  const [, before, choices, after] = include.match(/^(.*?)\{(.*?)\}(.*)$/) ?? [, include, "", ""]
+  return [root, ...choices.split(",").map((choice) => `${root}/**/${before}${choice}${after}`)]
+}
+
+/**
+ * @param {string} text
+ * @param {number} length
+ */
+export function capped(text, length) {
+  if (text.length <= length) return text.toWellFormed()
+  // Cut between words, so that no half of a secret is left that the engine would not recognise.
+  const end = Math.max(text.lastIndexOf(" ", length), text.lastIndexOf("\n", length), 0)
+  return `${text.slice(0, end).toWellFormed()}\n[${text.length - end} more characters are left out]`
+}
+
+/**
+ * Marks the rules that are not the person's own.
+ * @param {readonly Rule[]} rules
+ * @param {readonly Rule[]} installed Those that `jevtui install` added.
+ */
+export function markStock(rules, installed) {
+  /** @type {(a: Rule, b: Rule) => boolean} */
+  const same = (a, b) => a.action === b.action && a.resource === b.resource && a.effect === b.effect
+  const ours = installed.map((added) => rules.findIndex((rule) => same(rule, added)))
+  return rules.map((rule, index) => ({
+    ...rule,
+    stock: ours.includes(index) || BUILT_IN_RULES.some((builtIn) => same(rule, builtIn)),
+  }))
+}
