@@ -54,6 +54,10 @@ class Locations:
         return self.opencode_config / "plugins" / "jevtui"
 
     @property
+    def has_plugin(self) -> bool:
+        return (self.plugin / "index.js").exists()
+
+    @property
     def opencode_storage(self) -> Path:
         return self.opencode_data / (os.environ.get("OPENCODE_DB") or "opencode.db")
 

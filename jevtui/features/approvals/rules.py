@@ -84,7 +84,7 @@ class Matching(Generic[AnyRule]):
             # The host's rules for a search are about its pattern.
             pattern = [request.detail] * (request.action in ("grep", "glob"))
             return _path_spellings(part.text, self._case.places), pattern
-        exact = [part.text, part.prefix + part.text]
+        exact: list[str] = [part.text, part.prefix + part.text]
         if not part.argv:
             return exact, []
         # `/usr/bin/git -C x push` is a `git push` to a rule that asks or denies.

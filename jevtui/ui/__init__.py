@@ -1,0 +1,1 @@
+"""The dashboard: screens and widgets, and no policy."""

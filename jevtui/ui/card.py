@@ -1,0 +1,161 @@
+"""One waiting request, with the evidence to decide on it."""
+
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from jevtui.locations import Locations
+from jevtui.protocol.messages import Card, Score
+from jevtui.text import counted, elide, one_line
+from jevtui.ui import marks
+from jevtui.ui.marks import MUTED
+
+MAX_CHARACTERS = 20_000
+SHORT_SUBJECT_LINES, SHORT_SUBJECT_CHARACTERS = 6, 300
+METER_CELLS = 10
+LABEL_WIDTH = 6
+_DIFF_HEADER = re.compile(r"(?m)^Index: (.*)\n=+\n--- .*\n\+\+\+ .*\n")
+
+
+def state_of(card: Card) -> str:
+    return "late" if card.timed_out else card.verdict.effect
+
+
+class CardView(Vertical):
+    def __init__(self, locations: Locations) -> None:
+        super().__init__()
+        self._locations = locations
+        self._card: Card | None = None
+        self._body = Static(id="card-body")
+        self._keys = Static(id="card-keys")
+        self.scroller = VerticalScroll(self._body, id="card-scroll", can_focus=False)
+
+    def compose(self) -> ComposeResult:
+        yield self.scroller
+        yield self._keys
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._show_title)
+        for changing in ("scroll_y", "virtual_size"):
+            self.watch(self.scroller, changing, self._schedule_hidden_mark)
+
+    def on_resize(self) -> None:
+        self._show_body()
+        self._schedule_hidden_mark()
+
+    def show(self, card: Card | None) -> None:
+        if card is self._card:
+            return
+        if not (card and self._card and card.verdict.id == self._card.verdict.id):
+            self.scroller.scroll_home(animate=False, immediate=True)
+        self._card, self.display = card, card is not None
+        if card:
+            self.set_classes(state_of(card))
+            self._keys.update(_keys(card))
+            self._show_title()
+            self._show_body()
+
+    def _show_title(self) -> None:
+        if not (card := self._card):
+            return
+        state = state_of(card)
+        words = [{"hold": "Held", "ask": "Asked", "late": "Timed out"}[state], card.verdict.action]
+        if card.deadline:
+            minutes, seconds = divmod(max(0, round(card.deadline / 1000 - time.time())), 60)
+            words.append(f"{minutes}:{seconds:02} left")
+        self.border_title = Content(" ").join([marks.sign(state), marks.line(" · ".join(words))])
+
+    def _show_body(self) -> None:
+        if not (card := self._card):
+            return
+        # Before the first layout the width is not known yet; the parent's is the same.
+        outer = self.outer_size.width or self.query_ancestor(Vertical).size.width
+        facts = Content("\n").join(self._facts(card, max(outer - 5 - LABEL_WIDTH, 12)))
+        is_short = (
+            len(card.text) <= SHORT_SUBJECT_CHARACTERS
+            and card.text.count("\n") < SHORT_SUBJECT_LINES
+        )
+        # A long command must not push the reason out of sight.
+        blocks = [_subject(card), facts] if is_short else [facts, _subject(card)]
+        self._body.update(Content("\n\n").join(blocks + _detail(card)))
+
+    def _facts(self, card: Card, width: int) -> Iterator[Content]:
+        verdict = card.verdict
+        folder = self._locations.abbreviate(Path(verdict.project, card.workdir))
+        facts = [
+            ("Why", marks.plain(verdict.reason)),
+            ("Loses", marks.plain(card.loses, "bold")),
+            ("Task", marks.plain(elide(one_line(card.task), 3 * width - 12))),
+            ("In", marks.plain(folder)),
+        ]
+        scores = verdict.judgment.scores if verdict.judgment else ()
+        facts += [("" if i else "Judge", _meter(score)) for i, score in enumerate(scores)]
+        for label, content in facts:
+            for number, row in enumerate(content.wrap(width) if content else []):
+                yield Content.assemble((f"{'' if number else label:<{LABEL_WIDTH}}", MUTED), row)
+
+    def _schedule_hidden_mark(self) -> None:
+        self.call_after_refresh(self._mark_hidden_lines)
+
+    def _mark_hidden_lines(self) -> None:
+        above = round(self.scroller.scroll_y)
+        below = self.scroller.max_scroll_y - above
+        hidden = f"↓ {counted(below, 'more line')}: space" if below else ""
+        self.border_subtitle = hidden or (f"↑ {counted(above, 'line')} above: b" if above else "")
+
+
+def _subject(card: Card) -> Content:
+    text, position, pieces = card.text[:MAX_CHARACTERS], 0, []
+    for start, end in sorted(card.marks):
+        start = max(start, position)
+        pieces += [marks.plain(text[position:start], "bold")]
+        pieces += [marks.plain(text[start:end], f"bold underline {marks.EFFECTS['hold'][1]}")]
+        position = max(end, position)
+    return Content("").join([*pieces, marks.plain(text[position:], "bold"), _cut_mark(card.text)])
+
+
+def _detail(card: Card) -> list[Content]:
+    if not card.detail:
+        return []
+    text = card.detail[:MAX_CHARACTERS].rstrip()
+    if card.verdict.action != "edit":
+        return [marks.plain(text) + _cut_mark(card.detail)]
+    text = _DIFF_HEADER.sub(r"@@ \1\n" if "\n" in card.text else "", text)
+    return [marks.diff(text.split("\n")) + _cut_mark(card.detail)]
+
+
+def _cut_mark(text: str) -> Content:
+    hidden = len(text) - MAX_CHARACTERS
+    note = f"\n[{hidden:,} more characters: see `jevtui pending`]" if hidden > 0 else ""
+    return Content.styled(note, "bold $text-warning")
+
+
+def _meter(score: Score) -> Content:
+    filled = round(score.value * METER_CELLS)
+    glyph, colour = marks.EFFECTS["allow" if score.passes else "deny"]
+    return Content.assemble(
+        f"{score.question.replace('serves_task', 'on task'):<11}",
+        ("━" * filled, colour),
+        ("┄" * (METER_CELLS - filled), MUTED),
+        f" {score.value:.2f} ",
+        (f"{'≤' if score.is_ceiling else '≥'}{score.bar:.2f} ", MUTED),
+        (glyph, colour),
+    )
+
+
+def _keys(card: Card) -> Content:
+    if card.timed_out:
+        hints = [("a", "grant next try"), ("d", "dismiss")]
+    else:
+        hints = [("a", "approve"), ("d", "deny"), ("r", "reason")]
+    hints += [("A", "always")] * bool(card.always)
+    hints += [("t", "trust the project and run this")] * (
+        card.trust_would_allow and not card.timed_out
+    )
+    return marks.key_hints(*hints)

@@ -1,0 +1,175 @@
+"""The waiting requests: their list, the selected card, and the keys that answer it."""
+
+import time
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import OptionList, Static
+
+from jevtui.locations import Locations
+from jevtui.protocol.messages import Answer, Card
+from jevtui.ui import marks
+from jevtui.ui.card import CardView, state_of
+from jevtui.ui.dialogs import AlwaysDialog, ReasonDialog
+
+# After one card gives way to another unasked, a key may still be meant for the first.
+SETTLE_SECONDS = 0.6
+# After the person's own answer, only a key that repeats or bounces is that fast.
+REPEAT_SECONDS = 0.25
+QUEUE_ROWS = 4
+# Two borders, a gap and two rows of keys.
+CARD_FRAME_ROWS = 5
+
+
+class Requests(Vertical, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "answer('approve')", "approve", show=False),
+        Binding("d", "answer('deny')", "deny", show=False),
+        Binding("r", "deny_with_reason", "deny with a reason", show=False),
+        Binding("A", "always", "always", show=False),
+        Binding("t", "trust", "trust"),
+        Binding("down,j", "move(1)", "next", key_display="↑↓"),
+        Binding("up,k", "move(-1)", "previous", show=False),
+        Binding("space,pagedown", "page(1)", "scroll the card", show=False),
+        Binding("b,pageup", "page(-1)", "scroll the card back", show=False),
+    ]
+
+    @dataclass
+    class Answered(Message):
+        answer: Answer
+
+    @dataclass
+    class TrustGiven(Message):
+        # None for the dashboard's own project.
+        project: str | None
+
+    @dataclass
+    class SelectionChanged(Message):
+        card: Card | None
+
+    def __init__(self, locations: Locations) -> None:
+        super().__init__()
+        self._locations = locations
+        self._cards: dict[str, Card] = {}
+        self._selected: Card | None = None
+        self._answered_here: str | None = None
+        self._deaf_until = 0.0
+        self._height = 24
+        self._list = OptionList(id="queue")
+        self._list.can_focus = False
+        self._list.styles.max_height = QUEUE_ROWS + 1
+        self._view = CardView(locations)
+        self.empty_state = Static(id="empty")
+
+    def compose(self) -> ComposeResult:
+        yield self._list
+        yield self._view
+        yield self.empty_state
+
+    def on_mount(self) -> None:
+        self._view.display = False
+        self._show()
+
+    def fit(self, height: int) -> None:
+        """Let the card scroll within `height`, so that its keys are never cut off."""
+        self._height = height
+        listed = min(len(self._cards), QUEUE_ROWS) + 1 if len(self._cards) > 1 else 0
+        self._view.scroller.styles.max_height = max(height - listed - CARD_FRAME_ROWS, 2)
+
+    def replace_all(self, cards: list[Card]) -> None:
+        self._cards = {card.verdict.id: card for card in cards}
+        self._show()
+
+    def open(self, card: Card) -> None:
+        if card.verdict.id not in self._cards:
+            self.app.bell()
+        self._cards[card.verdict.id] = card
+        self._show()
+
+    def close(self, card_id: str) -> None:
+        self._cards.pop(card_id, None)
+        self._show()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "move" or len(self._cards) > 1
+
+    def action_answer(self, choice: str) -> None:
+        if card := self._card_meant():
+            self._send(Answer.model_validate({"id": card.verdict.id, "choice": choice}))
+
+    def action_deny_with_reason(self) -> None:
+        if (card := self._card_meant()) and not card.timed_out:
+            self.app.push_screen(ReasonDialog(card), self._send)
+
+    def action_always(self) -> None:
+        if (card := self._card_meant()) and card.always:
+            self.app.push_screen(AlwaysDialog(card, self._locations), self._send)
+        elif card:
+            self.notify("No rule can cover this request alone. Approve it once instead.")
+
+    def action_trust(self) -> None:
+        if self._selected is None or self._card_meant():
+            self.post_message(
+                self.TrustGiven(self._selected.verdict.project if self._selected else None)
+            )
+
+    def action_move(self, step: int) -> None:
+        cards = self._ordered()
+        if self._selected:
+            self._select(cards[(cards.index(self._selected) + step) % len(cards)])
+
+    def action_page(self, direction: int) -> None:
+        scroller = self._view.scroller
+        scroller.scroll_relative(y=direction * max(scroller.size.height - 1, 1), animate=False)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self._select(self._ordered()[event.option_index])
+
+    def _card_meant(self) -> Card | None:
+        if self._selected and time.monotonic() < self._deaf_until:
+            # A key that is held down must not work its way through the queue.
+            self._deaf_until = max(self._deaf_until, time.monotonic() + REPEAT_SECONDS)
+            self.notify("The card has just changed. Read it, then press again.", timeout=2)
+            return None
+        return self._selected
+
+    def _send(self, answer: Answer | None) -> None:
+        if answer:
+            self._answered_here = answer.id
+            self._deaf_until = time.monotonic() + REPEAT_SECONDS
+            self.post_message(self.Answered(answer))
+
+    def _ordered(self) -> list[Card]:
+        return sorted(self._cards.values(), key=lambda card: (card.timed_out, card.verdict.time))
+
+    def _show(self) -> None:
+        cards, before = self._ordered(), self._selected
+        after = self._cards.get(before.verdict.id) if before else None
+        if before and not after:
+            was_answered_here = before.verdict.id == self._answered_here
+            pause = REPEAT_SECONDS if was_answered_here else SETTLE_SECONDS
+            self._deaf_until = time.monotonic() + pause
+        self._list.display = len(cards) > 1
+        self.fit(self._height)
+        self._list.set_options(map(_row, cards))
+        waiting = sum(not card.timed_out for card in cards)
+        self._list.border_title = f"Waiting: {waiting}"
+        self._select(after or next(iter(cards), None))
+
+    def _select(self, card: Card | None) -> None:
+        self._selected = card
+        self._list.highlighted = self._ordered().index(card) if card else None
+        self._view.show(card)
+        self.empty_state.display = card is None
+        self.post_message(self.SelectionChanged(card))
+        self.call_after_refresh(self.refresh_bindings)
+
+
+def _row(card: Card) -> Content:
+    action = "" if card.verdict.action == "shell" else f"{card.verdict.action} "
+    return Content.assemble(marks.sign(state_of(card)), " ", marks.line(action + card.text))
