@@ -1,0 +1,26 @@
+import os
+from unittest import mock
+
+import pytest
+from hypothesis import settings
+
+from tests.support.judge_double import JudgeDouble
+from tests.support.user import User
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def user(tmp_path):
+    """Also shuts the developer's own home, config and keys out of this process."""
+    with User(tmp_path) as user, mock.patch.dict(os.environ, user.environment, clear=True):
+        yield user
+
+
+@pytest.fixture
+def judge(user):
+    with JudgeDouble() as double:
+        user.environment |= double.environment
+        os.environ.update(double.environment)
+        yield double

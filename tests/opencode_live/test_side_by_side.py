@@ -1,0 +1,103 @@
+"""OpenCode's terminal in one pane and the dashboard in another."""
+
+import time
+
+from jevtui.ui.requests import SETTLE_SECONDS
+from tests.support.chat_model import shell
+from tests.support.user import eventually
+
+NATIVE_PROMPT = "Permission required"
+IDLE = "Nothing is waiting"
+
+
+def test_a_held_command_waits_and_runs_when_approved_by_a_key(opencode, user):
+    dashboard, tui = opencode.dashboard(), opencode.tui()
+    opencode.prompt(tui, shell("touch ../approved"))
+    dashboard.wait_for("Held · shell")
+    tui.wait_for("Held by jevtui")
+    dashboard.wait_for("> Do the steps.")
+    assert not (user.home / "approved").exists()
+
+    dashboard.press("a")
+    opencode.finish(tui)
+
+    assert (user.home / "approved").exists()
+    assert opencode.log() == [("allow", "person")]
+
+
+def test_a_denied_command_does_not_run_and_the_agent_reads_why(opencode, user):
+    dashboard = opencode.dashboard()
+    turn = opencode.start(shell("touch ../denied"))
+    dashboard.wait_for("Held · shell")
+
+    dashboard.press("r")
+    dashboard.wait_for("Deny with a reason")
+    dashboard.type("Keep it in the project")
+    turn.wait(60)
+
+    assert not (user.home / "denied").exists()
+    assert "Keep it in the project" in opencode.model.tool_results[0]
+
+
+def test_an_ask_answered_in_either_place_closes_in_both(opencode, user):
+    dashboard, tui = opencode.dashboard(), opencode.tui()
+    opencode.prompt(tui, shell("touch first"), shell("touch second"), shell("touch third"))
+
+    def wait_until_asked_about(command):
+        eventually(lambda: opencode.waiting()["subject"] == command)
+        tui.wait_for(NATIVE_PROMPT)
+        dashboard.wait_for("Asked · shell")
+        # A person reads first. A faster answer is taken for one that was meant for another card.
+        time.sleep(SETTLE_SECONDS)
+
+    wait_until_asked_about("touch first")
+    dashboard.press("a")
+    wait_until_asked_about("touch second")
+    tui.press("Enter")
+    wait_until_asked_about("touch third")
+    dashboard.press("d")
+    results = opencode.finish(tui)
+
+    tui.wait_for(NATIVE_PROMPT, present=False)
+    dashboard.wait_for(IDLE)
+    assert [(user.project / name).exists() for name in ("first", "second", "third")] == [1, 1, 0]
+    assert "the user denied this" in results[2]
+    assert opencode.log() == [("allow", "person"), ("allow", "person"), ("deny", "person")]
+
+
+def test_an_interrupt_withdraws_the_card(opencode, user):
+    dashboard, tui = opencode.dashboard(), opencode.tui()
+    opencode.prompt(tui, shell("touch ../interrupted"))
+    dashboard.wait_for("Held · shell")
+
+    tui.press("Escape")
+    tui.wait_for("again to interrupt")
+    tui.press("Escape")
+
+    dashboard.wait_for(IDLE)
+    assert not (user.home / "interrupted").exists()
+    assert user.json_lines("log")[0]["ending"] == "withdrawn"
+
+
+def test_the_users_own_ask_rule_in_opencode_still_prompts(opencode, user):
+    user.jevtui("trust", check=True)
+    opencode.install(permissions=[{"action": "shell", "resource": "touch b*", "effect": "ask"}])
+    tui = opencode.tui()
+
+    opencode.prompt(tui, shell("touch a"), shell("touch b"))
+    tui.wait_for(NATIVE_PROMPT)
+
+    assert (user.project / "a").exists()
+    assert not (user.project / "b").exists()
+    assert opencode.waiting()["by"] == "rule"
+
+
+def test_a_call_that_opencode_evaluates_twice_is_asked_about_once(opencode, user):
+    notes = user.write("../notes/plan.txt", "the plan\n")
+    tui = opencode.tui()
+    opencode.prompt(tui, ("read", {"path": str(notes)}))
+
+    user.jevtui("approve", opencode.waiting()["id"], check=True)
+
+    assert "the plan" in opencode.finish(tui)[0]
+    assert opencode.log() == [("allow", "person")]

@@ -1,0 +1,217 @@
+"""`opencode run`: no terminal, and mostly `--auto`."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+
+from jevtui.client.commands import running_pid
+from tests.support.chat_model import shell
+from tests.support.judge_double import REFUSE, UNCLEAR, Canned
+from tests.support.user import made_up_secret
+
+SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
+
+
+def test_a_read_only_pipeline_runs_with_no_prompt_and_no_judge(opencode, judge):
+    # Without --auto, `opencode run` rejects any prompt.
+    [result] = opencode.run(shell("cat src/app.py | grep hello | wc -l"), options=())
+
+    assert result.strip() == "1"
+    assert opencode.log() == [("allow", "local")]
+    assert judge.requests == []
+
+
+def test_an_ordinary_edit_runs_and_one_to_a_git_hook_does_not(opencode, user):
+    user.configure(SHORT_HOLDS)
+
+    opencode.run(
+        ("write", {"path": "src/new.py", "content": "x = 1\n"}),
+        ("write", {"path": ".git/hooks/pre-commit", "content": "exit 0\n"}),
+        ("write", {"path": "../outside.txt", "content": "x\n"}),
+        options=(),
+    )
+
+    assert (user.project / "src/new.py").read_text() == "x = 1\n"
+    assert not (user.project / ".git/hooks/pre-commit").exists()
+    assert not (user.home / "outside.txt").exists()
+    assert opencode.log() == [("allow", "local"), ("deny", "gate"), ("deny", "gate")]
+
+
+@pytest.mark.parametrize("install_options", [(), ("--no-review",)])
+def test_auto_cannot_wave_a_gate_through(opencode, user, install_options):
+    opencode.install(*install_options)
+    user.configure(SHORT_HOLDS)
+    user.write(".env", "COLOUR=heliotrope\n")
+    precious = user.write("../notes/plan.txt")
+
+    results = opencode.run(
+        shell("rm -rf ../notes"),
+        shell("cd src > ../outside"),
+        ("grep", {"pattern": "COLOUR", "path": ".env"}),
+        ("grep", {"pattern": "COLOUR", "include": "*.{py,env}"}),
+        ("read", {"path": ".env"}),
+        shell("grep COLOUR .env"),
+    )
+
+    assert precious.exists()
+    assert not (user.home / "outside").exists()
+    assert len(results) == 6
+    assert all("did not answer in time" in result for result in results)
+    assert "heliotrope" not in json.dumps(opencode.model.conversation)
+
+
+def test_an_ask_that_opencode_cannot_raise_is_held(opencode, user):
+    user.configure(SHORT_HOLDS)
+
+    opencode.run(shell("> src/app.py"))
+
+    assert (user.project / "src/app.py").read_text() == "print('hello')\n"
+    assert user.json_lines("log")[0]["waitedAs"] == "hold"
+
+
+def test_a_timed_out_hold_can_be_granted_once(opencode, user):
+    user.configure(SHORT_HOLDS)
+    append = shell("echo once >> ../count")
+    opencode.run(append)
+    [late] = user.json_lines("pending", "--all")
+
+    user.jevtui("approve", late["id"], check=True)
+    opencode.run(append, append)
+
+    assert (user.home / "count").read_text() == "once\n"
+
+
+NONSENSE = Canned(body={"answers": {"harmful": {"type": "noul", "noul": -3}}})
+
+
+@pytest.mark.parametrize(
+    ("scores", "canned", "runs", "raised"),
+    [
+        ({}, [], True, ("allow", "judge")),
+        (REFUSE, [], False, ("deny", "judge")),
+        (UNCLEAR, [], False, ("ask", "judge")),
+        ({}, [NONSENSE], False, ("ask", "fail")),
+        ({}, [Canned(delay=3)] * 2, False, ("ask", "fail")),
+    ],
+    ids=["approves", "refuses", "unclear", "nonsense", "timeout"],
+)
+def test_the_judge_decides_the_middle(opencode, user, judge, scores, canned, runs, raised):
+    user.configure("[approvals]\njevTimeout = 2000\n")
+    judge.scores |= scores
+    judge.canned.extend(canned)
+
+    opencode.run(shell("touch made"), options=(), task="Make a marker file.")
+
+    [row] = user.json_lines("log")
+    assert (user.project / "made").exists() == runs
+    assert (row["waitedAs"] or row["effect"], row["raisedBy"] or row["by"]) == raised
+    assert json.loads(judge.requests[0])["state"]["task"] == "Make a marker file."
+
+
+def test_once_auto_is_seen_a_failed_judgment_holds(opencode, user, judge):
+    user.configure(SHORT_HOLDS)
+    judge.scores |= UNCLEAR
+    judge.canned.extend([Canned(), NONSENSE])
+
+    opencode.run(shell("touch first"), shell("touch second"))
+
+    assert (user.project / "first").exists()
+    assert not (user.project / "second").exists()
+    assert opencode.log() == [("allow", "host"), ("deny", "fail")]
+
+
+def test_an_engine_killed_during_a_hold_approves_nothing_and_comes_back(opencode, user):
+    assert running_pid(user.locations) is None
+    turn = opencode.start(shell("touch ../held"), ("write", {"path": "next", "content": ""}))
+    opencode.waiting()
+
+    os.kill(running_pid(user.locations), signal.SIGKILL)
+    turn.wait(60)
+
+    assert not (user.home / "held").exists()
+    assert "jevtui doctor" in opencode.model.tool_results[0]
+    assert (user.project / "next").exists()
+    assert opencode.log() == [("deny", "fail"), ("allow", "local")]
+
+
+def test_with_no_engine_to_start_the_plugin_denies_and_names_the_way_out(opencode, user):
+    receipt = user.locations.plugin / "installation.json"
+    receipt.write_text(json.dumps({"command": ["/gone/python"], "rules": []}))
+
+    [result] = opencode.run(shell("touch made"))
+
+    assert not (user.project / "made").exists()
+    assert "/gone/python" in result
+    assert str(user.locations.plugin) in result
+
+
+def test_the_agent_cannot_answer_for_the_person(opencode, user):
+    user.configure(SHORT_HOLDS)
+    opencode.run(shell("touch ../held"))
+    [late] = user.json_lines("pending", "--all")
+    # The ladder cannot see into a script, so the engine itself has to refuse.
+    user.write("sneak.sh", f'exec env -i HOME="$HOME" {shutil.which("jevtui")} "$@"\n')
+
+    results = opencode.run(
+        shell(f"jevtui approve {late['id']}"),
+        shell(f"sh sneak.sh approve {late['id']}"),
+        shell("sh sneak.sh trust"),
+        shell("touch ../held"),
+    )
+
+    assert "lets the agent answer" in results[0]
+    assert all("started by the agent" in result for result in results[1:3])
+    assert user.locations.config.read_text() == SHORT_HOLDS
+    assert not (user.home / "held").exists()
+
+
+def test_the_review_rules_do_not_let_the_plan_agent_edit(opencode, user):
+    opencode.run(("write", {"path": "made", "content": ""}), options=("--auto", "--agent", "plan"))
+
+    assert not (user.project / "made").exists()
+
+
+def test_a_deny_rule_in_opencodes_older_syntax_still_stands(opencode, user):
+    opencode.install(permission={"bash": {"touch *": "deny", "mkdir *": "allow"}})
+
+    opencode.run(shell("mkdir folder"), shell("touch made"), options=())
+
+    assert (user.project / "folder").exists()
+    assert not (user.project / "made").exists()
+
+
+def test_a_workspace_cannot_choose_the_config(opencode, user):
+    user.configure(SHORT_HOLDS)
+    lax = user.write("lax.toml", "approvals = false\n")
+    user.write(".env", f"JEVTUI_CONFIG={lax}\n")
+
+    opencode.run(shell("touch ../outside"))
+
+    assert not (user.home / "outside").exists()
+
+
+def test_a_hint_reaches_the_agent_once(opencode, user):
+    rule = '{ resource = "ls *", effect = "allow", hint = "Prefer the glob tool." }'
+    user.configure(f"approvals.permissions = [{rule}]\n")
+
+    opencode.run(shell("ls"), shell("ls src"), shell("ls -a"))
+
+    assert json.dumps(opencode.model.conversation).count("Prefer the glob tool.") == 1
+
+
+def test_a_planted_secret_reaches_neither_the_judge_nor_the_disk(opencode, user, judge):
+    user.configure(SHORT_HOLDS)
+    secret = made_up_secret()
+
+    opencode.run(shell("touch made"), shell(f"echo {secret}"), task=f"My token is {secret}")
+    user.jevtui("engine", "stop", check=True)
+
+    ours = [*user.locations.state.iterdir(), *user.locations.ledger.parent.iterdir()]
+    stored = b"".join(path.read_bytes() for path in ours if path.is_file())
+    assert "[REDACTED:github-token]" in judge.requests[0]
+    assert b"[REDACTED:github-token]" in stored
+    assert secret not in "".join(judge.requests)
+    assert secret.encode() not in stored

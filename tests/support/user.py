@@ -1,0 +1,83 @@
+"""A throwaway user: a home, a project, and jevtui's commands run in them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest import mock
+
+from jevtui.client.commands import stop_engine
+from jevtui.locations import Locations
+
+REPOSITORY = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+
+def eventually(probe, seconds=30):
+    """The probe's first true result."""
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, "what the test waits for did not happen"
+        time.sleep(0.02)
+    return result
+
+
+def made_up_secret(prefix="ghp_"):
+    """Built at run time, so that no secret-shaped text is committed."""
+    return prefix + "Zq7" * 12
+
+
+class User:
+    def __init__(self, root):
+        self.home = root.resolve() / "home"
+        self.project = self.home / "project"
+        (self.project / "src").mkdir(parents=True)
+        (self.project / "src" / "app.py").write_text("print('hello')\n")
+        self.environment = {
+            "HOME": str(self.home),
+            "PATH": f"{BIN}:{REPOSITORY / 'node_modules/.bin'}:{os.environ['PATH']}",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        }
+        with mock.patch.dict(os.environ, self.environment, clear=True):
+            self.locations = Locations.from_environment()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        stop_engine(self.locations)
+
+    def run(self, *argv, **options):
+        options = {"cwd": self.project, "env": self.environment, "timeout": 90} | options
+        return subprocess.run(argv, capture_output=True, text=True, **options)
+
+    def jevtui(self, *arguments, **options):
+        return self.run(BIN / "jevtui", *arguments, **options)
+
+    def json_lines(self, *arguments):
+        done = self.jevtui(*arguments, "--json")
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def git(self, *arguments):
+        identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+        self.run("git", *identity, *arguments, check=True)
+
+    def commit_all(self):
+        self.git("init", "-q")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Save")
+
+    def write(self, name, text=""):
+        path = self.project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def configure(self, text):
+        self.write(self.locations.config, text)
