@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from jevtui import __version__
-from jevtui.cli import check, config, doctor, engine, install, log, requests
+from jevtui.cli import backtest, check, config, doctor, engine, install, log, requests
+from jevtui.cli.output import database_option
 from jevtui.errors import JevtuiError
 from jevtui.text import visible
 
@@ -24,6 +25,7 @@ class _Commands(click.Group):
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     commands=[
+        backtest.backtest,
         check.check,
         config.config,
         doctor.doctor,
@@ -37,11 +39,7 @@ class _Commands(click.Group):
         requests.trust,
     ],
 )
-@click.option(
-    "--db",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="OpenCode's database, if it is not in its usual place.",
-)
+@database_option
 @click.version_option(__version__, prog_name="jevtui")
 @click.pass_context
 def main(ctx: click.Context, db: Path | None) -> None:

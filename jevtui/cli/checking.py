@@ -82,7 +82,13 @@ class Checker:
                     reason = _unreadable(number, error)
                     click.echo(reason, err=True)
                     say_json(
-                        {"id": None, "effect": "deny", "by": "fail", "reason": reason, "ms": 0}
+                        {
+                            "id": _id_of(error),
+                            "effect": "deny",
+                            "by": "fail",
+                            "reason": reason,
+                            "ms": 0,
+                        }
                     )
                     all_read = False
                     continue
@@ -108,6 +114,11 @@ def _unreadable(number: int, error: ValidationError) -> str:
     first = error.errors()[0]
     field = "".join(f"{key}: " for key in first["loc"])
     return f"Line {number} is not an object with id, action and resource: {field}{first['msg']}."
+
+
+def _id_of(error: ValidationError) -> object:
+    given = error.errors()[0]["input"]
+    return given.get("id") if isinstance(given, dict) else None
 
 
 def _explain_part(ladder: Ladder, part: Part) -> None:

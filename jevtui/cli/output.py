@@ -1,12 +1,18 @@
 """Printing for people and for programs."""
 
 import json
+from pathlib import Path
 
 import click
 
 from jevtui.text import visible
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON object a line.")
+database_option = click.option(
+    "--db",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="OpenCode's database, if it is not in its usual place.",
+)
 _COLOURS = {"allow": "green", "ask": "yellow", "hold": "magenta", "deny": "red"}
 
 

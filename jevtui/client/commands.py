@@ -96,7 +96,7 @@ def stop_engine(locations: Locations) -> bool:
 
 def running_pid(locations: Locations) -> int | None:
     """The process that holds the engine's lock: 0 while it has yet to write its id."""
-    with suppress(FileNotFoundError), locations.lock.open() as lock:
+    with suppress(FileNotFoundError, NotADirectoryError), locations.lock.open() as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -9,8 +9,8 @@ from jevtui.engine.feed import Feed
 from jevtui.engine.holds import Holds, Wait, now_ms
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
-from jevtui.features.approvals.cards import allows, card_for
-from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.features.approvals.cards import card_for
+from jevtui.features.approvals.ladder import Ladder, Ruling, allows
 from jevtui.features.approvals.sessions import STOP, Sessions, message_for_agent
 from jevtui.processes import require_person
 from jevtui.protocol.messages import (

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -37,9 +38,15 @@ async def read_tail(database: Path, directory: str, session: str | None = None) 
     """The named session, or else the directory's latest. None if there is none."""
     if not database.exists():
         return None
+    async with reading(database) as store:
+        return await _tail(store, directory, session)
+
+
+@asynccontextmanager
+async def reading(database: Path) -> AsyncIterator[aiosqlite.Connection]:
     try:
         async with aiosqlite.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=1) as store:
-            return await _tail(store, directory, session)
+            yield store
     except sqlite3.Error as error:
         if "no such" in str(error):
             raise JevtuiError(f"{database} is not the storage of OpenCode 2: {error}.") from error

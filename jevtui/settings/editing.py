@@ -3,7 +3,7 @@
 import fcntl
 import os
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,11 +25,8 @@ def set_value(path: Path, key: str, value: str, project: str | None = None) -> N
         parsed = tomlkit.value(value)
     except TOMLKitError:
         parsed = tomlkit.string(value)
-    with _editing(path) as document:
-        *parents, last = _split_key(key)
-        if project:
-            parents = [*_project_keys(document, project), *parents]
-        _table_at(document, parents)[last] = parsed
+    *parents, last = _split_key(key)
+    _edit(path, project, parents, lambda table: table.update({last: parsed}))
 
 
 def set_trust(path: Path, project: str, *, trusted: bool) -> None:
@@ -37,13 +34,11 @@ def set_trust(path: Path, project: str, *, trusted: bool) -> None:
         raise JevtuiError(
             f"{project} holds all of your files, so it cannot be trusted. Trust a project's folder."
         )
-    with _editing(path) as document:
-        _table_at(document, _project_keys(document, project))["trusted"] = trusted
+    _edit(path, project, [], lambda table: table.update(trusted=trusted))
 
 
-def add_allow_rules(path: Path, project: str, rules: Iterable[AllowRule]) -> None:
-    with _editing(path) as document:
-        approvals = _table_at(document, [*_project_keys(document, project), "approvals"])
+def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> None:
+    def add(approvals: Any) -> None:
         if "permissions" not in approvals:
             approvals["permissions"] = tomlkit.array().multiline(True)
         permissions = approvals["permissions"]
@@ -52,17 +47,28 @@ def add_allow_rules(path: Path, project: str, rules: Iterable[AllowRule]) -> Non
             entry.update(action=rule.action, resource=rule.resource, effect="allow")
             permissions.append(entry)
 
+    _edit(path, project, ["approvals"], add)
 
-@contextmanager
-def _editing(path: Path) -> Iterator[tomlkit.TOMLDocument]:
+
+def _edit(path: Path, project: str | None, keys: list[str], change: Callable[[Any], None]) -> None:
+    """Apply `change` to the table at `keys`, in the project's table if one is named."""
     with _locked(path):
         text = read_exactly(path)
-        try:
-            document = tomlkit.parse(text.removeprefix(BYTE_ORDER_MARK))
-        except TOMLKitError:
-            parse_settings(text, path)
-            raise
-        yield document
+        # Under a dotted key, tomlkit writes a new table's header where it captures other keys.
+        for inline in (False, True):
+            try:
+                document = tomlkit.parse(text.removeprefix(BYTE_ORDER_MARK))
+            except TOMLKitError:
+                parse_settings(text, path)
+                raise
+            above = _project_keys(document, project) if project else []
+            change(_table_at(document, above + keys, inline=inline))
+            if _means_what_it_says(document):
+                break
+        else:
+            raise JevtuiError(
+                f"{path} is laid out in a way that jevtui cannot edit. Edit it by hand."
+            )
         changed = document.as_string()
         if "\r\n" in text:
             changed = changed.replace("\r\n", "\n").replace("\n", "\r\n")
@@ -71,6 +77,13 @@ def _editing(path: Path) -> Iterator[tomlkit.TOMLDocument]:
         except JevtuiError as error:
             raise JevtuiError(f"Nothing was changed. {error}") from error
         replace_whole(path, changed)
+
+
+def _means_what_it_says(document: tomlkit.TOMLDocument) -> bool:
+    try:
+        return tomllib.loads(document.as_string()) == document.unwrap()
+    except tomllib.TOMLDecodeError:
+        return False
 
 
 @contextmanager
@@ -106,12 +119,13 @@ def _project_keys(document: tomlkit.TOMLDocument, project: str) -> list[str]:
     return ["projects", next(spellings, real)]
 
 
-def _table_at(document: tomlkit.TOMLDocument, keys: Sequence[str]) -> Any:
+def _table_at(document: tomlkit.TOMLDocument, keys: Sequence[str], *, inline: bool) -> Any:
     table: Any = document
     for key in keys:
         existing = table.get(key)
         if not isinstance(existing, dict):
-            fresh = tomlkit.inline_table() if isinstance(table, InlineTable) else tomlkit.table()
+            inline |= isinstance(table, InlineTable)
+            fresh = tomlkit.inline_table() if inline else tomlkit.table()
             fresh.update(_spell_out(key, existing))
             table[key] = fresh
         table = table[key]

@@ -100,6 +100,9 @@ class Project(Table):
     trusted: bool = False
     approvals: Approvals = Approvals()
 
+    def trusting(self) -> "Project":
+        return self.model_copy(update={"trusted": True})
+
 
 class Ledger(Table):
     keep_days: int = Field(default=90, ge=1, le=36_500)

@@ -76,8 +76,13 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
     for word in arguments.unlisted[:1]:
         if not behaviour.does or behaviour.does[0] in {*_DONE_HERE, Kind.FORGE}:
             call.unknown(_describe_unlisted(call, word))
-    _apply_options(use, arguments)
+    _apply_options(use, arguments, behaviour.operands)
+    if name == ("git",) and _is_in_planted_repository(call):
+        call.unknown("runs git in a bare repository, whose config may run commands")
     if arguments.subcommand and (inner := find_program((*name, arguments.subcommand[0]))):
+        # An option that is not listed may take the apparent subcommand for its value.
+        for option in [each for each, _, _ in arguments.options if each not in program.options][:1]:
+            call.unknown(_describe_unlisted(call, option))
         call.part.name += (arguments.subcommand[0],)
         return _interpret(call, *inner, arguments.subcommand[1:])
     operands = arguments.operands or behaviour.default.split()
@@ -106,18 +111,29 @@ def _explains_itself(name: tuple[str, ...], program: Program, flag: str) -> bool
     return len(name) == 1 and not runs_project_code and not (does and does[0] is Kind.DANGER)
 
 
-def _apply_options(use: Use, arguments: Arguments) -> None:
+def _apply_options(use: Use, arguments: Arguments, roles: tuple[str, ...]) -> None:
     # A change of directory comes first: the other paths are relative to it.
     for _, role, value in sorted(arguments.options, key=lambda option: option[1] != "chdir"):
         if role == "module":
             apply_role(use, role, [value, *arguments.operands])
             arguments.operands = []
-        elif role == "code":
-            apply_role(use, role, [value])
-            apply_role(use, "argument", arguments.operands)
-            arguments.operands = []
         elif role != "flag" and value:
             apply_role(use, role, [value])
+        if role == "code" and roles != ("edit...",):
+            # With the code given, no operand is a script.
+            apply_role(use, "argument", arguments.operands)
+            arguments.operands = []
+
+
+def _is_in_planted_repository(call: Call) -> bool:
+    """Plain files can make a folder a bare repository, whose config names commands for git."""
+    workspace, _, _, disk = call.shell.surroundings
+    for folder in filter(is_exact, map(posixpath.normpath, call.scope.directories)):
+        while folder.startswith(workspace) and folder != "/" and not disk.exists(f"{folder}/.git"):
+            if disk.exists(f"{folder}/HEAD"):
+                return True
+            folder = posixpath.dirname(folder)
+    return False
 
 
 def _describe_unlisted(call: Call, word: str) -> str:

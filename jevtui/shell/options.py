@@ -32,6 +32,7 @@ def sort_arguments(program: Program, words: list[str]) -> Arguments:
     arguments = Arguments()
     roles = [role.removesuffix("...") for role in program.behaviour.operands]
     last_own = next((i for i, role in enumerate(roles) if role in _ENDS_OPTIONS), None)
+    last_own = 0 if program.style == "ordered" else last_own
     position = 0
     while position < len(words) and program.style != "plain":
         word = words[position]

@@ -29,6 +29,7 @@ class Redirects:
         self.arguments: list[Node] = []
         self.output_files: list[str] = []
         self.diverts_output = False
+        self.may_fail = False
 
     def apply(self, node: Node) -> None:
         if node.type == "file_redirect":
@@ -58,6 +59,7 @@ class Redirects:
             raise Misread
         self.arguments += destinations[1:]
         for word in expand(self._call, text_of(destinations[0])):
+            self.may_fail |= word not in ("/dev/null", "1", "2")
             if operator.startswith("<"):
                 self._call.stdin = DOWNLOADED if DOWNLOADED in word else UNKNOWN
             if operator.endswith("&") and (word.isdigit() or word == "-"):

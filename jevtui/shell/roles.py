@@ -261,6 +261,9 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     "variable": partial(Call.reads_variable, beside=False),
     "process": _process,
     "git-setting": _git_setting,
+    "git-value": lambda call, word: call.does(
+        Kind.DANGER, "changes git's settings, which can run commands later", *call.part.argv[:3]
+    ),
     "block-operand": _block_operand,
     "script": _script,
     "code": inspect_code,

@@ -51,7 +51,7 @@ class Program:
     options: dict[str, str]
     takes_any_flag: bool
     # "long": options have one dash and are never bundled. "numeric": `-5` is an option.
-    # "plain": nothing is an option.
+    # "ordered": options come before operands. "plain": nothing is an option.
     style: str
     behaviour: Behaviour
     conditions: tuple[Condition, ...]

@@ -17,7 +17,7 @@ _CONVENTIONAL = re.compile(
 )
 _REACHES_OUT = re.compile(r"deploy|publish|release|push|upload|prod|install|docker|migrat")
 _SHIPS = re.compile(r"(?:deploy|publish|release)(?:[:_.A-Z-].*)?")
-_TAKE_SEVERAL_TASKS = frozenset({"make", "targets"})
+_TAKE_SEVERAL_TASKS = frozenset({"make", "targets", "phases"})
 # With these, the script is not the one in the nearest package.json.
 _OTHER_PACKAGES = re.compile(r"-[wrF]|--(?:filter|workspaces?|recursive)(?:=.*)?")
 _UNCLEAR = frozenset({Kind.UNKNOWN, Kind.UNPARSED, Kind.RUN, Kind.INLINE})
@@ -34,7 +34,8 @@ def run_tasks(call: Call, runner: str, words: list[str]) -> None:
         if "=" in word:
             call.exports(*word.split("=", 1))
     for name in [word for word in words if "=" not in word] or [DEFAULT_TASK]:
-        _run(call, runner, name, [])
+        # In Maven and Gradle, `clean` is built in and deletes only build output.
+        _run(call, runner, "build" if (runner, name) == ("phases", "clean") else name, [])
 
 
 def _run(call: Call, runner: str, name: str, arguments: list[str]) -> None:

@@ -194,7 +194,10 @@ class _Walker:
         if DOWNLOADED in outcome.output + call.stdin:
             for file in redirects.output_files:
                 call.downloads_to(file)
-        return outcome._replace(output=UNKNOWN) if redirects.diverts_output else outcome
+        # A redirect that fails keeps its command from running.
+        failed = either(outcome.failed, scope) if redirects.may_fail else outcome.failed
+        output = UNKNOWN if redirects.diverts_output else outcome.output
+        return Outcome(outcome.succeeded, failed, output)
 
     def _simple(self, call: Call, nodes: list[Node]) -> Outcome:
         assignments: list[tuple[str, str]] = []

@@ -22,6 +22,7 @@ from jevtui.ui.dialogs import HelpDialog, InstallDialog
 from jevtui.ui.live import LiveView
 from jevtui.ui.marks import MUTED
 from jevtui.ui.requests import Requests
+from jevtui.ui.themes import DARK
 
 RECONNECT_SECONDS = 0.5
 
@@ -40,6 +41,8 @@ class Dashboard(App[None]):
 
     def __init__(self, locations: Locations, directory: Path, database: Path) -> None:
         super().__init__()
+        self.register_theme(DARK)
+        self.theme = DARK.name
         self._locations, self._directory = locations, directory
         self._link: Link | None = None
         self._is_trusted = False

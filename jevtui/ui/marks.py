@@ -4,7 +4,7 @@ from textual.content import Content
 
 from jevtui.text import one_line, visible
 
-MUTED = "$text-muted"
+MUTED = "$foreground 60%"
 # Each colour comes with a sign, so that none carries a meaning alone.
 EFFECTS = {
     "allow": ("✓", "$text-success"),

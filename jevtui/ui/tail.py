@@ -34,6 +34,7 @@ class SessionTail(VerticalScroll, can_focus=False):
         yield self._text
 
     def on_mount(self) -> None:
+        self.anchor()
         self._is_stale.set()
         self._read_when_stale()
         self._watch()
@@ -78,11 +79,8 @@ class SessionTail(VerticalScroll, can_focus=False):
                 self._draw()
 
     def _draw(self) -> None:
-        was_at_end = self.scroll_y >= self.max_scroll_y - 1
         width = max(self.size.width - 3, 10)
         self._text.update(Content("\n").join(_row(entry, width) for entry in self._entries))
-        if was_at_end:
-            self.scroll_end(animate=False)
 
 
 def _row(entry: Entry, width: int) -> Content:

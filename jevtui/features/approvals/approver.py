@@ -37,9 +37,8 @@ class Approver:
         settings = self._settings.current()
         project = settings.for_project(request.workspace) if settings else Project()
         if trusted:
-            project = project.model_copy(update={"trusted": True})
-        trusts_text = project.approvals.gates.readonly_bypass
-        ladder = Ladder(await build_case(request, self._machine, trusts_text=trusts_text), project)
+            project = project.trusting()
+        ladder = Ladder(await build_case(request, self._machine, project.approvals.gates), project)
         ruling = await self._rule(ladder, settings)
         if ruling and ruling.effect == "ask":
             if request.host_effect is None and ladder.case.host_will_prompt:
@@ -78,8 +77,7 @@ class Approver:
         try:
             deployment = choose_deployment(settings, self._environment)
             if deployment is None:
-                unjudged = Ruling("ask", "host", Step.HOST, open_case.reason, open_case.parts)
-                return open_case.deferred_gate or unjudged
+                return open_case.without_judge()
             judged = await self._judge.ask(
                 deployment, inquiry_for(ladder, use_cache=settings.cache)
             )

@@ -5,7 +5,7 @@ import re
 from jevtui.features.approvals.case import Case
 from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.judging import short_task
-from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.features.approvals.ladder import Ladder, Ruling, allows
 from jevtui.features.approvals.rules import is_catch_all
 from jevtui.protocol.messages import AllowRule, Card, Verdict
 from jevtui.secrets.values import scrub
@@ -22,7 +22,6 @@ _ORIGIN = re.compile(r"https?://[\w.:-]+/")
 
 def card_for(ladder: Ladder, ruling: Ruling, verdict: Verdict) -> Card:
     request = ladder.case.request
-    trusting = ladder.project.model_copy(update={"trusted": True})
     return Card(
         verdict=verdict,
         text=_shown(request.subject),
@@ -32,13 +31,9 @@ def card_for(ladder: Ladder, ruling: Ruling, verdict: Verdict) -> Card:
         task=short_task(request.task),
         loses=scrub(ladder.case.loses),
         always=_always(ladder),
-        trust_would_allow=not ladder.project.trusted and allows(ladder.case, trusting),
+        trust_would_allow=not ladder.project.trusted
+        and allows(ladder.case, ladder.project.trusting()),
     )
-
-
-def allows(case: Case, project: Project) -> bool:
-    result = Ladder(case, project).climb()
-    return isinstance(result, Ruling) and result.effect == "allow"
 
 
 def _shown(text: str) -> str:

@@ -10,6 +10,7 @@ from jevtui.features.approvals.findings import Finding, Level, weigh
 from jevtui.features.approvals.places import Machine, Places
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.secrets.values import find_secret
+from jevtui.settings.models import Gates
 from jevtui.shell.effects import Effect, Kind, Part
 from jevtui.shell.scope import Surroundings
 from jevtui.shell.walker import analyse
@@ -49,10 +50,12 @@ class Case:
         return is_parsed and any(map(self.host_sees, self.parts))
 
 
-async def build_case(request: ApprovalRequest, machine: Machine, *, trusts_text: bool) -> Case:
+async def build_case(
+    request: ApprovalRequest, machine: Machine, gates: Gates, *, asks_git: bool = True
+) -> Case:
     places = Places(machine, request.workspace)
     if request.action == "shell":
-        parts = _shell_parts(request, places, trusts_text)
+        parts = _shell_parts(request, places, gates)
     else:
         parts = [_resource_part(request, resource, places) for resource in request.resources]
     is_edit = request.action == "edit"
@@ -67,15 +70,18 @@ async def build_case(request: ApprovalRequest, machine: Machine, *, trusts_text:
     ]
     if any(finding.level is Level.CATASTROPHE for finding in findings):
         return Case(request, places, parts, findings, "")
-    return Case(request, places, parts, *await with_evidence(findings, places.workspace))
+    return Case(
+        request, places, parts, *await with_evidence(findings, places.workspace, asks_git=asks_git)
+    )
 
 
-def _shell_parts(request: ApprovalRequest, places: Places, trusts_text: bool) -> list[Part]:
+def _shell_parts(request: ApprovalRequest, places: Places, gates: Gates) -> list[Part]:
     machine = places.machine
     surroundings = Surroundings(places.workspace, machine.home, machine.temp, RealDisk())
     directory = _absolute(request.workdir, places)
     parts = analyse(request.subject, directory, surroundings)
-    if not trusts_text:
+    if not gates.readonly_bypass:
+        # Quoted text meets the destructive gate too, as if it were a command.
         texts = [(part, word) for part in parts for word in part.arguments if " " in word]
         for part, word in texts[:20]:
             inner = analyse(word, directory, surroundings)

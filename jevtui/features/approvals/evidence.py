@@ -21,7 +21,7 @@ class Evidence(NamedTuple):
     loses: str = ""
 
 
-async def with_evidence(findings: list[Finding], workspace: str) -> Evidence:
+async def with_evidence(findings: list[Finding], workspace: str, *, asks_git: bool) -> Evidence:
     """The findings, with those that may lose work weighed again by what git says."""
     at_risk = {
         index: path
@@ -30,7 +30,8 @@ async def with_evidence(findings: list[Finding], workspace: str) -> Evidence:
     }
     if not at_risk:
         return Evidence(findings)
-    states = await unsaved_files(workspace, sorted(set(map(_fixed_folder, at_risk.values()))))
+    folders = sorted(set(map(_fixed_folder, at_risk.values())))
+    states = await unsaved_files(workspace, folders) if asks_git else None
     weighed = list(findings)
     lost: dict[str, str] = {}
     for index, path in at_risk.items():

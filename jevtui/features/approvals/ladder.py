@@ -32,6 +32,9 @@ class Undecided:
     # What a gate would have ruled, had the sandbox setting not left it to the judge.
     deferred_gate: Ruling | None = None
 
+    def without_judge(self) -> Ruling:
+        return self.deferred_gate or Ruling("ask", "host", Step.HOST, self.reason, self.parts)
+
 
 class Ladder:
     def __init__(self, case: Case, project: Project) -> None:
@@ -167,6 +170,11 @@ class Ladder:
     def _is_local(self, finding: Finding) -> bool:
         highest = Level.NEEDS_TRUST if self.project.trusted else Level.FREE
         return finding.level <= highest and self.case.request.action in _LOCAL_ACTIONS
+
+
+def allows(case: Case, project: Project) -> bool:
+    result = Ladder(case, project).climb()
+    return isinstance(result, Ruling) and result.effect == "allow"
 
 
 def _gate(effect: Effect, step: Step, findings: list[Finding]) -> Ruling:

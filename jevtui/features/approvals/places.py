@@ -100,6 +100,9 @@ class Places:
         is_secret = is_secret_path(name if name[0] != "~" else real)
         if not is_secret and os.path.basename(spelled) != os.path.basename(real):
             is_secret = is_secret_path(self._name(os.path.normpath(spelled)))
+        if FOUND in path:
+            # A search that starts at a secret file finds that file.
+            is_secret |= self.locate(path.partition(FOUND)[0]).is_secret
         return Place(real, self._zone(real), name, is_secret)
 
     def _resolve(self, path: str, follow_last: bool) -> str:

@@ -1,0 +1,17 @@
+"""Colour is for meaning: green ran, amber asks, violet is held, red was denied."""
+
+from textual.theme import Theme
+
+DARK = Theme(
+    name="jevtui-dark",
+    primary="#5f9fe8",
+    accent="#bf8cf5",
+    success="#5fbf7f",
+    warning="#e0aa4a",
+    error="#e8646f",
+    foreground="#dcdfe4",
+    background="#14161a",
+    surface="#1c1f25",
+    panel="#242831",
+    variables={"footer-key-foreground": "#5f9fe8"},
+)

@@ -1,0 +1,198 @@
+"""The Live view against a real engine: what each key does, and what is on the screen."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from jevtui.client.commands import stop_engine
+from jevtui.ui.app import Dashboard
+from jevtui.ui.requests import SETTLE_SECONDS
+from tests.support.agent import Agent, until
+from tests.support.judge_double import UNCLEAR
+from tests.support.pane import Pane
+from tests.support.storage import called, said, store
+
+GATED = "npm publish"
+
+
+@asynccontextmanager
+async def opened(user, size=(48, 30)):
+    app = Dashboard(user.locations, user.project, user.locations.opencode_storage)
+    async with Agent(user) as agent, app.run_test(size=size, notifications=True) as pilot:
+        pane = Pane(pilot)
+        await pane.shows("trusted")
+        yield agent, pane
+
+
+@pytest.mark.parametrize(("key", "effect"), [("a", "allow"), ("d", "deny")])
+async def test_one_key_answers(user, key, effect):
+    async with opened(user) as (agent, pane):
+        decision = agent.request(GATED)
+        await pane.shows("Held · shell")
+
+        await pane.press(key)
+
+        assert (await decision)["effect"] == effect
+        await pane.shows(f"you {GATED}")
+
+
+async def test_typing_a_reason_answers_no_other_card(user):
+    async with opened(user) as (agent, pane):
+        decision = agent.request(GATED)
+        await pane.shows("Held")
+        await pane.press("r")
+        await agent.waits("sudo id")
+
+        await pane.press(*"bad qat", "enter")
+
+        assert (await decision)["message"].endswith("bad qat")
+        assert [card["text"] for card in await agent.cards()] == ["sudo id"]
+
+
+async def test_always_shows_its_rule_before_it_writes_it(user):
+    async with opened(user) as (agent, pane):
+        agent.request("pytest -q")
+        await pane.shows("Asked")
+
+        await pane.press("A")
+        await pane.shows("allow shell pytest *")
+        assert not user.locations.config.exists()
+        await pane.press("enter")
+
+        await until(lambda: agent.notifications("approval.answered"))
+        assert (await agent.request("pytest -x"))["by"] == "rule"
+
+
+async def test_trust_is_one_key(user):
+    async with opened(user) as (agent, pane):
+        agent.request("pytest")
+        await pane.shows("trust the project and run this")
+
+        await pane.press("t")
+
+        await pane.shows("· trusted")
+        assert agent.notifications("approval.answered")[0]["approved"]
+
+
+async def test_a_timed_out_hold_can_be_granted(user):
+    user.configure("approvals.holdTimeout.attended = 0")
+    async with opened(user) as (agent, pane):
+        assert (await agent.request(GATED))["effect"] == "deny"
+        await pane.shows("grant next try")
+
+        await pane.press("a")
+
+        await pane.shows("Granted once")
+        assert (await agent.request(GATED))["effect"] == "allow"
+
+
+async def test_a_new_card_takes_neither_the_selection_nor_a_key_meant_for_another(user):
+    async with opened(user) as (agent, pane):
+        await agent.waits(GATED, session="first")
+        second, _ = await agent.waits("sudo id")
+        await pane.shows("Waiting: 2")
+        assert "Why It publishes" in pane.text
+
+        await agent.link.call("approval.withdraw", {"session": "first"})
+        await pane.shows("Why It raises privilege")
+        await pane.press("a")
+
+        await pane.shows("has just changed")
+        assert not second.done()
+        await asyncio.sleep(SETTLE_SECONDS)
+        await pane.press("a")
+        assert (await second)["effect"] == "allow"
+
+
+async def test_the_arrows_choose_which_card_is_answered(user):
+    async with opened(user) as (agent, pane):
+        first, _ = await agent.waits(GATED)
+        second, _ = await agent.waits("sudo id")
+        await pane.shows("Waiting: 2")
+
+        await pane.press("down", "a")
+
+        assert (await second)["effect"] == "allow"
+        assert not first.done()
+
+
+@pytest.mark.parametrize("size", [(48, 30), (160, 40)])
+async def test_a_card_has_its_evidence_at_any_width(user, judge, size):
+    judge.scores |= UNCLEAR
+    user.commit_all()
+    user.write("draft.txt")
+    async with opened(user, size) as (agent, pane):
+        agent.request("rm draft.txt", task="Tidy up")
+
+        for piece in ("1 untracked file", "Task Tidy up", "0.55 ≥0.70 ✗", "0.10 ≤0.30 ✓"):
+            await pane.shows(piece)
+
+
+async def test_what_does_not_fit_is_marked_and_the_keys_stay(user):
+    async with opened(user, (48, 16)) as (agent, pane):
+        agent.request("sudo id" + "\n" * 25 + "echo the-end")
+        await pane.shows("more lines")
+        assert "a approve" in pane.text
+        assert "It raises privilege" in pane.text
+
+        await pane.press(*["space"] * 4)
+
+        await pane.shows("│ echo the-end")
+
+
+async def test_an_agents_text_stays_text(user):
+    hostile = "[/oops] [@click=app.quit]x\x1b[2J\r\u202e"
+    store(user, said(hostile), title=hostile)
+    async with opened(user, (160, 40)) as (agent, pane):
+        agent.request(f"frob '{hostile}'", task=hostile)
+        await pane.shows("Asked")
+
+        # The card's command and task, the feed, and the session's title and prompt.
+        await until(lambda: pane.text.count("[/oops] [@click=app.quit]x\\x1b[2J\\r\\u202e") == 5)
+
+
+async def test_the_tail_follows_opencodes_storage(user):
+    async with opened(user) as (_, pane):
+        await pane.shows("No session here yet")
+
+        store(user, said("Tidy up"))
+        await pane.shows("> Tidy up")
+        store(user, called("shell", command="git status"), ("novelty", {}))
+
+        await pane.shows("✓ shell git status")
+        await pane.shows("· novelty")
+
+
+async def test_damaged_storage_and_a_broken_config_are_said_and_cards_still_work(user):
+    user.write(user.locations.opencode_storage, "x" * 999)
+    async with opened(user, (160, 40)) as (agent, pane):
+        user.configure("oops = 1")
+        agent.request(GATED)
+
+        for piece in ("not a database", "oops: unknown key", "Held"):
+            await pane.shows(piece)
+
+
+async def test_a_first_start_explains_itself_and_installs(user):
+    async with opened(user) as (_, pane):
+        await pane.shows("not installed in OpenCode yet")
+
+        await pane.press("i")
+        await pane.shows("external_directory")
+        assert not user.locations.has_plugin
+        await pane.press("enter")
+
+        await pane.shows("Nothing is waiting")
+        assert user.locations.has_plugin
+
+
+async def test_the_dashboard_brings_the_engine_back(user):
+    async with opened(user) as (_, pane):
+        await asyncio.to_thread(stop_engine, user.locations)
+        await pane.shows("The engine stopped")
+        await pane.shows("untrusted")
+
+        async with Agent(user) as agent:
+            agent.request(GATED)
+            await pane.shows("Held")

@@ -1,0 +1,93 @@
+"""What git could not bring back."""
+
+import json
+
+import pytest
+
+from jevtui.features.approvals import git_status
+from tests.support.deciding import assess, effect_of
+
+
+@pytest.fixture
+def repository(user):
+    for name in ("src/a.py", "src/b.py", "src/c.py", "docs/guide.md"):
+        user.write(name, "saved\n")
+    user.write(".gitignore", "dist/\n*.local\n")
+    user.commit_all()
+    for name in ("src/a.py", "src/b.py", "src/c.py", "draft.txt", "new/idea.py", "dist/app.js"):
+        user.write(name, "not saved\n")
+    user.write("tuning.local")
+    return user
+
+
+@pytest.mark.parametrize(
+    ("command", "effect", "loses"),
+    [
+        ("rm -rf src", "hold", "3 files with uncommitted changes (src/a.py, src/b.py, src/c.py)"),
+        ("git reset --hard", "hold", "3 files with uncommitted changes"),
+        ("git clean -fd", "hold", "2 untracked files"),
+        ("git restore src/a.py", "hold", "1 file with uncommitted changes"),
+        ("git checkout src", "hold", "3 files with uncommitted changes"),
+        ("rm src/[ab].py", "hold", "with uncommitted changes"),
+        ("rm -r new", "hold", "1 untracked file (new/idea.py)"),
+        ("rm draft.txt", "ask", "1 untracked file"),
+        ("rm tuning.local", "ask", "1 ignored path"),
+        ("echo x > src/a.py", "ask", "1 file with uncommitted changes"),
+        ("cp docs/guide.md src/a.py", "ask", "1 file with uncommitted changes"),
+        ("mv src gone && rm -rf gone", "ask", "3 files with uncommitted changes"),
+        ("mv src /tmp/jevtui-test-nowhere", "hold", "3 files with uncommitted changes"),
+        ("find . -name '*.py' -delete", "ask", ""),
+        ("rm -rf docs", "allow", "Nothing"),
+        ("rm docs/*.md", "allow", "Nothing"),
+        ("rm -rf dist", "allow", "Nothing"),
+        ("git restore docs/guide.md", "allow", "Nothing"),
+        ("echo x > docs/guide.md", "allow", "Nothing"),
+    ],
+)
+def test_a_trusted_project_allows_only_what_can_be_undone(repository, command, effect, loses):
+    ladder, ruling = assess(repository, command, trusted=True)
+
+    assert ruling.effect == effect
+    assert loses in ladder.case.loses
+
+
+def test_a_patch_that_deletes_unsaved_work_is_no_ordinary_edit(repository):
+    assert effect_of(repository, "src/a.py", action="edit") == "allow"
+    assert effect_of(repository, "src/a.py", action="edit", removes=["src/a.py"]) == "hold"
+
+
+def test_the_judge_is_told_what_would_be_lost(repository, judge):
+    assess(repository, "rm draft.txt")
+
+    assert json.loads(judge.requests[0])["state"]["would_lose"] == "1 untracked file (draft.txt)"
+
+
+def test_with_no_evidence_in_time_only_build_output_may_go(repository, monkeypatch):
+    monkeypatch.setattr(git_status, "BUDGET_SECONDS", 0)
+
+    assert effect_of(repository, "rm -rf docs", trusted=True) == "ask"
+    assert effect_of(repository, "rm -rf dist", trusted=True) == "allow"
+
+
+def test_changes_that_git_was_told_to_overlook_are_not_taken_as_saved(repository):
+    repository.git("update-index", "--assume-unchanged", "docs/guide.md")
+    repository.write("docs/guide.md", "changed\n")
+
+    assert effect_of(repository, "rm -rf docs", trusted=True) == "ask"
+
+
+def test_gathering_runs_nothing_that_the_repository_configures(repository):
+    witness = repository.home / "ran"
+    for key in ("core.fsmonitor", "filter.x.clean", "filter.y.process"):
+        repository.git("config", key, f"touch {witness}; false")
+    repository.write(".gitattributes", "a.py filter=x\nb.py filter=y\n")
+    for name in ("src/a.py", "src/b.py"):
+        # The same size as what was saved, so that git has to read the file.
+        repository.write(name, "SAVED\n")
+
+    ladder, _ = assess(repository, "rm -rf src")
+
+    assert "3 files" in ladder.case.loses
+    assert not witness.exists()
+    repository.run("git", "status")
+    assert witness.exists()
