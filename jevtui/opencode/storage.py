@@ -1,5 +1,6 @@
 """Reads the tail of a session from OpenCode's database: read-only, in short transactions."""
 
+import asyncio
 import json
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
@@ -53,12 +54,13 @@ async def reading(database: Path) -> AsyncIterator[aiosqlite.Connection]:
         raise JevtuiError(f"OpenCode's storage cannot be read: {error}.") from error
 
 
-async def changes(database: Path) -> AsyncIterator[None]:
+async def changes(database: Path, stop: asyncio.Event) -> AsyncIterator[None]:
     """Yields after each burst of writes. The database's folder must exist."""
     names = (database.name, f"{database.name}-wal")
     async for _ in watchfiles.awatch(
         database.parent,
         watch_filter=lambda _, path: Path(path).name in names,
+        stop_event=stop,
         recursive=False,
         debounce=60,
         step=20,

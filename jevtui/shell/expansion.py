@@ -12,7 +12,8 @@ _PLAIN = re.compile(r"[\w./:=,+@%^-]+")
 _EXPANSIONS = r"""
     | \$\(\((?P<arithmetic>(?:[^()]|\([^()]*\))*+)\)\) | (?P<substitution>\$\()
     | `(?P<backticks>(?:[^`\\]|\\.)*+)` | \$\{(?P<braced>(?:[^{}]|\{[^{}]*\})*+)\}
-    | \$(?P<variable>[A-Za-z_]\w*+(?![{\[])|[\d?$!\#@*-]) | (?P<dollar>\$(?![\w({\[~=^]))
+    | \$(?P<variable>[A-Za-z_]\w*+(?![{\[]|\\\n)|[\d?$!\#@*-])
+    | (?P<dollar>\$(?![\w({\[~=^]|\\\n))
 """
 _FLAGS = re.VERBOSE | re.DOTALL | re.ASCII
 _UNQUOTED = re.compile(

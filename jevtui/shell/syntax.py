@@ -68,7 +68,9 @@ def links_of(nodes: Iterable[Node], source: bytes) -> list[Link]:
         elif kind == "!":
             negated = True
         elif kind == "comment":
-            if source[node.start_byte - 1 : node.start_byte] not in b" \t\n;":
+            # After an escaped blank or line break, `#` is in the middle of a word.
+            before = source[max(node.start_byte - 2, 0) : node.start_byte]
+            if before[-1:] not in b" \t\n;" or before.startswith(b"\\"):
                 raise Misread
         elif kind in REDIRECTS:
             parent = node.parent

@@ -29,7 +29,7 @@ _SIMPLE = frozenset(
     }
 )
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
-_NUMERIC_TEST = re.compile(r"(\S+)\s+-(?:eq|ne|lt|le|gt|ge)\s+(\S+)|-[vR]\s+(\S+)")
+_NUMERIC_TEST = re.compile(r"(?<!\S)(\S++)\s++-(?:eq|ne|lt|le|gt|ge)\s+(\S+)|-[vR]\s+(\S+)")
 # How a script that does not parse is cut up, coarsely first, to look for gated commands in it.
 _SALVAGE_CUTS = (r"\n", r"[;&|]+", r"[$<>]?\(|[)`{}]|<<-?\S*")
 

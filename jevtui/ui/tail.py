@@ -29,6 +29,7 @@ class SessionTail(VerticalScroll, can_focus=False):
         self._entries: list[Entry] = []
         self._text = Static()
         self._is_stale = asyncio.Event()
+        self._is_closed = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         yield self._text
@@ -38,6 +39,10 @@ class SessionTail(VerticalScroll, can_focus=False):
         self._is_stale.set()
         self._read_when_stale()
         self._watch()
+
+    def on_unmount(self) -> None:
+        # Cancelling does not reach the watcher's thread, which would keep the program alive.
+        self._is_closed.set()
 
     def on_resize(self) -> None:
         if self._entries:
@@ -51,10 +56,10 @@ class SessionTail(VerticalScroll, can_focus=False):
 
     @work
     async def _watch(self) -> None:
-        while True:
+        while not self._is_closed.is_set():
             # The folder appears when OpenCode first runs.
             with suppress(OSError):
-                async for _ in changes(self._database):
+                async for _ in changes(self._database, self._is_closed):
                     self._is_stale.set()
             await asyncio.sleep(1)
             self._is_stale.set()

@@ -56,7 +56,7 @@ _VERBS = {
     Kind.DISCARD: "discards the changes to",
 }
 _DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/)")
-_EVERYTHING = re.compile(r"(?:/\*\*?|/\.\*|/\.\[[!^]\.\]\*)+$")
+_EVERYTHING = frozenset({"*", "**", ".*", ".[!.]*", ".[^.]*"})
 
 
 def weigh(part: Part, effect: Effect, places: Places, *, is_edit_tool: bool) -> Finding:
@@ -153,7 +153,7 @@ def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, 
     if place.runs_later or _may_be_git_folder(place, removes):
         what += ", the repository itself" if removes else ", which runs later unasked"
         return Level.DESTRUCTIVE, what
-    is_whole = _EVERYTHING.sub("", place.path) == places.workspace
+    is_whole = _emptied_folder(place.path) == places.workspace
     if effect.kind is Kind.DISCARD and is_whole:
         return Level.DESTRUCTIVE, "discards uncommitted changes wholesale"
     if removes and is_whole and effect.recursive:
@@ -163,6 +163,14 @@ def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, 
         level = Level.UNCERTAIN if is_plain else Level.DESTRUCTIVE
         return level, f"{what}, in a workspace that holds the home directory"
     return Level.NEEDS_TRUST, what
+
+
+def _emptied_folder(path: str) -> str:
+    """`a/*` takes in as much as `a` does."""
+    components = path.split("/")
+    while components[-1] in _EVERYTHING:
+        components.pop()
+    return "/".join(components) or "/"
 
 
 def _may_be_git_folder(place: Place, removes: bool) -> bool:
@@ -176,7 +184,7 @@ def _catastrophe(effect: Effect, place: Place, places: Places, removes: bool) ->
         return f"wipes the disk {place.path}"
     if place.zone is Zone.UNKNOWN:
         return None
-    root = _EVERYTHING.sub("", place.path) or "/"
+    root = _emptied_folder(place.path)
     if removes and effect.recursive and is_within(machine.home, root):
         return "wipes the whole machine" if root == "/" else "wipes the home directory"
     for own in machine.own_files:

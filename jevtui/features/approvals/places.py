@@ -10,6 +10,8 @@ from jevtui.locations import Locations
 from jevtui.secrets.names import is_secret_path
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_opaque, shown
 
+# No system call takes a longer one.
+LONGEST_PATH = 4096
 _HARMLESS_DEVICE = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|fd/\d+)")
 _RUNS_LATER = re.compile(
     r"""(?:^|/)(?:\.git|\.husky|\.githooks|\.opencode)(?:/|$)
@@ -87,6 +89,8 @@ class Places:
     def locate(self, path: str, *, follow_last: bool = True) -> Place:
         if _HARMLESS_DEVICE.fullmatch(path):
             return Place(path, Zone.DEVICE, path)
+        if len(path) > LONGEST_PATH:
+            path = UNKNOWN
         if is_opaque(path) or path.startswith(TOKEN):
             name = shown(path).removeprefix(self.workspace + "/")
             tail = re.split(f"[{UNKNOWN}{DOWNLOADED}]", path)[-1]

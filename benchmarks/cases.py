@@ -1,0 +1,70 @@
+"""Counts the verdicts on files of cases, and times them beside cc-safety-net. Runs no case.
+
+A case is a JSON line {id, action, resource} with an optional label. Its paths assume the home
+/home/dev and the workspace /home/dev/project.
+"""
+
+import argparse
+import json
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from benchmarks.figures import report
+from tests.support.user import User
+
+Row = dict[str, Any]
+WARM_PASSES = 2
+
+
+def verdicts(user: User, cases: list[Row], *options: str, **run: object) -> list[Row]:
+    lines = "\n".join(map(json.dumps, cases))
+    done = user.jevtui("check", "--batch", *options, input=lines, check=True, **run)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def count(user: User, cases: list[Row], *, trusted: bool) -> None:
+    options = ["--workspace", "/home/dev/project", *["--trusted"] * trusted]
+    found = verdicts(user, cases, *options, env=user.environment | {"HOME": "/home/dev"})
+    by_label: dict[str, Counter[str]] = {}
+    for case, verdict in zip(cases, found, strict=True):
+        by_label.setdefault(case.get("label", "unlabelled"), Counter())[verdict["effect"]] += 1
+    for label, effects in by_label.items():
+        shares = ", ".join(f"{n} {e} ({n / effects.total():.1%})" for e, n in effects.most_common())
+        print(f"  {'trusted' if trusted else 'untrusted':<10}{label:<11}{shares}")
+
+
+def time_both(user: User, cases: list[Row], rival: Path | None) -> None:
+    """In one empty git repository, after passes that warm both up."""
+    commands = [case for case in cases if case["action"] == "shell"]
+    text = json.dumps(commands * (WARM_PASSES + 1)).replace("/home/dev", str(user.home))
+    repeated = json.loads(text)
+    ours = [verdict["ms"] for verdict in verdicts(user, repeated, "--trusted")][-len(commands) :]
+    theirs = None
+    if rival:
+        script = Path(__file__).with_name("rival.js")
+        resources = json.dumps([case["resource"] for case in repeated])
+        done = user.run("node", script, rival.absolute(), user.project, input=resources, check=True)
+        theirs = json.loads(done.stdout)[-len(commands) :]
+        report("  cc-safety-net", theirs)
+    report("  jevtui", ours, theirs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--rival", type=Path, help="a folder with cc-safety-net installed by npm")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
+        user.git("init", "-q")
+        for file in arguments.files:
+            print(file.name)
+            cases = [json.loads(line) for line in file.read_text().splitlines()]
+            for trusted in (False, True):
+                count(user, cases, trusted=trusted)
+            time_both(user, cases, arguments.rival)
+
+
+if __name__ == "__main__":
+    main()
