@@ -91,6 +91,7 @@ async def time_cards(user: User) -> None:
                 while select.select([terminal], [], [], 0.25)[0]:
                     os.read(terminal, 1 << 16)
     report("request to card on the terminal", times)
+    print(f"  first card {times[0]:.0f} ms, slowest {max(times):.0f} ms")
 
 
 def time_commands(user: User) -> None:

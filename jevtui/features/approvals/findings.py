@@ -143,11 +143,8 @@ def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, 
     if place.zone is Zone.OUTSIDE:
         return Level.DESTRUCTIVE, f"{what}, outside the project"
     if place.zone is Zone.SCRATCH:
-        if (
-            removes
-            and has_wildcard(place.path)
-            and not re.search(r"/[^/*?\[]+/[^/]*[^/*?]", place.path)
-        ):
+        sweeps = tuple(f"{root}/{glob}" for root in places.machine.temp_roots for glob in "*?[")
+        if removes and place.path.startswith(sweeps):
             return Level.DESTRUCTIVE, f"{what}, which other programs use too"
         return Level.NEEDS_TRUST, what
     if place.runs_later or _may_be_git_folder(place, removes):

@@ -49,13 +49,16 @@ def _is_in_nested_repository(path: str, root: str) -> bool:
 async def _status(root: str, paths: list[str]) -> tuple[list[str], list[str]]:
     # A repository can name programs for git to run. Each kind that `status` would run is off.
     settings = {"core.fsmonitor": "false", "core.hooksPath": os.devnull}
-    for key in await _git(root, settings, "config", "-z", "--name-only", "--list"):
+    keys, index = await asyncio.gather(
+        _git(root, settings, "config", "-z", "--name-only", "--list"),
+        _git(root, settings, "ls-files", "-z", "-v", "--stage", "--", *paths),
+    )
+    for key in keys:
         if key.startswith("filter."):
             settings[key] = "false" if key.endswith(".required") else ""
     status = ["status", "-z", "--porcelain", "--no-renames", "--ignore-submodules=all"]
     status += ["--untracked-files=all", "--ignored=matching"]
-    listing = await _git(root, settings, *status, "--", *paths)
-    return listing, await _git(root, settings, "ls-files", "-z", "-v", "--stage", "--", *paths)
+    return await _git(root, settings, *status, "--", *paths), index
 
 
 async def _git(root: str, settings: dict[str, str], *arguments: str) -> list[str]:
