@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that all start fast."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -54,5 +55,7 @@ def main(ctx: click.Context, db: Path | None) -> None:
         from jevtui.ui.app import Dashboard
 
         app = Dashboard(locations, Path.cwd(), (db or locations.opencode_storage).absolute())
+        # Otherwise each full collection walks all of Textual's modules, and a card comes late.
+        gc.freeze()
         app.run()
         ctx.exit(app.return_code or 0)
