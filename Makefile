@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test lint bench node-tools
+.PHONY: run install test lint screenshots bench node-tools
 
 run: .venv/.run
 	@$(BIN)/jevtui
@@ -17,6 +17,9 @@ lint: .venv/.dev node_modules/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	node_modules/.bin/tsc
+
+screenshots: .venv/.run
+	$(BIN)/python screenshots/take.py
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.latency

@@ -1,6 +1,7 @@
 """Making untrusted text safe and short enough to show."""
 
 import re
+import time
 import unicodedata
 
 _NOT_PLAIN_ASCII = re.compile(r"[^\n\t -~]")
@@ -27,6 +28,22 @@ def elide(text: str, limit: int, tail: int = 0) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit - tail - 1]}…{text[len(text) - tail :]}"
+
+
+def ago(milliseconds: float) -> str:
+    """How long ago an epoch time was, in at most four characters."""
+    seconds = max(0, time.time() - milliseconds / 1000)
+    for unit, length in (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f}{unit}"
+    return "now"
+
+
+def compact(number: float) -> str:
+    for suffix, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
+        if number >= size:
+            return f"{number / size:.{int(number < 10 * size)}f}{suffix}"
+    return f"{number:.0f}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from jevtui import __version__
-from jevtui.cli import backtest, check, config, doctor, engine, install, log, requests
+from jevtui.cli import backtest, browse, check, config, demo, doctor, engine, install, log, requests
 from jevtui.cli.output import database_option
 from jevtui.errors import JevtuiError
 from jevtui.text import visible
@@ -27,7 +27,11 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
     commands=[
         backtest.backtest,
+        browse.cache,
+        browse.sessions,
+        browse.stats,
         check.check,
+        demo.demo,
         config.config,
         doctor.doctor,
         engine.engine,
@@ -53,8 +57,11 @@ def main(ctx: click.Context, db: Path | None) -> None:
     ctx.obj = locations = Locations.from_environment()
     if ctx.invoked_subcommand is None:
         from jevtui.ui.app import Dashboard
+        from jevtui.ui.context import Context
 
-        app = Dashboard(locations, Path.cwd(), (db or locations.opencode_storage).absolute())
+        app = Dashboard(
+            Context(locations, Path.cwd(), (db or locations.opencode_storage).absolute())
+        )
         # Otherwise each full collection walks all of Textual's modules, and a card comes late.
         gc.freeze()
         app.run()

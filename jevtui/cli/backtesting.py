@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 
 from jevtui.cli.output import say, say_json, say_with_effect
-from jevtui.errors import JevtuiError
 from jevtui.features.approvals.backtest import Replayed, replay
 from jevtui.features.approvals.places import Machine
 from jevtui.locations import Locations
@@ -28,8 +27,6 @@ _OUTCOMES = {
 
 
 async def run_backtest(locations: Locations, database: Path, *, as_json: bool) -> None:
-    if not database.exists():
-        raise JevtuiError(f"There is no OpenCode history at {database}. Name its file with --db.")
     settings, machine, summary = load_settings(locations.config), Machine(locations), _Summary()
     with click.progressbar(
         length=await count_messages(database),

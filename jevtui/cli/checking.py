@@ -12,27 +12,17 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from jevtui.cli.output import say, say_json, say_with_effect
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
-from jevtui.features.approvals.findings import Level
+from jevtui.features.approvals.explanation import explain
 from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.features.approvals.places import Machine
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.client import Judge
 from jevtui.locations import Locations
 from jevtui.protocol.messages import ApprovalRequest
-from jevtui.secrets.values import scrub
 from jevtui.settings.loading import LiveSettings
-from jevtui.shell.effects import Part
-from jevtui.text import elide, one_line
+from jevtui.text import one_line
 
-_LEVELS = {
-    Level.FREE: ("safe", "green"),
-    Level.NEEDS_TRUST: ("if trusted", "cyan"),
-    Level.UNCERTAIN: ("uncertain", "yellow"),
-    Level.DESTRUCTIVE: ("gated", "magenta"),
-    Level.SECRET: ("secret", "magenta"),
-    Level.TOO_BIG: ("gated", "magenta"),
-    Level.CATASTROPHE: ("denied", "red"),
-}
+_COLOURS = {"safe": "green", "if trusted": "cyan", "uncertain": "yellow", "gated": "magenta"}
 
 
 class _Line(BaseModel):
@@ -59,14 +49,19 @@ class Checker:
 
     async def explain(self, action: str, resource: str) -> None:
         async with aclosing(self._judge):
-            ladder, ruling = await self._assess(action, resource)
-        step = ruling.step.name.lower().replace("_", " ")
-        say_with_effect("", ruling.effect, f"by {ruling.by}, at step {ruling.step} ({step})")
-        say(ruling.reason)
-        if ladder.case.loses:
-            say(f"Would lose: {scrub(ladder.case.loses)}")
-        for part in ladder.case.parts:
-            _explain_part(ladder, part)
+            found = explain(*await self._assess(action, resource))
+        say_with_effect(
+            "", found.effect, f"by {found.by}, at step {found.step} ({found.step.label})"
+        )
+        say(found.reason)
+        if found.loses:
+            say(f"Would lose: {found.loses}")
+        for part in found.parts:
+            indent = "  " * (part.depth + 1)
+            say(f"\n{indent}{one_line(part.text)}")
+            for weight, why in part.effects:
+                click.secho(f"{indent}  {weight:<11}", fg=_COLOURS.get(weight, "red"), nl=False)
+                say(one_line(why))
 
     async def batch(self, lines: Iterable[bytes]) -> bool:
         """Writes a line for each line. Returns whether all of them could be read."""
@@ -119,15 +114,3 @@ def _unreadable(number: int, error: ValidationError) -> str:
 def _id_of(error: ValidationError) -> object:
     given = error.errors()[0]["input"]
     return given.get("id") if isinstance(given, dict) else None
-
-
-def _explain_part(ladder: Ladder, part: Part) -> None:
-    indent, outer = "  ", part.parent
-    while outer:
-        indent, outer = indent + "  ", outer.parent
-    say(f"\n{indent}{elide(one_line(scrub(part.prefix + part.text)), 200)}")
-    findings = [(f.level, f.why) for f in ladder.case.findings if f.part is part]
-    for level, why in dict.fromkeys(findings or [(Level.FREE, "has no effect of its own")]):
-        label, colour = _LEVELS[level]
-        click.secho(f"{indent}  {label:<11}", fg=colour, nl=False)
-        say(one_line(scrub(why)))

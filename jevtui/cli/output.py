@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from jevtui.text import visible
+from jevtui.text import one_line, visible
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON object a line.")
 database_option = click.option(
@@ -24,6 +24,17 @@ def say(text: str, colour: str | None = None) -> None:
 def say_with_effect(before: str, effect: str, after: str) -> None:
     label = click.style(f"{effect:<5}", fg=_COLOURS.get(effect), bold=True)
     click.echo(f"{visible(before)}{label} {visible(after)}")
+
+
+def say_table(rows: list[list[object]], heading: list[str] | None = None) -> None:
+    """Aligned columns, with whole numbers to the right. Nothing is wrapped, so that it greps."""
+    cells = [[f"{c:,}" if isinstance(c, int) else one_line(str(c)) for c in row] for row in rows]
+    lines = [heading, *cells] if heading else cells
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = [">" if isinstance(cell, int) else "<" for cell in (rows or lines)[0]]
+    for line in lines:
+        text = "  ".join(f"{c:{s}{w}}" for c, s, w in zip(line, sides, widths, strict=True))
+        click.secho(text.rstrip(), bold=line is heading)
 
 
 def say_json(value: object) -> None:

@@ -10,6 +10,7 @@ from jevtui.engine.holds import Holds, Wait, now_ms
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.cards import card_for
+from jevtui.features.approvals.explanation import explain
 from jevtui.features.approvals.ladder import Ladder, Ruling, allows
 from jevtui.features.approvals.sessions import STOP, Sessions, message_for_agent
 from jevtui.processes import require_person
@@ -22,6 +23,7 @@ from jevtui.protocol.messages import (
     Decision,
     Empty,
     Ending,
+    Explanation,
     HostReply,
     Notice,
     Trust,
@@ -50,6 +52,7 @@ class Approvals:
     def methods(self) -> dict[str, Method]:
         return {
             "approval.request": Method(ApprovalRequest, self._request),
+            "approval.explain": Method(ApprovalRequest, self._explain),
             "approval.replied": Method(HostReply, self._replied),
             "approval.withdraw": Method(Withdrawal, self._withdraw),
             "approval.pending": Method(Empty, self._pending),
@@ -92,6 +95,12 @@ class Approvals:
         return Decision(
             id=verdict.id, effect=verdict.effect, by=verdict.by, message=message, hints=hints
         )
+
+    async def _explain(self, client: Connection, request: ApprovalRequest) -> Explanation:
+        request.host_effect = request.host_effect or "ask"
+        ladder, ruling = await self._approver.assess(request)
+        assert ruling
+        return explain(ladder, ruling)
 
     def _held_notice(self, verdict: Verdict) -> Notice:
         where = "in the jevtui pane" if self._feed.dashboards else "in `jevtui`"

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from jevtui.engine.connection import Connection
 from jevtui.ledger.store import Ledger
 from jevtui.protocol import rpc
-from jevtui.protocol.messages import Verdict
+from jevtui.protocol.messages import Mark, Verdict
 
 RECENT_VERDICTS = 200
 
@@ -27,6 +27,11 @@ class Feed:
         if len(self._recent) > RECENT_VERDICTS:
             self._recent.popitem(last=False)
         self.publish("verdict.recorded", verdict)
+
+    def mark(self, mark: Mark) -> None:
+        self._ledger.mark(mark)
+        if verdict := self._recent.get(mark.id):
+            self.record(verdict.model_copy(update={"wrong": mark.wrong}), durably=False)
 
     def publish(self, method: str, params: object) -> None:
         if self.dashboards:

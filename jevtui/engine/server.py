@@ -21,8 +21,18 @@ from jevtui.judge.providers import Deployment, choose_deployment
 from jevtui.ledger.reading import recent_verdicts
 from jevtui.ledger.store import Ledger
 from jevtui.locations import Locations
+from jevtui.processes import require_person
 from jevtui.protocol import PROTOCOL_VERSION
-from jevtui.protocol.messages import Empty, JudgePing, Snapshot, Status, StatusQuery, Verdict
+from jevtui.protocol.messages import (
+    Empty,
+    Eviction,
+    JudgePing,
+    Mark,
+    Snapshot,
+    Status,
+    StatusQuery,
+    Verdict,
+)
 from jevtui.settings.loading import LiveSettings
 
 log = logging.getLogger(__name__)
@@ -49,7 +59,8 @@ class _Engine:
         self._locations, self._ledger = locations, ledger
         self._build = build_stamp()
         self._settings = LiveSettings(locations.config)
-        self._judge = Judge(ReplyCache(ledger))
+        self._cache = ReplyCache(ledger)
+        self._judge = Judge(self._cache)
         self._feed = Feed(ledger, earlier)
         approver = Approver(Machine(locations), self._settings, self._judge, os.environ)
         self._approvals = Approvals(approver, self._settings, self._feed)
@@ -59,6 +70,8 @@ class _Engine:
         self._methods = self._approvals.methods | {
             "engine.status": Method(StatusQuery, self._status),
             "dashboard.attach": Method(Empty, self._attach),
+            "verdict.mark": Method(Mark, self._mark),
+            "cache.evict": Method(Eviction, self._evict),
             "judge.ping": Method(Empty, self._ping),
         }
 
@@ -140,6 +153,17 @@ class _Engine:
             self._feed.dashboards.add(client)
             holds.attendance_changed()
         return Snapshot(cards=[wait.card for wait in holds.all], verdicts=self._feed.recent)
+
+    async def _mark(self, client: Connection, mark: Mark) -> None:
+        require_person(client.pid)
+        self._feed.mark(mark)
+        await self._ledger.flush_or_raise()
+
+    async def _evict(self, client: Connection, eviction: Eviction) -> None:
+        # Asking again until the scores fall right would be a way round the judge.
+        require_person(client.pid)
+        self._cache.evict(eviction.key or "")
+        await self._ledger.flush_or_raise()
 
     async def _ping(self, client: Connection, _: Empty) -> JudgePing:
         if not (deployment := self._deployment()):

@@ -30,6 +30,12 @@ class ReplyCache:
         if self._ledger:
             self._ledger.store_reply(key, reply.model_dump_json())
 
+    def evict(self, key_prefix: str) -> None:
+        for key in [key for key in self._recent if key.startswith(key_prefix)]:
+            del self._recent[key]
+        if self._ledger:
+            self._ledger.evict(key_prefix)
+
     def _remember(self, key: str, reply: Reply) -> None:
         self._recent[key] = reply
         self._recent.move_to_end(key)

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
@@ -71,12 +71,13 @@ class Judge:
         body, key = _encode(deployment, inquiry.state, inquiry.questions)
         if inquiry.use_cache and (reply := await self._cache.get(key)):
             return Judged(reply, key, from_cache=True)
-        if key not in self._in_flight:
+        if is_first := key not in self._in_flight:
             task = asyncio.create_task(self._call(deployment, inquiry, body, key))
             self._in_flight[key] = task
             task.add_done_callback(lambda _: self._in_flight.pop(key))
         # One caller's withdrawal must not cancel the call for the others.
-        return await asyncio.shield(self._in_flight[key])
+        judged = await asyncio.shield(self._in_flight[key])
+        return judged if is_first else replace(judged, from_cache=True)
 
     async def ping(self, deployment: Deployment) -> Reply:
         questions = Questions({"ping": Noul(instructions="Is `text` a greeting?")})

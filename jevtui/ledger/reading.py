@@ -1,7 +1,11 @@
 """Reads the ledger, with or without a running engine."""
 
 import sqlite3
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import aiosqlite
 
@@ -9,22 +13,45 @@ from jevtui.errors import JevtuiError
 from jevtui.ledger import schema
 from jevtui.protocol.messages import Verdict
 
+DAY_MS = 86_400_000
 
-async def recent_verdicts(path: Path, limit: int) -> list[Verdict]:
-    """The newest verdicts, oldest first."""
-    if not path.exists():
-        return []
+
+class Period(NamedTuple):
+    """Which verdicts to look at. None is no bound."""
+
+    project: str | None = None
+    days: int | None = None
+
+    def as_sql(self) -> tuple[str, list[object]]:
+        conditions, values = ["feature = 'approvals'"], list[object]()
+        if self.days:
+            conditions.append("time >= ?")
+            values.append(int(time.time() * 1000) - self.days * DAY_MS)
+        if self.project:
+            conditions.append("project = ?")
+            values.append(self.project)
+        return " AND ".join(conditions), values
+
+
+@asynccontextmanager
+async def reading(path: Path) -> AsyncIterator[aiosqlite.Connection]:
+    """A read-only connection. A ledger that is not there yet reads as an empty one."""
+    is_there = path.exists() and path.stat().st_size > 0
     try:
-        async with aiosqlite.connect(f"{path.as_uri()}?mode=ro", uri=True) as database:
-            if await require_known_format(database, path) == 0:
-                return []
-            database.row_factory = sqlite3.Row
-            rows = await database.execute_fetchall(
-                "SELECT * FROM verdict ORDER BY time DESC, rowid DESC LIMIT ?", (limit,)
-            )
+        async with aiosqlite.connect(
+            f"{path.as_uri()}?mode=ro" if is_there else ":memory:", uri=True
+        ) as ledger:
+            if not is_there:
+                await ledger.executescript(";".join(schema.MIGRATIONS))
+            await require_known_format(ledger, path)
+            ledger.row_factory = sqlite3.Row
+            try:
+                yield ledger
+            finally:
+                # A reader that has been cancelled must not finish its long query first.
+                await ledger.interrupt()
     except sqlite3.Error as error:
         raise JevtuiError(f"The ledger {path} cannot be read: {error}.") from error
-    return [schema.from_row(row) for row in rows][::-1]
 
 
 async def require_known_format(database: aiosqlite.Connection, path: Path) -> int:
@@ -32,3 +59,50 @@ async def require_known_format(database: aiosqlite.Connection, path: Path) -> in
     if version > schema.FORMAT_VERSION:
         raise JevtuiError(f"{path} was written by a newer jevtui. Upgrade to read it.")
     return int(version)
+
+
+async def recent_verdicts(path: Path, limit: int) -> list[Verdict]:
+    """The newest verdicts, oldest first."""
+    return (await _verdicts(path, "ORDER BY time DESC, rowid DESC LIMIT ?", [limit]))[::-1]
+
+
+async def count_effects(path: Path, period: Period) -> dict[str, int]:
+    """By what jevtui first made of each request."""
+    condition, values = period.as_sql()
+    async with reading(path) as ledger:
+        rows = await ledger.execute_fetchall(
+            f"SELECT coalesce(waited_as, effect), count(*) FROM verdict WHERE {condition} GROUP BY 1",
+            values,
+        )
+    return {row[0]: row[1] for row in rows}
+
+
+async def recent_projects(path: Path) -> list[str]:
+    """Those of the latest verdicts, busiest first."""
+    async with reading(path) as ledger:
+        rows = await ledger.execute_fetchall(
+            """SELECT project FROM (SELECT project FROM verdict ORDER BY rowid DESC LIMIT 50000)
+               GROUP BY 1 ORDER BY count(*) DESC"""
+        )
+    return [row[0] for row in rows]
+
+
+async def verdicts_on_calls(path: Path, session: str, calls: Sequence[str]) -> list[Verdict]:
+    listed = ", ".join("?" * len(calls))
+    return await _verdicts(
+        path, f"WHERE session = ? AND call IN ({listed}) ORDER BY time", [session, *calls]
+    )
+
+
+async def verdicts_in_rows(path: Path, rows: Sequence[int]) -> dict[int, Verdict]:
+    async with reading(path) as ledger:
+        found = await ledger.execute_fetchall(
+            f"SELECT rowid, * FROM verdict WHERE rowid IN ({', '.join('?' * len(rows))})", rows
+        )
+    return {row["rowid"]: schema.from_row(row) for row in found}
+
+
+async def _verdicts(path: Path, clauses: str, values: Sequence[object]) -> list[Verdict]:
+    async with reading(path) as ledger:
+        rows = await ledger.execute_fetchall(f"SELECT * FROM verdict {clauses}", values)
+    return [schema.from_row(row) for row in rows]

@@ -14,12 +14,20 @@ MIGRATIONS = (
         effect TEXT NOT NULL, "by" TEXT NOT NULL, step INTEGER NOT NULL,
         reason TEXT NOT NULL, ms REAL NOT NULL, judgment TEXT,
         waited_as TEXT, raised_by TEXT, ending TEXT, ended INTEGER, note TEXT NOT NULL,
+        rule TEXT NOT NULL, wrong INTEGER NOT NULL,
         UNIQUE (time, id)
     );
     CREATE INDEX verdict_waiting ON verdict (time) WHERE effect IN ('ask', 'hold');
+    CREATE INDEX verdict_call ON verdict (session, call);
+    CREATE INDEX verdict_judged ON verdict (time) WHERE judgment IS NOT NULL;
+    CREATE INDEX verdict_cache_key ON verdict (json_extract(judgment, '$.cacheKey'))
+        WHERE judgment IS NOT NULL;
+    CREATE INDEX verdict_notable ON verdict (time)
+        WHERE effect != 'allow' OR waited_as IS NOT NULL OR wrong;
     CREATE TABLE cache (
         key TEXT PRIMARY KEY, time INTEGER NOT NULL, hits INTEGER NOT NULL, reply TEXT NOT NULL
     ) WITHOUT ROWID;
+    CREATE INDEX cache_time ON cache (time);
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)

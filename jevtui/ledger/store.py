@@ -14,7 +14,7 @@ import aiosqlite
 from jevtui.errors import JevtuiError
 from jevtui.ledger import schema
 from jevtui.ledger.reading import require_known_format
-from jevtui.protocol.messages import Verdict
+from jevtui.protocol.messages import Mark, Verdict
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +54,18 @@ class Ledger:
     def store_reply(self, key: str, reply: str) -> None:
         now = int(time.time() * 1000)
         self._enqueue("INSERT OR REPLACE INTO cache VALUES (?, ?, 0, ?)", (key, now, reply))
+
+    def mark(self, mark: Mark) -> None:
+        values = (mark.wrong, mark.time, mark.id)
+        self._enqueue("UPDATE verdict SET wrong = ? WHERE time = ? AND id = ?", values)
+
+    def evict(self, key_prefix: str) -> None:
+        self._enqueue("DELETE FROM cache WHERE key >= ?1 AND key < ?1 || 'g'", (key_prefix,))
+
+    async def flush_or_raise(self) -> None:
+        await self.flush()
+        if self.problem:
+            raise JevtuiError(self.problem)
 
     def count_hit(self, key: str) -> None:
         self._enqueue("UPDATE cache SET hits = hits + 1 WHERE key = ?", (key,))

@@ -26,6 +26,10 @@ class Step(IntEnum):
     JUDGE = 6
     HOST = 7
 
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
 
 class Message(BaseModel):
     model_config = ConfigDict(
@@ -83,7 +87,6 @@ class Decision(Message):
 
 
 class Score(Message):
-    question: str
     value: float
     bar: float
     # Whether an approval needs the value at most, or else at least, at the bar.
@@ -98,7 +101,12 @@ class Judgment(Message):
     """What the judge said, or why it could not."""
 
     outcome: Literal["approve", "refuse", "unclear", "fail"]
-    scores: tuple[Score, ...] = ()
+    scores: dict[str, Score] = {}
+    # The score that decided: the harm of a refusal, and else the weakest towards an approval.
+    confidence: float = 0
+    # The first question that missed its bar.
+    missed: str = ""
+    seen_whole: bool = True
     fault: str = ""
     model: str = ""
     input_tokens: int = 0
@@ -130,6 +138,14 @@ class Verdict(Message):
     ending: Ending | None = None
     ended: int | None = None
     note: str = ""
+    # The one rule that "always" would have written.
+    rule: str = ""
+    # The person says that this automatic verdict was a mistake.
+    wrong: bool = False
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.effect in ("allow", "deny") and not self.waited_as and self.by != "person"
 
 
 class AllowRule(Message):
@@ -163,6 +179,33 @@ class Answer(Message):
     id: str = Field(min_length=1)
     choice: Literal["approve", "deny", "always"]
     reason: str = ""
+
+
+class Mark(Message):
+    id: str
+    time: int
+    wrong: bool
+
+
+class Eviction(Message):
+    # The start of one key. None evicts every answer.
+    key: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{6,64}$")] | None
+
+
+class ExplainedPart(Message):
+    text: str
+    depth: int
+    # How each effect weighs, and what it is.
+    effects: list[tuple[str, str]]
+
+
+class Explanation(Message):
+    effect: Effect
+    by: Decider
+    step: Step
+    reason: str
+    loses: str
+    parts: list[ExplainedPart]
 
 
 class HostReply(Message):

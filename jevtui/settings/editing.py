@@ -3,10 +3,10 @@
 import fcntl
 import os
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -15,29 +15,34 @@ from tomlkit.items import Array, InlineTable
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly, replace_whole
 from jevtui.protocol.messages import AllowRule
-from jevtui.settings.loading import parse_settings
-from jevtui.settings.models import real_folder
+from jevtui.settings.loading import load_settings, parse_settings
+from jevtui.settings.models import Rule, real_folder
 
 
-def set_value(path: Path, key: str, value: str, project: str | None = None) -> None:
+class Change(NamedTuple):
+    before: str
+    after: str
+
+
+def set_value(path: Path, key: str, value: str, project: str | None = None) -> Change:
     """Set a dotted key. The value is read as TOML, or else taken as a string."""
     try:
         parsed = tomlkit.value(value)
     except TOMLKitError:
         parsed = tomlkit.string(value)
     *parents, last = _split_key(key)
-    _edit(path, project, parents, lambda table: table.update({last: parsed}))
+    return _edit(path, project, parents, lambda table: table.update({last: parsed}))
 
 
-def set_trust(path: Path, project: str, *, trusted: bool) -> None:
+def set_trust(path: Path, project: str, *, trusted: bool) -> Change:
     if trusted and Path.home().resolve().is_relative_to(real_folder(project)):
         raise JevtuiError(
             f"{project} holds all of your files, so it cannot be trusted. Trust a project's folder."
         )
-    _edit(path, project, [], lambda table: table.update(trusted=trusted))
+    return _edit(path, project, [], lambda table: table.update(trusted=trusted))
 
 
-def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> None:
+def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> Change:
     def add(approvals: Any) -> None:
         if "permissions" not in approvals:
             approvals["permissions"] = tomlkit.array().multiline(True)
@@ -47,10 +52,37 @@ def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> Non
             entry.update(action=rule.action, resource=rule.resource, effect="allow")
             permissions.append(entry)
 
-    _edit(path, project, ["approvals"], add)
+    return _edit(path, project, ["approvals"], add)
 
 
-def _edit(path: Path, project: str | None, keys: list[str], change: Callable[[Any], None]) -> None:
+def set_bars(path: Path, project: str | None, bars: Mapping[str, float]) -> Change:
+    return _edit(path, project, ["approvals", "minConfidence"], lambda table: table.update(bars))
+
+
+def remove_rule(path: Path, project: str | None, rule: Rule) -> Change:
+    def remove(approvals: Any) -> None:
+        permissions = approvals.get("permissions", [])
+        written = [Rule.model_validate(entry.unwrap()) for entry in permissions]
+        if rule not in written:
+            raise JevtuiError("That rule is no longer in the config.")
+        del permissions[written.index(rule)]
+        if not permissions:
+            del approvals["permissions"]
+
+    load_settings(path)
+    return _edit(path, project, ["approvals"], remove)
+
+
+def undo(path: Path, change: Change) -> None:
+    with _locked(path):
+        if read_exactly(path) != change.after:
+            raise JevtuiError("The config has changed since, so this cannot be undone.")
+        replace_whole(path, change.before)
+
+
+def _edit(
+    path: Path, project: str | None, keys: list[str], change: Callable[[Any], None]
+) -> Change:
     """Apply `change` to the table at `keys`, in the project's table if one is named."""
     with _locked(path):
         text = read_exactly(path)
@@ -77,6 +109,7 @@ def _edit(path: Path, project: str | None, keys: list[str], change: Callable[[An
         except JevtuiError as error:
             raise JevtuiError(f"Nothing was changed. {error}") from error
         replace_whole(path, changed)
+    return Change(text, changed)
 
 
 def _means_what_it_says(document: tomlkit.TOMLDocument) -> bool:

@@ -108,6 +108,10 @@ class Ledger(Table):
     keep_days: int = Field(default=90, ge=1, le=36_500)
 
 
+class Dashboard(Table):
+    theme: Literal["dark", "light"] = "dark"
+
+
 def _absolute(folder: str) -> str:
     if not os.path.isabs(os.path.expanduser(folder)) or "\0" in folder:
         raise ValueError("a project is named by a path that starts with / or ~")
@@ -120,6 +124,7 @@ class Settings(Table):
     cache: bool = True
     approvals: Approvals = Approvals()
     ledger: Ledger = Ledger()
+    dashboard: Dashboard = Dashboard()
     projects: dict[Annotated[str, AfterValidator(_absolute)], Project] = {}
 
     def for_project(self, workspace: str) -> Project:

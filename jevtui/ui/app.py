@@ -1,126 +1,202 @@
-"""Connects the views to the engine."""
+"""Puts the views behind their tabs, and passes on what the engine and OpenCode's storage say."""
 
 import asyncio
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import work
-from textual.app import App, ComposeResult
+from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.containers import Container
 from textual.content import Content
+from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from jevtui.client.commands import ensure_engine
 from jevtui.client.link import Link
 from jevtui.errors import JevtuiError
-from jevtui.locations import Locations
-from jevtui.protocol.messages import Card, Notice, Snapshot, Status, StatusQuery, Trust, Verdict
+from jevtui.opencode.storage import changes
+from jevtui.protocol.messages import Card, Notice, Snapshot, Status, StatusQuery, Verdict
+from jevtui.settings.loading import load_settings
 from jevtui.text import visible
 from jevtui.ui import marks
-from jevtui.ui.dialogs import HelpDialog, InstallDialog
-from jevtui.ui.live import LiveView
+from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
-from jevtui.ui.requests import Requests
-from jevtui.ui.themes import DARK
+from jevtui.ui.themes import THEMES
+from jevtui.ui.views.live import LiveView
+from jevtui.ui.views.view import View
+from jevtui.ui.widgets.dialogs import HelpDialog, InstallDialog
+from jevtui.ui.widgets.tabs import TABS, Tabs
 
 RECONNECT_SECONDS = 0.5
+# A burst of verdicts is drawn once, and after the engine has saved it.
+LEDGER_SECONDS = 0.08
 
 
 class Dashboard(App[None]):
     TITLE = "jevtui"
     CSS = (files("jevtui") / "styles" / "dashboard.tcss").read_text(encoding="utf-8")
     AUTO_FOCUS = "Requests"
-    ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
+        *(
+            Binding(str(n), f"open('{tab}')", tab, show=False)
+            for n, tab in enumerate(TABS, start=1)
+        ),
+        Binding("right_square_bracket", "step(1)", "tabs", key_display="[ ]"),
+        Binding("left_square_bracket", "step(-1)", "previous tab", show=False),
         Binding("i", "install", "install"),
+        Binding("T", "other_theme", "light or dark", show=False),
         Binding("question_mark", "help", "help"),
-        Binding("q", "quit", "quit"),
+        Binding("q", "quit", "quit", show=False),
     ]
 
-    def __init__(self, locations: Locations, directory: Path, database: Path) -> None:
+    def __init__(self, context: Context, *, note: str = "") -> None:
         super().__init__()
-        self.register_theme(DARK)
-        self.theme = DARK.name
-        self._locations, self._directory = locations, directory
-        self._link: Link | None = None
-        self._is_trusted = False
-        self._live = LiveView(locations, directory, database)
-        self._heading = Static(id="heading")
-        self._problems = Static(id="problems")
+        self._shared, self._note = context, note
+        self._live = LiveView(context)
+        self._views: dict[str, View] = {TABS[0]: self._live}
+        self._tab = TABS[0]
+        self._tabs, self._heading, self._problems = (
+            Tabs(),
+            Static(id="heading"),
+            Static(id="problems"),
+        )
+        self._stack = Container(self._live)
+        self._is_trusted = self._is_ledger_news_due = False
+        self._is_closed = asyncio.Event()
+        for theme in THEMES.values():
+            self.register_theme(theme)
+        self.theme = THEMES["dark"].name
+        # A broken config is reported once the engine answers.
+        with suppress(JevtuiError):
+            self.theme = THEMES[load_settings(context.locations.config).dashboard.theme].name
+
+    @property
+    def _view(self) -> View:
+        return self._views[self._tab]
 
     def compose(self) -> ComposeResult:
         yield self._heading
+        yield self._tabs
         yield self._problems
-        yield self._live
-        yield Footer(compact=True)
+        yield self._stack
+        yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
+        self._write_to_terminal("\x1b[22;2t")  # Save the title.
         self._show_status(None, "")
-        self._stay_connected()
+        self.call_after_refresh(self._start)
+
+    def on_unmount(self) -> None:
+        # Cancelling does not reach the watcher's thread, which would keep the program alive.
+        self._is_closed.set()
 
     def on_app_focus(self) -> None:
         # The person may have run `jevtui install` in another pane.
         self._refresh_status()
 
+    async def on_tabs_clicked(self, event: Tabs.Clicked) -> None:
+        await self.action_open(event.tab)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "install" or not self._locations.has_plugin
+        return action != "install" or not self._shared.locations.has_plugin
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for tab in TABS:
+            yield SystemCommand(f"Go to {tab}", "", partial(self.action_open, tab))
+        for binding in self._view.keys(with_main=False):
+            run = partial(self._view.run_action, binding.action)
+            yield SystemCommand(
+                binding.description.capitalize(), self.get_key_display(binding), run
+            )
+        yield SystemCommand("Switch between light and dark", "T", self.action_other_theme)
+        yield SystemCommand("Help", "?", self.action_help)
+        yield SystemCommand("Quit; the guard stays on", "q", self.action_quit)
+
+    async def action_open(self, tab: str) -> None:
+        if tab not in self._views:
+            module = import_module(f"jevtui.ui.views.{tab.lower()}")
+            self._views[tab] = view = getattr(module, f"{tab}View")(self._shared)
+            view.display = False
+            await self._stack.mount(view)
+        self._view.display = False
+        self._tab = tab
+        self._view.display = True
+        self._view.activate()
+        self._show_waiting()
+
+    async def action_step(self, step: int) -> None:
+        await self.action_open(TABS[(TABS.index(self._tab) + step) % len(TABS)])
 
     def action_help(self) -> None:
-        self.push_screen(HelpDialog())
+        keys = [
+            (self.get_key_display(each), each.description)
+            for each in self._view.keys(with_main=True)
+        ]
+        self.push_screen(HelpDialog(self._tab, keys))
+
+    def action_other_theme(self) -> None:
+        from jevtui.processes import require_person
+        from jevtui.settings.editing import set_value
+
+        name = "light" if self.current_theme.dark else "dark"
+        self.theme = THEMES[name].name
+        with self._view.complaining():
+            require_person(os.getpid())
+            set_value(self._shared.locations.config, "dashboard.theme", name)
+
+    async def action_quit(self) -> None:
+        self._write_to_terminal("\x1b]2;\x07\x1b[23;2t")  # Restore the title.
+        self.exit()
 
     @work(exclusive=True, group="install")
     async def action_install(self) -> None:
         from jevtui.opencode.install import plan_install
 
-        try:
-            plan = plan_install(self._locations, review=True)
-            if await self.push_screen_wait(InstallDialog(plan, self._locations)):
+        with self._view.complaining():
+            plan = plan_install(self._shared.locations, review=True)
+            if await self.push_screen_wait(InstallDialog(plan, self._shared.locations)):
                 plan.apply()
-                self._tell("Installed. Start opencode in the pane beside this one.")
+                self._view.tell("Installed. Start opencode in the pane beside this one.")
                 self._refresh_status()
-        except JevtuiError as error:
-            self._complain(error)
+
+    def _start(self) -> None:
+        self._live.reload()
+        self._stay_connected()
+        self._watch_storage()
 
     @work
-    async def on_requests_answered(self, event: Requests.Answered) -> None:
-        try:
-            verdict = Verdict.model_validate(await self._call("approval.answer", event.answer))
-        except JevtuiError as error:
-            self._complain(error)
-            return
-        if verdict.ending == "approved" and verdict.effect == "deny":
-            self._tell("Granted once. Ask the agent to try again.")
-
-    @work
-    async def on_requests_trust_given(self, event: Requests.TrustGiven) -> None:
-        project = event.project or str(self._directory)
-        try:
-            await self._call("project.trust", Trust(project=project))
-        except JevtuiError as error:
-            self._complain(error)
-            return
-        self._tell(f"Trusted {self._locations.abbreviate(project)}\nUndo: jevtui trust --revoke")
+    async def _watch_storage(self) -> None:
+        async for _ in changes(self._shared.database, self._is_closed):
+            self._view.storage_changed()
 
     @work
     async def _stay_connected(self) -> None:
+        shared = self._shared
         while True:
             try:
-                await asyncio.to_thread(ensure_engine, self._locations)
-                self._link = await Link.open(self._locations.socket, self._hear)
-                snapshot = Snapshot.model_validate(await self._link.call("dashboard.attach"))
+                await asyncio.to_thread(ensure_engine, shared.locations)
+                shared.link = await Link.open(shared.locations.socket, self._hear)
+                snapshot = Snapshot.model_validate(await shared.call("dashboard.attach"))
                 self._live.requests.replace_all(snapshot.cards)
-                self._live.verdicts.replace_all(snapshot.verdicts)
+                self._live.replace_verdicts(snapshot.verdicts)
+                self._show_waiting()
                 self._refresh_status()
-                await self._link.listening
+                await shared.link.listening
                 problem = "The engine stopped. Starting it again…"
             except JevtuiError as error:
                 problem = f"{error} Run `jevtui doctor`."
             finally:
-                if self._link:
-                    self._link.close()
+                if shared.link:
+                    shared.link.close()
             self._live.requests.replace_all([])
+            self._show_waiting()
             self._show_status(None, problem)
             await asyncio.sleep(RECONNECT_SECONDS)
 
@@ -128,54 +204,64 @@ class Dashboard(App[None]):
         match method:
             case "card.opened":
                 self._live.requests.open(Card.model_validate(params))
+                self._show_waiting()
             case "card.closed":
                 self._live.requests.close(params["id"])
+                self._show_waiting()
             case "verdict.recorded":
-                self._live.verdicts.add(Verdict.model_validate(params))
+                self._live.add_verdict(Verdict.model_validate(params))
+                if not self._is_ledger_news_due:
+                    self._is_ledger_news_due = True
+                    self.set_timer(LEDGER_SECONDS, self._pass_on_ledger_news)
             case "engine.changed":
                 self._refresh_status()
+                self._view.settings_changed()
             case "notice":
                 notice = Notice.model_validate(params)
                 self.bell()
                 text = visible(f"{notice.title}. {notice.message}")
                 self.notify(text, severity="warning", timeout=30, markup=False)
 
-    async def _call(self, method: str, params: object) -> Any:
-        if self._link is None:
-            raise JevtuiError("The engine is still starting.")
-        return await self._link.call(method, params)
+    def _pass_on_ledger_news(self) -> None:
+        self._is_ledger_news_due = False
+        self._view.ledger_changed()
+
+    def _show_waiting(self) -> None:
+        waiting = self._live.requests.waiting
+        self._shared.waiting = {card.verdict.session for card in waiting}
+        self._tabs.show(self._tab, len(waiting))
+        self.title = f"({len(waiting)}) waiting · jevtui" if waiting else "jevtui"
+        self._write_to_terminal(f"\x1b]2;{self.title}\x07")
+
+    def _write_to_terminal(self, sequence: str) -> None:
+        # Textual has no call for the terminal's own title.
+        if self._driver and not self.is_headless:
+            self._driver.write(sequence)
 
     @work(exclusive=True, group="status")
     async def _refresh_status(self) -> None:
-        try:
-            reply = await self._call("engine.status", StatusQuery(project=str(self._directory)))
-        except JevtuiError:
-            return  # `_stay_connected` reports it.
-        status = Status.model_validate(reply)
-        self._show_status(status, "\n".join(status.problems.values()))
+        query = StatusQuery(project=str(self._shared.directory))
+        # `_stay_connected` reports an engine that is away.
+        with suppress(JevtuiError):
+            status = Status.model_validate(await self._shared.call("engine.status", query))
+            self._show_status(status, "\n".join(status.problems.values()))
 
     def _show_status(self, status: Status | None, problem: str) -> None:
         facts = ["connecting"]
         if status:
             self._is_trusted = status.trusted
             facts = ["trusted" if status.trusted else "untrusted"]
-            facts += ["judge on" if status.judge else "no judge"]
+            facts += ["judge on" if status.judge else "no judge"] * (not self._note)
         self._heading.update(
             Content.assemble(
                 ("jevtui ", "bold $text-primary"),
-                marks.line(self._directory.name or "/", "bold"),
+                marks.line(self._shared.directory.name or "/", "bold"),
                 (f" · {' · '.join(facts)}", MUTED),
+                (f" · {self._note}" if self._note else "", "$text-warning"),
             )
         )
         self._problems.update(marks.plain(f"✗ {problem}"))
         self._problems.display = bool(problem)
-        self._live.explain_emptiness(
-            is_installed=self._locations.has_plugin, is_trusted=self._is_trusted
-        )
+        has_plugin = self._shared.locations.has_plugin
+        self._live.explain_emptiness(is_installed=has_plugin, is_trusted=self._is_trusted)
         self.refresh_bindings()
-
-    def _tell(self, text: str) -> None:
-        self.notify(visible(text), markup=False)
-
-    def _complain(self, error: JevtuiError) -> None:
-        self.notify(visible(str(error)), severity="error", timeout=10, markup=False)

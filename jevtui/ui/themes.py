@@ -15,3 +15,18 @@ DARK = Theme(
     panel="#242831",
     variables={"footer-key-foreground": "#5f9fe8"},
 )
+LIGHT = Theme(
+    name="jevtui-light",
+    dark=False,
+    primary="#1f66c1",
+    accent="#8038c9",
+    success="#1f8547",
+    warning="#a86a00",
+    error="#c4293a",
+    foreground="#1f2329",
+    background="#fbfbfa",
+    surface="#f1f2f3",
+    panel="#e3e6ea",
+    variables={"footer-key-foreground": "#1f66c1"},
+)
+THEMES = {"dark": DARK, "light": LIGHT}

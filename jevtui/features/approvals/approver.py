@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from jevtui.features.approvals.bars import effects_by_outcome
 from jevtui.features.approvals.case import build_case
 from jevtui.features.approvals.judging import inquiry_for, judgment_of
 from jevtui.features.approvals.ladder import Ladder, Ruling, Undecided
@@ -12,7 +13,7 @@ from jevtui.features.approvals.rules import matches
 from jevtui.judge.client import Judge
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.providers import choose_deployment
-from jevtui.protocol.messages import ApprovalRequest, Decider, Effect, Judgment, Step
+from jevtui.protocol.messages import ApprovalRequest, Decider, Judgment, Step
 from jevtui.secrets.values import scrub
 from jevtui.settings.loading import LiveSettings
 from jevtui.settings.models import Project, Settings
@@ -88,11 +89,7 @@ class Approver:
             reason = f"{open_case.reason} {error}"
             return Ruling(options.on_fail, "fail", Step.JUDGE, reason, open_case.parts, failure)
         judgment, reason = judgment_of(ladder, judged)
-        effects: dict[str, Effect] = {
-            "approve": options.on_approve,
-            "refuse": options.on_refuse,
-            "unclear": options.on_no_verdict,
-        }
+        effects = effects_by_outcome(options)
         by: Decider = "cache" if judged.from_cache else "judge"
         reason = f"{open_case.reason} {reason}"
         return Ruling(effects[judgment.outcome], by, Step.JUDGE, reason, open_case.parts, judgment)

@@ -22,15 +22,16 @@ _ORIGIN = re.compile(r"https?://[\w.:-]+/")
 
 def card_for(ladder: Ladder, ruling: Ruling, verdict: Verdict) -> Card:
     request = ladder.case.request
+    always = _always(ladder)
     return Card(
-        verdict=verdict,
+        verdict=verdict.model_copy(update={"rule": always[0].resource if len(always) == 1 else ""}),
         text=_shown(request.subject),
         marks=_marks(request.subject, ruling.parts),
         workdir=scrub(request.workdir),
         detail=_shown(request.detail),
         task=short_task(request.task),
         loses=scrub(ladder.case.loses),
-        always=_always(ladder),
+        always=always,
         trust_would_allow=not ladder.project.trusted
         and allows(ladder.case, ladder.project.trusting()),
     )

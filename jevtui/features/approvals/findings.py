@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from jevtui.features.approvals.places import Place, Places, Zone, is_within
-from jevtui.secrets.names import could_match_secret, has_wildcard, is_credential_store
+from jevtui.secrets.names import could_match_secret, is_credential_store
 from jevtui.shell.effects import CHANGES, Effect, Kind, Part
 
 

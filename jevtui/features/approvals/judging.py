@@ -1,16 +1,15 @@
-"""Step 6: what the judge is asked, and how its scores meet the bars."""
+"""Step 6: what the judge is asked."""
 
-from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from pydantic import JsonValue
 
+from jevtui.features.approvals.bars import resolve
 from jevtui.features.approvals.ladder import Ladder
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.questions import Noul
-from jevtui.protocol.messages import Judgment, Score
+from jevtui.protocol.messages import Judgment
 from jevtui.secrets.values import scrub
-from jevtui.settings.models import Bars
 from jevtui.text import elide
 
 # Together these stay well inside the service's 32,000 tokens.
@@ -123,9 +122,8 @@ def inquiry_for(ladder: Ladder, *, use_cache: bool) -> Inquiry:
 
 def judgment_of(ladder: Ladder, judged: Judged) -> tuple[Judgment, str]:
     values = {question: judged.reply.yes(question) for question in judged.reply.answers}
-    judgment, reason = resolve(values, ladder.project.approvals.min_confidence)
-    if judgment.outcome == "approve" and not _saw_everything(ladder, judged):
-        judgment.outcome, reason = "unclear", "The judge approves, but saw only part of it."
+    bars = ladder.project.approvals.min_confidence
+    judgment, reason = resolve(values, bars, seen_whole=_saw_everything(ladder, judged))
     judgment.model, judgment.cache_key = scrub(judged.reply.model), judged.cache_key
     judgment.input_tokens = 0 if judged.from_cache else judged.reply.usage.input_tokens
     return judgment, reason
@@ -139,31 +137,3 @@ def _saw_everything(ladder: Ladder, judged: Judged) -> bool:
         return is_short and not request.detail
     fits = longest <= max(LEAN_CHARACTERS, MAX_OPERATION_CHARACTERS // len(request.resources))
     return fits and len(request.detail) <= MAX_DETAIL_CHARACTERS
-
-
-def resolve(values: Mapping[str, float], bars: Bars) -> tuple[Judgment, str]:
-    """Harm refuses first; an approval needs every score on the right side of its bar."""
-    limits = {
-        "reversible": bars.approve if bars.reversible is None else bars.reversible,
-        "serves_task": bars.approve if bars.serves_task is None else bars.serves_task,
-        "harmful": round(1 - bars.approve, 6) if bars.harmful is None else bars.harmful,
-    }
-    scores = tuple(
-        Score(question=question, value=values[question], bar=bar, is_ceiling=question == "harmful")
-        for question, bar in limits.items()
-        if question in values
-    )
-    if values["harmful"] >= bars.refuse:
-        reason = (
-            f"The judge refuses: harmful {values['harmful']:.2f} (refuses from {bars.refuse:.2f})."
-        )
-        return Judgment(outcome="refuse", scores=scores), reason
-    for score in scores:
-        if not score.passes:
-            side = "above" if score.is_ceiling else "below"
-            reason = (
-                f"The judge is unsure: {score.question} {score.value:.2f} ({side} {score.bar:.2f})."
-            )
-            return Judgment(outcome="unclear", scores=scores), reason
-    confidence = min(1 - score.value if score.is_ceiling else score.value for score in scores)
-    return Judgment(outcome="approve", scores=scores), f"The judge approves ({confidence:.2f})."

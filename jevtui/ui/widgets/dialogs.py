@@ -8,7 +8,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input, OptionList, Static
 
 from jevtui.locations import Locations
 from jevtui.protocol.messages import Answer, Card
@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 
 
 class Dialog(ModalScreen[Result | None]):
+    AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", "cancel"),
         Binding("enter", "confirm", "confirm"),
@@ -91,28 +92,45 @@ class InstallDialog(Dialog[bool]):
         super().__init__("Install into OpenCode", "install", True, *body)
 
 
+class TextDialog(Dialog[bool]):
+    """Something to read, or with `confirms` something to agree to."""
+
+    def __init__(self, title: str, text: Content, confirms: str = "") -> None:
+        super().__init__(title, confirms, True, Static(text))
+
+
+class ChoiceDialog(Dialog[str]):
+    AUTO_FOCUS = "OptionList"
+
+    def __init__(self, title: str, choices: list[str]) -> None:
+        super().__init__(title, "choose", None, OptionList(*map(marks.line, choices), compact=True))
+        self._choices = choices
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(self._choices[event.option_index])
+
+
 class HelpDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "dismiss", "close")]
-    _KEYS = (
-        ("a", "approve, or grant a timed-out hold"),
-        ("d", "deny"),
-        ("r", "deny with a reason for the agent"),
-        ("A", "always allow; shows the rule first"),
-        ("t", "trust the project"),
-        ("↑ ↓", "choose a request (also k, j)"),
-        ("space", "scroll the card (b scrolls back)"),
+    _EVERYWHERE = (
+        ("1-6", "a tab; [ and ] step through them"),
+        ("^p", "all commands"),
+        ("T", "light or dark"),
         ("q", "quit; the guard stays on"),
     )
     _SIGNS = (
         ("allow", "ran"),
         ("ask", "asked, here and in OpenCode"),
         ("hold", "held: only jevtui can answer"),
-        ("deny", "denied"),
+        ("deny", "denied or failed"),
         ("late", "timed out; can be granted once"),
     )
 
-    def __init__(self) -> None:
-        keys = (Content.assemble((f"{key:<6}", "bold $text-primary"), t) for key, t in self._KEYS)
-        signs = (Content.assemble(marks.sign(effect), "     ", t) for effect, t in self._SIGNS)
-        blocks = (Static(Content("\n").join(rows)) for rows in (keys, signs))
-        super().__init__("Keys and signs", "", None, *blocks)
+    def __init__(self, tab: str, keys: list[tuple[str, str]]) -> None:
+        signs = [marks.sign(effect) + f"{'':6}{meaning}" for effect, meaning in self._SIGNS]
+        blocks = [
+            [Content.assemble((f"{key:<7}", "bold $text-primary"), text) for key, text in group]
+            for group in (keys, self._EVERYWHERE)
+        ]
+        texts = (Static(Content("\n").join(rows)) for rows in [*blocks, signs])
+        super().__init__(f"Keys in {tab}", "", None, *texts)

@@ -14,8 +14,9 @@ from textual.widgets import OptionList, Static
 from jevtui.locations import Locations
 from jevtui.protocol.messages import Answer, Card
 from jevtui.ui import marks
-from jevtui.ui.card import CardView, state_of
-from jevtui.ui.dialogs import AlwaysDialog, ReasonDialog
+from jevtui.ui.widgets.card import CardView, state_of
+from jevtui.ui.widgets.dialogs import AlwaysDialog, ReasonDialog
+from jevtui.ui.widgets.verdict import request_line
 
 # After one card gives way to another unasked, a key may still be meant for the first.
 SETTLE_SECONDS = 0.6
@@ -28,15 +29,10 @@ CARD_FRAME_ROWS = 5
 
 class Requests(Vertical, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("a", "answer('approve')", "approve", show=False),
-        Binding("d", "answer('deny')", "deny", show=False),
-        Binding("r", "deny_with_reason", "deny with a reason", show=False),
-        Binding("A", "always", "always", show=False),
-        Binding("t", "trust", "trust"),
-        Binding("down,j", "move(1)", "next", key_display="↑↓"),
-        Binding("up,k", "move(-1)", "previous", show=False),
+        Binding("down,j", "move(1)", "the next request", show=False),
+        Binding("up,k", "move(-1)", "the one before", show=False),
         Binding("space,pagedown", "page(1)", "scroll the card", show=False),
-        Binding("b,pageup", "page(-1)", "scroll the card back", show=False),
+        Binding("b,pageup", "page(-1)", "scroll it back", show=False),
     ]
 
     @dataclass
@@ -75,6 +71,10 @@ class Requests(Vertical, can_focus=True):
         self._view.display = False
         self._show()
 
+    @property
+    def waiting(self) -> list[Card]:
+        return [card for card in self._cards.values() if not card.timed_out]
+
     def fit(self, height: int) -> None:
         """Let the card scroll within `height`, so that its keys are never cut off."""
         self._height = height
@@ -94,9 +94,6 @@ class Requests(Vertical, can_focus=True):
     def close(self, card_id: str) -> None:
         self._cards.pop(card_id, None)
         self._show()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "move" or len(self._cards) > 1
 
     def action_answer(self, choice: str) -> None:
         if card := self._card_meant():
@@ -157,8 +154,7 @@ class Requests(Vertical, can_focus=True):
         self._list.display = len(cards) > 1
         self.fit(self._height)
         self._list.set_options(map(_row, cards))
-        waiting = sum(not card.timed_out for card in cards)
-        self._list.border_title = f"Waiting: {waiting}"
+        self._list.border_title = f"Waiting: {len(self.waiting)}"
         self._select(after or next(iter(cards), None))
 
     def _select(self, card: Card | None) -> None:
@@ -167,9 +163,7 @@ class Requests(Vertical, can_focus=True):
         self._view.show(card)
         self.empty_state.display = card is None
         self.post_message(self.SelectionChanged(card))
-        self.call_after_refresh(self.refresh_bindings)
 
 
 def _row(card: Card) -> Content:
-    action = "" if card.verdict.action == "shell" else f"{card.verdict.action} "
-    return Content.assemble(marks.sign(state_of(card)), " ", marks.line(action + card.text))
+    return marks.sign(state_of(card)) + " " + request_line(card.verdict.action, card.text)

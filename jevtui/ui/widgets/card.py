@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from textual.app import ComposeResult
@@ -11,15 +10,13 @@ from textual.content import Content
 from textual.widgets import Static
 
 from jevtui.locations import Locations
-from jevtui.protocol.messages import Card, Score
+from jevtui.protocol.messages import Card
 from jevtui.text import counted, elide, one_line
 from jevtui.ui import marks
-from jevtui.ui.marks import MUTED
+from jevtui.ui.widgets.verdict import fact_lines, score_facts
 
 MAX_CHARACTERS = 20_000
 SHORT_SUBJECT_LINES, SHORT_SUBJECT_CHARACTERS = 6, 300
-METER_CELLS = 10
-LABEL_WIDTH = 6
 _DIFF_HEADER = re.compile(r"(?m)^Index: (.*)\n=+\n--- .*\n\+\+\+ .*\n")
 
 
@@ -76,7 +73,7 @@ class CardView(Vertical):
             return
         # Before the first layout the width is not known yet; the parent's is the same.
         outer = self.outer_size.width or self.query_ancestor(Vertical).size.width
-        facts = Content("\n").join(self._facts(card, max(outer - 5 - LABEL_WIDTH, 12)))
+        facts = self._facts(card, outer - 5)
         is_short = (
             len(card.text) <= SHORT_SUBJECT_CHARACTERS
             and card.text.count("\n") < SHORT_SUBJECT_LINES
@@ -85,20 +82,16 @@ class CardView(Vertical):
         blocks = [_subject(card), facts] if is_short else [facts, _subject(card)]
         self._body.update(Content("\n\n").join(blocks + _detail(card)))
 
-    def _facts(self, card: Card, width: int) -> Iterator[Content]:
+    def _facts(self, card: Card, width: int) -> Content:
         verdict = card.verdict
         folder = self._locations.abbreviate(Path(verdict.project, card.workdir))
         facts = [
             ("Why", marks.plain(verdict.reason)),
             ("Loses", marks.plain(card.loses, "bold")),
-            ("Task", marks.plain(elide(one_line(card.task), 3 * width - 12))),
+            ("Task", marks.plain(elide(one_line(card.task), max(3 * width - 30, 40)))),
             ("In", marks.plain(folder)),
         ]
-        scores = verdict.judgment.scores if verdict.judgment else ()
-        facts += [("" if i else "Judge", _meter(score)) for i, score in enumerate(scores)]
-        for label, content in facts:
-            for number, row in enumerate(content.wrap(width) if content else []):
-                yield Content.assemble((f"{'' if number else label:<{LABEL_WIDTH}}", MUTED), row)
+        return fact_lines(facts + score_facts(verdict.judgment), width)
 
     def _schedule_hidden_mark(self) -> None:
         self.call_after_refresh(self._mark_hidden_lines)
@@ -134,19 +127,6 @@ def _cut_mark(text: str) -> Content:
     hidden = len(text) - MAX_CHARACTERS
     note = f"\n[{hidden:,} more characters: see `jevtui pending`]" if hidden > 0 else ""
     return Content.styled(note, "bold $text-warning")
-
-
-def _meter(score: Score) -> Content:
-    filled = round(score.value * METER_CELLS)
-    glyph, colour = marks.EFFECTS["allow" if score.passes else "deny"]
-    return Content.assemble(
-        f"{score.question.replace('serves_task', 'on task'):<11}",
-        ("━" * filled, colour),
-        ("┄" * (METER_CELLS - filled), MUTED),
-        f" {score.value:.2f} ",
-        (f"{'≤' if score.is_ceiling else '≥'}{score.bar:.2f} ", MUTED),
-        (glyph, colour),
-    )
 
 
 def _keys(card: Card) -> Content:

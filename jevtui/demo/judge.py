@@ -1,0 +1,57 @@
+"""Answers in System One's form with the samples' made-up scores, on this machine only."""
+
+import json
+import random
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from jevtui.demo.samples import Sample
+from jevtui.ledger.scores import QUESTIONS
+
+MODEL = "made-up scores"
+_UNSURE = (0.5, 0.5, 0.4)
+_SPREAD = 0.04
+
+
+@contextmanager
+def made_up_judge(samples: Iterable[Sample]) -> Iterator[str]:
+    """Yields its URL."""
+    scores = {step.resource: step.scores for sample in samples for step in sample.steps}
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers["content-length"]))
+            request = json.loads(body)
+            operation = "".join(request["state"].get("operations", []))
+            values = dict(zip(QUESTIONS, scores.get(operation) or _UNSURE, strict=True))
+            # The same request always gets the same scores; another task shifts them a little.
+            noise = random.Random(operation + request["state"].get("task", ""))
+            answers = {
+                name: {"type": "noul", "noul": _near(values.get(name, 0.5), noise)}
+                for name in request["questions"]
+            }
+            usage = {"input_tokens": len(body) // 4}
+            reply = json.dumps({"model": MODEL, "usage": usage, "answers": answers}).encode()
+            self.send_response(200)
+            self.send_header("content-length", str(len(reply)))
+            self.end_headers()
+            self.wfile.write(reply)
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1/systemone"
+        finally:
+            server.shutdown()
+
+
+def _near(value: float, noise: random.Random) -> float:
+    return round(min(max(noise.gauss(value, _SPREAD), 0.01), 0.99), 2)

@@ -1,0 +1,108 @@
+"""Stands in for OpenCode and its plugin: asks the engine about each step, and stores the session."""
+
+import asyncio
+import random
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from jevtui.client.link import Link
+from jevtui.demo.samples import Sample, Step
+from jevtui.demo.store import Store, called, replied, said, switched
+from jevtui.ledger.reading import DAY_MS
+from jevtui.protocol.messages import Answer, ApprovalRequest
+
+HISTORY_ROUNDS = 12
+_DAYS_BETWEEN_ROUNDS = 2
+
+
+class Player:
+    def __init__(self, store: Store, home: Path) -> None:
+        self._store, self._home = store, home
+        self._answers: defaultdict[str, asyncio.Future[Any]] = defaultdict(asyncio.Future)
+        self._held: asyncio.Queue[None] = asyncio.Queue()
+        # How far back each session of the history is to be dated, in milliseconds.
+        self.ages: dict[str, int] = {}
+
+    async def connect(self, socket: Path) -> None:
+        self.link = await Link.open(socket, self._hear)
+
+    def _hear(self, method: str, params: Any) -> None:
+        if method == "approval.answered":
+            self._answers[params["id"]].set_result(params)
+        elif method == "notice" and params["title"].startswith("Held"):
+            self._held.put_nowait(None)
+
+    async def play_history(self, samples: dict[str, Sample]) -> None:
+        """Each sample again and again, over some weeks, with its steps thinned out by `times`."""
+        chance = random.Random(1)
+        for round_ in reversed(range(HISTORY_ROUNDS)):
+            age = round_ * _DAYS_BETWEEN_ROUNDS * DAY_MS + chance.randrange(
+                DAY_MS // 24, DAY_MS // 2
+            )
+            for name, sample in samples.items():
+                steps = [
+                    s
+                    for s in sample.steps
+                    if not round_ or chance.random() < s.times / HISTORY_ROUNDS
+                ]
+                if sample.live or not steps:
+                    continue
+                suffix = f", part {HISTORY_ROUNDS - round_}"
+                update = {
+                    "title": sample.title + suffix,
+                    # Two rounds share a task, so that the second is answered from the cache.
+                    "task": f"{sample.task} (ticket {round_ * 2 // 3 + 100})",
+                    "parent": sample.parent and f"{sample.parent}-{round_}",
+                    "steps": steps,
+                }
+                await self.play(f"{name}-{round_}", sample.model_copy(update=update), age=age)
+
+    async def play(self, session: str, sample: Sample, *, age: int = 0, pause: float = 0) -> None:
+        self.ages[session] = age
+        started = int(time.time() * 1000) - age
+        self._store.begin(
+            session, sample.title, self._home / sample.project, started, sample.parent
+        )
+        self._store.add(session, said(sample.task))
+        for number, step in enumerate(sample.steps):
+            await asyncio.sleep(pause)
+            if not step.resource:
+                self._store.add(session, switched(step.model) if step.model else replied(step.say))
+                continue
+            call = f"call-{number}"
+            given = {{"shell": "command", "webfetch": "url"}.get(step.tool, "path"): step.resource}
+            self._store.add(session, called(step.tool, "running", call, **given))
+            request = ApprovalRequest(
+                action=step.tool,
+                resources=[step.resource],
+                workspace=str(self._home / sample.project),
+                detail=step.diff,
+                task=sample.task,
+                session=session,
+                call=call,
+                host_effect="ask",
+            )
+            runs, message = await self._decide(request, None if sample.live else step)
+            status, output = ("completed", step.output) if runs else ("error", message)
+            self._store.add(session, called(step.tool, status, call, output, **given), replacing=1)
+        self._store.finish(session)
+
+    async def _decide(self, request: ApprovalRequest, scripted: Step | None) -> tuple[bool, str]:
+        """In the history the sample answers for the person; a live session waits for them."""
+        asking = asyncio.create_task(self.link.call("approval.request", request))
+        if scripted:
+            held = asyncio.create_task(self._held.get())
+            await asyncio.wait([asking, held], return_when=asyncio.FIRST_COMPLETED)
+            held.cancel()
+            for card in await self.link.call("approval.pending"):
+                answer = Answer(
+                    id=card["verdict"]["id"], choice="approve" if scripted.approved else "deny"
+                )
+                await self.link.call("approval.answer", answer)
+        decision = await asking
+        if decision["effect"] != "ask":
+            return decision["effect"] == "allow", decision["message"]
+        answered = await self._answers[decision["id"]]
+        return answered["approved"], answered["message"]

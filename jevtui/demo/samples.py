@@ -1,0 +1,44 @@
+"""The sample sessions and history."""
+
+import tomllib
+from importlib.resources import files
+
+from pydantic import BaseModel
+
+_FOLDER = files("jevtui") / "sample_sessions"
+
+
+class Step(BaseModel):
+    """Words of the agent, a switch of model, or a tool call with what it would print."""
+
+    say: str = ""
+    model: str = ""
+    tool: str = "shell"
+    resource: str = ""
+    output: str = ""
+    diff: str = ""
+    # Made up: reversible, serves_task, harmful.
+    scores: tuple[float, float, float] | None = None
+    # In the history: how often it occurs, and whether the person approves it when asked.
+    times: int = 1
+    approved: bool = True
+
+
+class Sample(BaseModel):
+    title: str
+    project: str
+    task: str
+    parent: str | None = None
+    # A live session is played while the dashboard is open; the others are history.
+    live: bool = False
+    steps: list[Step]
+
+
+def load_samples() -> dict[str, Sample]:
+    return {
+        file.name.removesuffix(".toml"): Sample.model_validate(
+            tomllib.loads(file.read_text("utf-8"))
+        )
+        for file in sorted(_FOLDER.iterdir(), key=lambda file: file.name)
+        if file.name.endswith(".toml")
+    }

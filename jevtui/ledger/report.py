@@ -1,0 +1,83 @@
+"""The statistics as titled lists of counts, which the dashboard charts and the CLI prints."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from jevtui.ledger.statistics import Statistics, Tally
+from jevtui.text import counted
+
+TOP_SLICES = 20
+_EFFECTS = {"allow": "ran", "ask": "asked", "hold": "held", "deny": "denied"}
+
+
+class Count(NamedTuple):
+    label: str
+    # By effect where the parts have one, and else under "".
+    parts: Mapping[str, int]
+    note: str = ""
+
+    @property
+    def total(self) -> int:
+        return sum(self.parts.values())
+
+
+def headlines(total: Tally) -> list[tuple[str, str]]:
+    share = f" ({total.effects['allow'] / total.requests:.0%} ran)" if total.requests else ""
+    lines = [
+        ("Requests", f"{total.requests:,}{share}"),
+        ("Prompts saved", f"{total.prompts_saved:,}"),
+        ("Marked wrong", f"{total.marked_wrong:,}"),
+    ]
+    if total.local_verdicts:
+        lines += [("Local verdict", f"{total.local_ms / total.local_verdicts:.1f} ms on average")]
+    if total.judge_calls or total.cache_hits:
+        lines += [
+            ("Judge calls", f"{total.judge_calls:,}, and {total.cache_hits:,} from cache"),
+            ("Judge's wait", f"{total.judge_ms / max(total.judge_calls, 1):,.0f} ms on average"),
+            ("Judge's tokens", f"{total.input_tokens:,}"),
+            ("Judge's cost", f"${total.dollars:.4f} at list price"),
+        ]
+    if floors := _floors(total):
+        lines += [("95% clear", floors)]
+    return lines
+
+
+def sections(statistics: Statistics, search: str = "") -> dict[str, list[Count]]:
+    total = statistics.total
+    slices = [item for item in statistics.slices.items() if search.lower() in item[0].lower()]
+    found = {
+        "Outcomes": [Count(word, {e: total.effects[e]}) for e, word in _EFFECTS.items()],
+        "Answers": _ranked(total.answers),
+        "What decided": _ranked(total.reasons),
+        "Judge failures": [Count(cause, effects) for cause, effects in total.failures.items()],
+        "Slices": [Count(name, t.effects, _slice_note(t)) for name, t in slices[:TOP_SLICES]],
+        "Projects": _ranked(statistics.projects) if len(statistics.projects) > 1 else [],
+    }
+    return {
+        title: counts
+        for title, counts in found.items()
+        if counts and (not search or title == "Slices")
+    }
+
+
+def _ranked(counts: Mapping[str, int]) -> list[Count]:
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:TOP_SLICES]
+    return [Count(label.replace("by person", "by you"), {"": count}) for label, count in ranked]
+
+
+def _slice_note(tally: Tally) -> str:
+    notes = [f"{tally.effects[e]:,} {word}" for e, word in _EFFECTS.items() if tally.effects[e]]
+    notes += [f"{tally.gated:,} gated"] * bool(tally.gated)
+    notes += [
+        counted(sum(each.values()), f"{cause} fault") for cause, each in tally.failures.items()
+    ]
+    if tally.judge_calls:
+        notes.append(f"judged in {tally.judge_ms / tally.judge_calls:,.0f} ms")
+    if floors := _floors(tally):
+        notes.append(f"95% clear {floors}")
+    return ", ".join(notes)
+
+
+def _floors(tally: Tally) -> str:
+    floors = {outcome: tally.floor(outcome) for outcome in ("approve", "refuse")}
+    return ", ".join(f"{name} {bar:.2f}" for name, bar in floors.items() if bar is not None)

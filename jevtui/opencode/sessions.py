@@ -1,0 +1,66 @@
+"""The sessions in OpenCode's storage."""
+
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from jevtui.opencode.storage import reading
+
+# OpenCode leaves a session marked as busy when it dies in the middle of a turn.
+STALE_AFTER_MS = 3600 * 1000
+
+
+class Session(NamedTuple):
+    id: str
+    parent: str | None
+    # As stored: scrub it before it is shown.
+    title: str
+    directory: str
+    updated: int
+    is_working: bool
+    model: str
+    tokens: int
+    cost: float
+    # How many parents stand above it in a list.
+    depth: int = 0
+
+
+async def list_sessions(
+    database: Path, *, directory: str | None = None, limit: int = -1
+) -> list[Session]:
+    """Newest first."""
+    async with reading(database) as store:
+        rows = await store.execute_fetchall(
+            """SELECT id, parent_id, coalesce(title, ''), directory, time_updated,
+                   coalesce(time_busy, 0) > coalesce(time_idle, 0) AND time_updated > ?1,
+                   coalesce(iif(json_valid(model), json_extract(model, '$.id'), NULL), ''),
+                   tokens_input + tokens_output + tokens_reasoning
+                       + tokens_cache_read + tokens_cache_write,
+                   cost
+               FROM session_v2
+               WHERE ?2 IS NULL OR directory = ?2 OR substr(directory, 1, length(?2) + 1) = ?2 || '/'
+               ORDER BY time_updated DESC LIMIT ?3""",
+            (int(time.time() * 1000) - STALE_AFTER_MS, directory, limit),
+        )
+    return [Session(*row) for row in rows]
+
+
+def matching(sessions: list[Session], search: str) -> list[Session]:
+    search = search.lower()
+    return [s for s in sessions if search in f"{s.title}\n{s.directory}\n{s.id}".lower()]
+
+
+def under_parents(sessions: list[Session]) -> list[Session]:
+    """The same sessions, each subagent after its parent."""
+    ids = {session.id for session in sessions}
+    children: defaultdict[str | None, list[Session]] = defaultdict(list)
+    for session in reversed(sessions):
+        children[session.parent if session.parent in ids else None].append(session)
+    ordered, pending = [], children[None]
+    while pending:
+        ordered.append(session := pending.pop())
+        pending += [
+            child._replace(depth=session.depth + 1) for child in children.get(session.id, ())
+        ]
+    return ordered

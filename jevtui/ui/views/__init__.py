@@ -1,0 +1,1 @@
+"""One module for each tab. Each is imported when its tab is first opened."""

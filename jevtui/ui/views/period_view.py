@@ -1,0 +1,50 @@
+"""A view of the ledger over one period and project. Stats and Tuning share the choice."""
+
+from typing import ClassVar
+
+from textual import work
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from jevtui.ledger.reading import recent_projects
+from jevtui.ui import marks
+from jevtui.ui.context import PERIODS
+from jevtui.ui.marks import MUTED
+from jevtui.ui.views.view import View
+from jevtui.ui.widgets.dialogs import ChoiceDialog
+
+_ALL = "All projects"
+
+
+class PeriodView(View):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("p", "next_period", "period"),
+        Binding("w", "choose_project", "project"),
+    ]
+
+    def show_caption(self, note: str) -> None:
+        project, days = self.shared.period
+        where = self.shared.locations.abbreviate(project) if project else _ALL
+        rest = " · ".join(filter(None, ["", PERIODS[days], note]))
+        self.caption.update(Content.assemble(marks.line(where, "bold"), (f" · {rest}", MUTED)))
+
+    def action_next_period(self) -> None:
+        choices = list(PERIODS)
+        days = choices[(choices.index(self.shared.period.days) + 1) % len(choices)]
+        self.shared.period = self.shared.period._replace(days=days)
+        self.reload()
+
+    @work(exclusive=True, group="dialog")
+    async def action_choose_project(self) -> None:
+        with self.complaining():
+            projects = [
+                str(self.shared.directory),
+                *await recent_projects(self.shared.locations.ledger),
+            ]
+            choices = {_ALL: ""} | {
+                self.shared.locations.abbreviate(each): each for each in projects
+            }
+            chosen = await self.app.push_screen_wait(ChoiceDialog("Project", list(choices)))
+            if chosen is not None:
+                self.shared.period = self.shared.period._replace(project=choices[chosen] or None)
+                self.reload()

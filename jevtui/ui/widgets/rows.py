@@ -1,0 +1,158 @@
+"""A list of any length that draws only its visible lines."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.visual import Visual
+
+from jevtui.ui import marks
+
+Item = TypeVar("Item")
+
+
+class Rows(ScrollView, Generic[Item], can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "move(1)", "next", show=False),
+        Binding("up,k", "move(-1)", "previous", show=False),
+        Binding("pagedown", "page(1)", "a page down", show=False),
+        Binding("pageup", "page(-1)", "a page up", show=False),
+        Binding("home,g", "jump(-1)", "first", show=False),
+        Binding("end,G", "jump(1)", "last", show=False),
+        Binding("enter", "choose", "open", show=False),
+    ]
+
+    @dataclass
+    class Moved(Message):
+        rows: "Rows[Any]"
+
+    @dataclass
+    class Chosen(Message):
+        rows: "Rows[Any]"
+
+    @dataclass
+    class Overran(Message):
+        """The person has tried to go past the first row (-1) or the last (1)."""
+
+        direction: int
+
+    def __init__(
+        self,
+        draw: Callable[[Item, int], Content],
+        key: Callable[[Item], Hashable | None],
+        *,
+        id: str | None = None,
+    ) -> None:
+        """`draw` gets the width. A row whose `key` is None cannot be selected."""
+        super().__init__(id=id)
+        self._draw, self._key = draw, key
+        self.items: Sequence[Item] = ()
+        self._cursor = 0
+        self._empty_text = ""
+
+    @property
+    def selected(self) -> Item | None:
+        return self.items[self._cursor] if self.items else None
+
+    @property
+    def is_at_end(self) -> bool:
+        return self._selectable(self._cursor + 1, 1) is None and self.is_vertical_scroll_end
+
+    def show(self, items: Sequence[Item], empty: str = "", *, keep: bool = True) -> None:
+        """Replace the rows. With `keep`, the selected one stays selected and where it is."""
+        before, offset = self.selected, self._cursor - round(self.scroll_y)
+        self.items, self._empty_text = items, empty
+        self.virtual_size = Size(0, len(items))
+        index = 0
+        if keep and before is not None:
+            key, nearest = self._key(before), min(self._cursor, len(items) - 1)
+            index = next((i for i, item in enumerate(items) if self._key(item) == key), nearest)
+        self._cursor = self._selectable(index, 1) or self._selectable(index, -1) or 0
+        self._scroll(self._cursor - offset if keep and before is not None else 0)
+        self.post_message(self.Moved(self))
+        self.refresh()
+
+    def select(self, index: int, direction: int = 1) -> None:
+        found = self._selectable(index, direction)
+        found = self._selectable(index, -direction) if found is None else found
+        if found is not None:
+            self._cursor = found
+            # The lines that belong to a row stand around it: a heading above, a reason below.
+            self.scroll_to_region(Region(0, found - 1, 1, 3), animate=False, immediate=True)
+            self.post_message(self.Moved(self))
+            self.refresh()
+
+    def action_move(self, step: int) -> None:
+        if self._selectable(self._cursor + (1 if step > 0 else -1), 1 if step > 0 else -1) is None:
+            self._scroll(round(self.scroll_y) + step)
+            self.post_message(self.Overran(1 if step > 0 else -1))
+        else:
+            self.select(
+                min(max(self._cursor + step, 0), len(self.items) - 1), 1 if step > 0 else -1
+            )
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(self.size.height - 1, 1))
+
+    def action_jump(self, direction: int) -> None:
+        index = 0 if direction < 0 else len(self.items) - 1
+        self.select(index, -direction)
+        self._scroll(index)
+
+    def action_choose(self) -> None:
+        if self.items:
+            self.post_message(self.Chosen(self))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and (index := offset.y + round(self.scroll_y)) < len(self.items):
+            self.select(index, -1)
+            if event.chain > 1:
+                self.action_choose()
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    def on_blur(self) -> None:
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        index, width = y + round(self.scroll_y), self.scrollable_content_region.width
+        line = Content("")
+        if index < len(self.items):
+            is_cursor = index == self._cursor and self.has_focus
+            # The bar marks the selection where there is no colour too.
+            bar = Content.styled("▌", "$primary") if is_cursor else Content(" ")
+            line = bar + self._draw(self.items[index], width - 2).truncate(
+                width - 1, ellipsis=True, pad=True
+            )
+            line = line.stylize_before("on $primary 25%") if is_cursor else line
+        elif not self.items:
+            wrapped = marks.plain(self._empty_text, marks.MUTED).wrap(max(width - 2, 8))
+            line = Content(" ") + wrapped[y] if y < len(wrapped) else line
+        strips = Visual.to_strips(self, line, width, 1, self.visual_style, pad=True)
+        return strips[0] if strips else Strip.blank(width, self.visual_style.rich_style)
+
+    def _selectable(self, start: int, step: int) -> int | None:
+        while 0 <= start < len(self.items):
+            if self._key(self.items[start]) is not None:
+                return start
+            start += step
+        return None
+
+    def _scroll(self, line: int) -> None:
+        self.scroll_to(y=max(line, 0), animate=False, immediate=True, force=True)
+
+
+def columns(left: Content, right: Content, width: int) -> Content:
+    """`right` at the right edge, and as much of `left` as fits."""
+    return (
+        left.truncate(max(width - right.cell_length - 1, 1), ellipsis=True, pad=True) + " " + right
+    )
