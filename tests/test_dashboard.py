@@ -4,10 +4,10 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
+from jevtui.ui.requests import SETTLE_SECONDS
 
 from jevtui.client.commands import stop_engine
 from jevtui.ui.app import Dashboard
-from jevtui.ui.requests import SETTLE_SECONDS
 from tests.support.agent import Agent, until
 from tests.support.judge_double import UNCLEAR
 from tests.support.pane import Pane

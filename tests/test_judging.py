@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jevtui.features.approvals.judging import resolve
+from jevtui.features.approvals.bars import resolve
 from jevtui.settings.models import Bars
 from tests.support.deciding import assess, effect_of, set_rules
 from tests.support.judge_double import APPROVE, REFUSE, UNCLEAR, Canned
@@ -110,4 +110,6 @@ def test_worse_scores_never_get_a_kinder_outcome(reversible, serves, harmful, ap
     worse = {"reversible": reversible * by, "serves_task": serves * by, "harmful": max(harmful, by)}
     kindness = ["refuse", "unclear", "approve"].index
 
-    assert kindness(resolve(worse, bars)[0].outcome) <= kindness(resolve(scores, bars)[0].outcome)
+    assert kindness(resolve(worse, bars, seen_whole=True)[0].outcome) <= kindness(
+        resolve(scores, bars, seen_whole=True)[0].outcome
+    )

@@ -7,7 +7,21 @@ from typing import Any
 import click
 
 from jevtui import __version__
-from jevtui.cli import backtest, browse, check, config, demo, doctor, engine, install, log, requests
+from jevtui.cli import (
+    backtest,
+    browse,
+    check,
+    compact,
+    config,
+    demo,
+    doctor,
+    engine,
+    find,
+    install,
+    log,
+    requests,
+    scrub,
+)
 from jevtui.cli.output import database_option
 from jevtui.errors import JevtuiError
 from jevtui.text import visible
@@ -31,6 +45,9 @@ class _Commands(click.Group):
         browse.sessions,
         browse.stats,
         check.check,
+        compact.compact,
+        find.find,
+        scrub.scrub,
         demo.demo,
         config.config,
         doctor.doctor,

@@ -1,6 +1,5 @@
 """Runs the engine's own decision code for `jevtui check`, and words what it found."""
 
-import os
 import time
 from collections.abc import Iterable
 from contextlib import aclosing
@@ -16,7 +15,7 @@ from jevtui.features.approvals.explanation import explain
 from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.features.approvals.places import Machine
 from jevtui.judge.cache import ReplyCache
-from jevtui.judge.client import Judge
+from jevtui.judge.judges import Judges
 from jevtui.locations import Locations
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.settings.loading import LiveSettings
@@ -43,12 +42,12 @@ class Checker:
         settings = LiveSettings(locations.config)
         if settings.current() is None:
             raise JevtuiError(settings.problem)
-        self._judge = Judge(ReplyCache())
-        self._approver = Approver(Machine(locations), settings, self._judge, os.environ)
+        self._judges = Judges(locations, settings, ReplyCache())
+        self._approver = Approver(Machine(locations), settings, self._judges)
         self._workspace, self._host_effect, self._trusted = workspace, host_effect, trusted
 
     async def explain(self, action: str, resource: str) -> None:
-        async with aclosing(self._judge):
+        async with aclosing(self._judges):
             found = explain(*await self._assess(action, resource))
         say_with_effect(
             "", found.effect, f"by {found.by}, at step {found.step} ({found.step.label})"
@@ -66,7 +65,7 @@ class Checker:
     async def batch(self, lines: Iterable[bytes]) -> bool:
         """Writes a line for each line. Returns whether all of them could be read."""
         all_read = True
-        async with aclosing(self._judge):
+        async with aclosing(self._judges):
             for number, text in enumerate(lines, start=1):
                 if not (text := text.removeprefix(b"\xef\xbb\xbf").strip()):
                     continue

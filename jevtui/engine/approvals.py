@@ -4,7 +4,6 @@ import os
 import time
 from collections import OrderedDict
 
-from jevtui.engine.connection import Connection, Method
 from jevtui.engine.feed import Feed
 from jevtui.engine.holds import Holds, Wait, now_ms
 from jevtui.errors import JevtuiError
@@ -30,6 +29,7 @@ from jevtui.protocol.messages import (
     Verdict,
     Withdrawal,
 )
+from jevtui.protocol.methods import Caller, Method
 from jevtui.secrets.values import scrub
 from jevtui.settings.loading import LiveSettings
 from jevtui.text import elide, one_line
@@ -60,17 +60,17 @@ class Approvals:
             "project.trust": Method(Trust, self._trust),
         }
 
-    def withdraw_all(self, owner: Connection | None, note: str) -> None:
+    def withdraw_all(self, owner: Caller | None, note: str) -> None:
         for wait in self.holds.waiting:
             if owner in (None, wait.owner):
                 self.holds.end(wait, "withdrawn", "host" if owner else "fail", note)
 
-    async def _request(self, client: Connection, request: ApprovalRequest) -> Decision | None:
+    async def _request(self, client: Caller, request: ApprovalRequest) -> Decision | None:
         started = time.perf_counter()
         session = self._sessions[request.session]
         interruptions = session.interruptions
         ladder, ruling = await self._approver.assess(
-            request, host_answers_asks=session.host_answers_asks
+            request, client, host_answers_asks=session.host_answers_asks
         )
         if ruling is None:
             return None
@@ -96,7 +96,7 @@ class Approvals:
             id=verdict.id, effect=verdict.effect, by=verdict.by, message=message, hints=hints
         )
 
-    async def _explain(self, client: Connection, request: ApprovalRequest) -> Explanation:
+    async def _explain(self, client: Caller, request: ApprovalRequest) -> Explanation:
         request.host_effect = request.host_effect or "ask"
         ladder, ruling = await self._approver.assess(request)
         assert ruling
@@ -108,7 +108,7 @@ class Approvals:
         message += f"Answer {where}, or: jevtui approve {verdict.id}"
         return Notice(title="Held by jevtui", message=message, session=verdict.session)
 
-    def _conclude(self, client: Connection, verdict: Verdict) -> str:
+    def _conclude(self, client: Caller, verdict: Verdict) -> str:
         """Count an outcome against its session, and word it for the agent."""
         message = message_for_agent(verdict)
         if not self._sessions[verdict.session].must_stop_after(verdict):
@@ -122,7 +122,7 @@ class Approvals:
         self._feed.publish("notice", alert)
         return f"{message} {STOP}"
 
-    async def _replied(self, client: Connection, reply: HostReply) -> None:
+    async def _replied(self, client: Caller, reply: HostReply) -> None:
         ending: Ending = "denied" if reply.reply == "reject" else "approved"
         answered = self._answered_asks.pop(reply.id, None)
         wait = answered or next((w for w in self.holds.waiting if w.verdict.id == reply.id), None)
@@ -136,7 +136,7 @@ class Approvals:
         self.holds.end(wait, ending, "host" if is_automatic else "person")
         self._conclude(client, wait.verdict)
 
-    async def _withdraw(self, client: Connection, withdrawal: Withdrawal) -> None:
+    async def _withdraw(self, client: Caller, withdrawal: Withdrawal) -> None:
         if withdrawal.session is not None:
             self._sessions[withdrawal.session].interruptions += 1
         for wait in self.holds.waiting:
@@ -146,10 +146,10 @@ class Approvals:
             if is_named and wait.owner is client:
                 self.holds.end(wait, "withdrawn", "host", "It was interrupted.")
 
-    async def _pending(self, client: Connection, _: Empty) -> list[Card]:
+    async def _pending(self, client: Caller, _: Empty) -> list[Card]:
         return [wait.card for wait in self.holds.all]
 
-    async def _answer(self, client: Connection, answer: Answer) -> Verdict:
+    async def _answer(self, client: Caller, answer: Answer) -> Verdict:
         from jevtui.settings.editing import add_allow_rules
 
         require_person(client.pid)
@@ -166,7 +166,7 @@ class Approvals:
             self._release_newly_allowed()
         return wait.verdict
 
-    async def _trust(self, client: Connection, trust: Trust) -> None:
+    async def _trust(self, client: Caller, trust: Trust) -> None:
         from jevtui.settings.editing import set_trust
 
         require_person(client.pid)

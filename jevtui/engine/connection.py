@@ -6,14 +6,16 @@ import re
 import socket
 import struct
 import sys
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import Any, cast
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import from_json
 
 from jevtui.errors import JevtuiError
 from jevtui.protocol import MAX_MESSAGE_BYTES, rpc
+from jevtui.protocol.methods import Method
 from jevtui.protocol.rpc import ErrorCode
 from jevtui.secrets.values import scrub
 
@@ -21,14 +23,10 @@ log = logging.getLogger(__name__)
 
 # A client that has stopped reading is dropped, so that it slows nobody else.
 MAX_UNREAD_BYTES = 4 * MAX_MESSAGE_BYTES
+_GONE = "OpenCode went away before it answered."
 _LEADING_ID = re.compile(
     rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(\d{1,18})'
 )
-
-
-class Method(NamedTuple):
-    params: type[BaseModel]
-    handler: Callable[["Connection", Any], Awaitable[object]]
 
 
 class Connection(asyncio.Protocol):
@@ -42,6 +40,8 @@ class Connection(asyncio.Protocol):
         self._line = bytearray()
         self._is_skipping = False
         self._tasks: set[asyncio.Task[None]] = set()
+        self._call_ids = count(1)
+        self._calls: dict[str, asyncio.Future[dict[str, Any]]] = {}
         self.is_closed = False
 
     @property
@@ -55,6 +55,20 @@ class Connection(asyncio.Protocol):
 
     def notify(self, method: str, params: object) -> None:
         self.send(rpc.notification(method, params))
+
+    async def call(self, method: str, params: object) -> Any:
+        if self.is_closed:
+            raise JevtuiError(_GONE)
+        call_id = f"engine-{next(self._call_ids)}"
+        self._calls[call_id] = answered = asyncio.get_running_loop().create_future()
+        self.send(rpc.request(call_id, method, params))
+        try:
+            reply = await answered
+        finally:
+            del self._calls[call_id]
+        if error := reply.get("error"):
+            raise JevtuiError(scrub(str(error.get("message") if type(error) is dict else error)))
+        return reply.get("result")
 
     def send(self, line: bytes) -> None:
         if self._transport.is_closing():
@@ -74,6 +88,8 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.is_closed = True
+        for call_id in self._calls:
+            self._settle(call_id, {"error": _GONE})
         self._on_close(self)
 
     def data_received(self, data: bytes) -> None:
@@ -87,6 +103,10 @@ class Connection(asyncio.Protocol):
             self._line.clear()
             self._is_skipping = False
         self._collect(rest)
+
+    def _settle(self, call_id: str, reply: dict[str, Any]) -> None:
+        if (answered := self._calls.get(call_id)) and not answered.done():
+            answered.set_result(reply)
 
     def _collect(self, piece: bytes) -> None:
         if self._is_skipping:
@@ -105,6 +125,9 @@ class Connection(asyncio.Protocol):
             self.send(rpc.error(_guess_id(line), ErrorCode.PARSE, f"This is not JSON: {error}."))
             return
         request_id = message.get("id") if isinstance(message, dict) else None
+        if isinstance(request_id, str) and ("result" in message or "error" in message):
+            self._settle(request_id, message)
+            return
         if not isinstance(message, dict) or not isinstance(message.get("method"), str):
             problem = "A message is an object with a method."
             self.send(rpc.error(request_id, ErrorCode.INVALID_REQUEST, problem))

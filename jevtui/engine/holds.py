@@ -4,11 +4,11 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from jevtui.engine.connection import Connection
 from jevtui.engine.feed import Feed
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.ladder import Ladder
 from jevtui.protocol.messages import ApprovalRequest, Card, Closed, Decider, Ending, Verdict
+from jevtui.protocol.methods import Caller
 
 # How long a hold that timed out can be granted, and how long the grant then lasts.
 GRANT_SECONDS = 3600
@@ -23,7 +23,7 @@ def now_ms() -> int:
 class Wait:
     card: Card
     ladder: Ladder
-    owner: Connection
+    owner: Caller
     ended: asyncio.Future[Verdict] = field(default_factory=asyncio.Future)
     timer: asyncio.TimerHandle | None = None
 

@@ -6,18 +6,24 @@ import os
 import signal
 import time
 from contextlib import suppress
+from functools import partial
 
 from jevtui import __version__
 from jevtui.build import build_stamp
 from jevtui.engine.approvals import Approvals
-from jevtui.engine.connection import Connection, Method
+from jevtui.engine.connection import Connection
 from jevtui.engine.feed import RECENT_VERDICTS, Feed
+from jevtui.engine.judge_health import JudgeHealth
+from jevtui.engine.toolbox import Toolbox
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.places import Machine
+from jevtui.features.compaction.feature import Compaction
+from jevtui.features.feature import Services
+from jevtui.features.find.feature import Find
+from jevtui.features.routing.feature import Routing
 from jevtui.judge.cache import ReplyCache
-from jevtui.judge.client import Judge
-from jevtui.judge.providers import Deployment, choose_deployment
+from jevtui.judge.judges import Judges
 from jevtui.ledger.reading import recent_verdicts
 from jevtui.ledger.store import Ledger
 from jevtui.locations import Locations
@@ -26,17 +32,18 @@ from jevtui.protocol import PROTOCOL_VERSION
 from jevtui.protocol.messages import (
     Empty,
     Eviction,
-    JudgePing,
     Mark,
     Snapshot,
     Status,
     StatusQuery,
     Verdict,
 )
+from jevtui.protocol.methods import Caller, Method
 from jevtui.settings.loading import LiveSettings
 
 log = logging.getLogger(__name__)
 
+FEATURES = (Compaction, Find, Routing)
 PRUNE_EVERY_SECONDS = 6 * 3600
 
 
@@ -60,9 +67,10 @@ class _Engine:
         self._build = build_stamp()
         self._settings = LiveSettings(locations.config)
         self._cache = ReplyCache(ledger)
-        self._judge = Judge(self._cache)
+        self._judges = Judges(locations, self._settings, self._cache)
+        self._judge_health = JudgeHealth(self._judges)
         self._feed = Feed(ledger, earlier)
-        approver = Approver(Machine(locations), self._settings, self._judge, os.environ)
+        approver = Approver(Machine(locations), self._settings, self._judges)
         self._approvals = Approvals(approver, self._settings, self._feed)
         self._clients: set[Connection] = set()
         self._last_used = time.monotonic()
@@ -72,8 +80,12 @@ class _Engine:
             "dashboard.attach": Method(Empty, self._attach),
             "verdict.mark": Method(Mark, self._mark),
             "cache.evict": Method(Eviction, self._evict),
-            "judge.ping": Method(Empty, self._ping),
         }
+        save = partial(self._feed.record, durably=True)
+        services = Services(locations, self._settings, self._judges, save)
+        features = [feature(services) for feature in FEATURES]
+        for part in (*features, Toolbox(services, features), self._judge_health):
+            self._methods |= part.methods
 
     async def run(self, idle_seconds: float) -> None:
         loop = asyncio.get_running_loop()
@@ -94,7 +106,7 @@ class _Engine:
             await asyncio.sleep(0.01)
             for client in list(self._clients):
                 client.close()
-            await self._judge.aclose()
+            await self._judges.aclose()
 
     async def _keep_house(self, idle_seconds: float) -> None:
         pruned, seen = 0.0, None
@@ -123,16 +135,12 @@ class _Engine:
             self._feed.dashboards.remove(client)
             self._approvals.holds.attendance_changed()
 
-    def _deployment(self) -> Deployment | None:
-        settings = self._settings.current()
-        return choose_deployment(settings, os.environ) if settings else None
-
-    async def _status(self, client: Connection, query: StatusQuery) -> Status:
+    async def _status(self, client: Caller, query: StatusQuery) -> Status:
         settings = self._settings.current()
         problems = {"config": self._settings.problem, "ledger": self._ledger.problem}
-        deployment = None
+        judge = ""
         try:
-            deployment = self._deployment()
+            judge = self._judge_health.describe()
         except JevtuiError as error:
             problems["judge"] = str(error)
         return Status(
@@ -141,33 +149,26 @@ class _Engine:
             build=self._build,
             pid=os.getpid(),
             config=str(self._settings.path),
-            judge=str(deployment or ""),
+            judge=judge,
             trusted=bool(settings and settings.for_project(query.project).trusted),
             waiting=len(self._approvals.holds.waiting),
             problems={part: problem for part, problem in problems.items() if problem},
         )
 
-    async def _attach(self, client: Connection, _: Empty) -> Snapshot:
+    async def _attach(self, client: Caller, _: Empty) -> Snapshot:
         holds = self._approvals.holds
-        if not client.is_closed:
+        if isinstance(client, Connection) and not client.is_closed:
             self._feed.dashboards.add(client)
             holds.attendance_changed()
         return Snapshot(cards=[wait.card for wait in holds.all], verdicts=self._feed.recent)
 
-    async def _mark(self, client: Connection, mark: Mark) -> None:
+    async def _mark(self, client: Caller, mark: Mark) -> None:
         require_person(client.pid)
         self._feed.mark(mark)
         await self._ledger.flush_or_raise()
 
-    async def _evict(self, client: Connection, eviction: Eviction) -> None:
+    async def _evict(self, client: Caller, eviction: Eviction) -> None:
         # Asking again until the scores fall right would be a way round the judge.
         require_person(client.pid)
         self._cache.evict(eviction.key or "")
         await self._ledger.flush_or_raise()
-
-    async def _ping(self, client: Connection, _: Empty) -> JudgePing:
-        if not (deployment := self._deployment()):
-            raise JevtuiError("No judge is set up.")
-        started = time.perf_counter()
-        reply = await self._judge.ping(deployment)
-        return JudgePing(model=reply.model, ms=(time.perf_counter() - started) * 1000)

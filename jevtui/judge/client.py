@@ -23,6 +23,7 @@ from jevtui.judge.cache import ReplyCache
 from jevtui.judge.faults import OVERSIZED, TRANSIENT, JudgeError
 from jevtui.judge.providers import Deployment
 from jevtui.judge.questions import Noul, Question, Reply, validated_reply
+from jevtui.protocol.messages import Decider
 from jevtui.secrets.values import scrub_json
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class Inquiry:
     # A smaller state for retries, so that a bigger payload never buys a longer wait.
     lean_state: JsonValue = None
     use_cache: bool = True
+    # One of many calls, which must leave the connections that an approval needs.
+    is_bulk: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ class Judged:
     cache_key: str
     from_cache: bool = False
     from_lean_state: bool = False
+
+    @property
+    def by(self) -> Decider:
+        return "cache" if self.from_cache else "judge"
 
 
 class Judge:

@@ -11,8 +11,8 @@ MIGRATIONS = (
         id TEXT NOT NULL, time INTEGER NOT NULL, feature TEXT NOT NULL,
         project TEXT NOT NULL, session TEXT NOT NULL, call TEXT NOT NULL,
         action TEXT NOT NULL, subject TEXT NOT NULL, slice TEXT NOT NULL,
-        effect TEXT NOT NULL, "by" TEXT NOT NULL, step INTEGER NOT NULL,
-        reason TEXT NOT NULL, ms REAL NOT NULL, judgment TEXT,
+        effect TEXT NOT NULL, "by" TEXT NOT NULL, step INTEGER,
+        reason TEXT NOT NULL, ms REAL NOT NULL, outcome TEXT NOT NULL, facts TEXT, judgment TEXT,
         waited_as TEXT, raised_by TEXT, ending TEXT, ended INTEGER, note TEXT NOT NULL,
         rule TEXT NOT NULL, wrong INTEGER NOT NULL,
         UNIQUE (time, id)
@@ -24,6 +24,7 @@ MIGRATIONS = (
         WHERE judgment IS NOT NULL;
     CREATE INDEX verdict_notable ON verdict (time)
         WHERE effect != 'allow' OR waited_as IS NOT NULL OR wrong;
+    CREATE INDEX verdict_feature ON verdict (feature, time) WHERE feature != 'approvals';
     CREATE TABLE cache (
         key TEXT PRIMARY KEY, time INTEGER NOT NULL, hits INTEGER NOT NULL, reply TEXT NOT NULL
     ) WITHOUT ROWID;
@@ -33,7 +34,7 @@ MIGRATIONS = (
 FORMAT_VERSION = len(MIGRATIONS)
 
 _COLUMNS = tuple(Verdict.model_fields)
-_JUDGMENT = _COLUMNS.index("judgment")
+_FACTS, _JUDGMENT = _COLUMNS.index("facts"), _COLUMNS.index("judgment")
 SAVE_VERDICT = "INSERT OR REPLACE INTO verdict ({}) VALUES ({})".format(
     ", ".join(f'"{column}"' for column in _COLUMNS), ", ".join("?" * len(_COLUMNS))
 )
@@ -41,6 +42,7 @@ SAVE_VERDICT = "INSERT OR REPLACE INTO verdict ({}) VALUES ({})".format(
 
 def to_row(verdict: Verdict) -> list[object]:
     row = [getattr(verdict, column) for column in _COLUMNS]
+    row[_FACTS] = json.dumps(verdict.facts) if verdict.facts else None
     if verdict.judgment:
         row[_JUDGMENT] = verdict.judgment.model_dump_json()
     return row
@@ -48,4 +50,5 @@ def to_row(verdict: Verdict) -> list[object]:
 
 def from_row(row: Row) -> Verdict:
     judgment = row["judgment"] and json.loads(row["judgment"])
-    return Verdict.model_validate({**row, "judgment": judgment})
+    facts = json.loads(row["facts"] or "{}")
+    return Verdict.model_validate({**row, "facts": facts, "judgment": judgment})

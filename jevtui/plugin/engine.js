@@ -12,22 +12,33 @@ const PINGS_MISSED = 3
 
 /** @typedef {{resolve: (result: any) => void, reject: (error: Error) => void}} Call */
 
+/** @param {any} error */
+export function causeOf(error) {
+  return String(error?.message ?? error).replace(/\.$/, "")
+}
+
 export class Engine {
   #command
-  #onNotification
+  /** @type {Map<string, (params: any) => unknown>} */
+  #handlers = new Map()
   /** @type {Promise<import("node:net").Socket> | undefined} */
   #connection
   /** @type {Map<number, Call>} */
   #calls = new Map()
   #nextId = 1
 
-  /**
-   * @param {string[]} command Starts the engine if need be, and prints its socket's path.
-   * @param {(method: string, params: any) => void} onNotification
-   */
-  constructor(command, onNotification) {
+  /** @param {string[]} command Starts the engine if need be, and prints its socket's path. */
+  constructor(command) {
     this.#command = command
-    this.#onNotification = onNotification
+  }
+
+  /**
+   * Serves one of the engine's notifications or requests.
+   * @param {string} method
+   * @param {(params: any) => unknown} handler
+   */
+  on(method, handler) {
+    this.#handlers.set(method, handler)
   }
 
   /**
@@ -105,7 +116,7 @@ export class Engine {
       missed = 0
       const lines = (unfinished + chunk).split("\n")
       unfinished = lines.pop() ?? ""
-      for (const line of lines) this.#receive(JSON.parse(line))
+      for (const line of lines) this.#receive(socket, JSON.parse(line))
     })
     socket.on("error", (error) => (cause = error.message))
     socket.on("close", () => {
@@ -116,9 +127,28 @@ export class Engine {
     })
   }
 
-  /** @param {any} message */
-  #receive(message) {
-    if (message.method) return this.#onNotification(message.method, message.params)
+  /**
+   * @param {import("node:net").Socket} socket
+   * @param {{id?: string, method: string, params: unknown}} request
+   */
+  async #serve(socket, { id, method, params }) {
+    let outcome
+    try {
+      const handler = this.#handlers.get(method)
+      if (!handler) throw new Error(`This OpenCode cannot serve ${method}.`)
+      outcome = { result: (await handler(params)) ?? null }
+    } catch (error) {
+      outcome = { error: { code: -32000, message: causeOf(error) } }
+    }
+    if (id) socket.write(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }) + "\n")
+  }
+
+  /**
+   * @param {import("node:net").Socket} socket
+   * @param {any} message
+   */
+  #receive(socket, message) {
+    if (message.method) return void this.#serve(socket, message)
     const call = this.#calls.get(message.id)
     this.#calls.delete(message.id)
     if (message.error) call?.reject(new Error(message.error.message))

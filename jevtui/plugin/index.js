@@ -1,12 +1,17 @@
 // jevtui's OpenCode plugin. It holds no policy: it asks the engine and carries out the answer.
 
+import { EventEmitter } from "node:events"
 import { readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
+import { compaction } from "./compaction.js"
 import { Engine } from "./engine.js"
+import { judge } from "./judge.js"
 import { NOTICES } from "./notices.js"
 import { Prompts } from "./prompts.js"
 import { capped, evaluatedSubject, markStock, shellSubject } from "./requests.js"
+import { routing } from "./routing.js"
+import { tools } from "./tools.js"
 
 /** @typedef {import("./requests.js").Subject} Subject */
 /** @typedef {{id: string, effect: "allow" | "ask" | "deny", message: string, hints: string[]}} Decision */
@@ -17,6 +22,15 @@ import { capped, evaluatedSubject, markStock, shellSubject } from "./requests.js
  * @property {boolean} [asksOutside] Whether OpenCode would have asked about an outside directory.
  */
 
+/**
+ * What a feature's half of the plugin is given.
+ * @typedef {object} Host
+ * @property {import("@opencode/plugin").Plugin.Context} ctx
+ * @property {Engine} engine
+ * @property {EventEmitter} events OpenCode's, by type. A listener must not throw.
+ */
+
+const FEATURES = [judge, tools, routing, compaction]
 const PROTOCOL = 1
 const FOLDER = dirname(fileURLToPath(import.meta.url))
 const MAX_TASK_LENGTH = 4_000
@@ -33,11 +47,14 @@ export default {
     /** @type {Map<string, string>} */
     const tasks = new Map()
     const notices = await ctx.rpc.register(NOTICES, {})
-    const engine = new Engine(installation.command, (method, params) => {
-      if (method === "approval.answered") prompts.answered(params)
-      if (method === "notice") notices.events.emit("notice", params).catch(() => {})
-    })
+    const engine = new Engine(installation.command)
     const prompts = new Prompts(ctx.permission, engine)
+    const events = new EventEmitter()
+    engine.on("approval.answered", (answer) => prompts.answered(answer))
+    engine.on("notice", (notice) => notices.events.emit("notice", notice))
+    engine.on("session.post", ({ session, text }) =>
+      ctx.session.synthetic({ sessionID: session, text, description: text, resume: false }),
+    )
 
     /**
      * Null if the engine needs to know `hostEffect` first. Any failure is a denial.
@@ -145,8 +162,10 @@ export default {
             for (const [key, call] of calls) if (call.event.sessionID === sessionID) calls.delete(key)
           }
         }
+        events.emit(event.type, event)
       }
     }
+    for (const feature of FEATURES) await feature({ ctx, engine, events })
     followEvents().catch(() => {})
     // So that the first request does not wait for a start. A failure is reported by that request.
     engine.connect().catch(() => {})

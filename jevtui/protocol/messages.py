@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from jevtui.protocol import PROTOCOL_VERSION
@@ -41,6 +41,14 @@ class Empty(Message):
     pass
 
 
+class Origin(Message):
+    """Where in the host something happens."""
+
+    workspace: AbsolutePath
+    session: str = ""
+    call: str = ""
+
+
 class HostRule(Message):
     """One of the host's own permission rules."""
 
@@ -51,20 +59,17 @@ class HostRule(Message):
     stock: bool = False
 
 
-class ApprovalRequest(Message):
+class ApprovalRequest(Origin):
     protocol: Literal[1] = PROTOCOL_VERSION
     action: str
     # The raw command line, the paths, the URL: whatever the action is done to.
     resources: list[str] = Field(min_length=1)
-    workspace: AbsolutePath
     workdir: str = ""
     # Those of an edit's resources that it deletes.
     removes: tuple[str, ...] = ()
     # A diff, or the arguments of a tool that jevtui does not know.
     detail: str = ""
     task: str = ""
-    session: str = ""
-    call: str = ""
     # None before the host has applied its own rules.
     host_effect: Literal["allow", "ask"] | None = None
     host_rules: tuple[HostRule, ...] = ()
@@ -128,9 +133,13 @@ class Verdict(Message):
     slice: str
     effect: Effect
     by: Decider
-    step: Step
+    # None for every feature but approvals.
+    step: Step | None = None
     reason: str
     ms: float
+    # What another feature found or did, in a word, and the figures behind it.
+    outcome: str = ""
+    facts: dict[str, JsonValue] = {}
     judgment: Judgment | None = None
     # Once a wait ends, `effect` and `by` give the outcome, and these what began the wait.
     waited_as: Literal["ask", "hold"] | None = None
@@ -169,6 +178,8 @@ class Card(Message):
     # What "always" would write; empty if no rule can cover the request safely.
     always: tuple[AllowRule, ...] = ()
     trust_would_allow: bool = False
+    # It reads secrets: approving runs it with them redacted, and "reveal" without.
+    can_reveal: bool = False
 
     @property
     def timed_out(self) -> bool:
@@ -177,7 +188,7 @@ class Card(Message):
 
 class Answer(Message):
     id: str = Field(min_length=1)
-    choice: Literal["approve", "deny", "always"]
+    choice: Literal["approve", "deny", "always", "reveal"]
     reason: str = ""
 
 
@@ -241,6 +252,13 @@ class Notice(Message):
     title: str
     message: str
     session: str = ""
+
+
+class Post(Message):
+    """A row for a session's timeline. The model reads it with the next prompt."""
+
+    session: str
+    text: str
 
 
 class Trust(Message):

@@ -7,21 +7,20 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     StringConstraints,
     field_validator,
     model_validator,
 )
-from pydantic.alias_generators import to_camel
+
+from jevtui.settings.compaction import Compaction
+from jevtui.settings.guards import DoneCheck, Find, Screen, Watchers
+from jevtui.settings.judge import JudgeChoice
+from jevtui.settings.routing import Auto, Effort
+from jevtui.settings.table import Switch, Table
 
 Bar = Annotated[float, Field(ge=0, le=0.99)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, strict=True)
 
 
 class Hint(Table):
@@ -74,8 +73,7 @@ class HoldTimeout(Table):
     unattended: Seconds = 30
 
 
-class Approvals(Table):
-    enabled: bool = True
+class Approvals(Switch):
     on_gate: Literal["hold", "ask", "deny"] = "hold"
     on_approve: Literal["allow", "ask", "hold"] = "allow"
     on_refuse: Literal["deny", "ask", "hold"] = "deny"
@@ -88,17 +86,27 @@ class Approvals(Table):
     min_confidence: Bars = Bars()
     hold_timeout: HoldTimeout = HoldTimeout()
     gates: Gates = Gates()
-    permissions: list[Rule] = []
-
-    @model_validator(mode="before")
-    @classmethod
-    def _a_switch_is_enough(cls, value: object) -> object:
-        return {"enabled": value} if isinstance(value, bool) else value
+    permissions: list[Rule] = Field(default=[])
 
 
-class Project(Table):
-    trusted: bool = False
+class Features(Table):
+    """What can be set for all projects, and again for each."""
+
     approvals: Approvals = Approvals()
+    screen: Screen = Screen()
+    scrub: Switch = Field(default=Switch(), description="Scrub prompts and tool results.")
+    tools: Switch = Field(default=Switch(), description="Give the agent the judge's tools.")
+    commands: Switch = Field(default=Switch(), description="Add the `/jev-…` commands.")
+    find: Find = Find()
+    done_check: DoneCheck = DoneCheck()
+    watchers: Watchers = Watchers()
+    compaction: Compaction = Compaction()
+    auto: Auto = Auto()
+    effort: Effort = Effort()
+
+
+class Project(Features):
+    trusted: bool = False
 
     def trusting(self) -> "Project":
         return self.model_copy(update={"trusted": True})
@@ -118,19 +126,16 @@ def _absolute(folder: str) -> str:
     return folder
 
 
-class Settings(Table):
-    provider: str | None = None
-    model: str | None = None
-    cache: bool = True
-    approvals: Approvals = Approvals()
+class Settings(Features, JudgeChoice):
     ledger: Ledger = Ledger()
     dashboard: Dashboard = Dashboard()
-    projects: dict[Annotated[str, AfterValidator(_absolute)], Project] = {}
+    projects: dict[Annotated[str, AfterValidator(_absolute)], Project] = Field(default={})
 
     def for_project(self, workspace: str) -> Project:
         """The global settings, overlaid by the tables of the folders that hold `workspace`."""
         if (project := self._by_workspace.get(workspace)) is None:
-            project = Project(approvals=self.approvals)
+            shared = {name: getattr(self, name) for name in Features.model_fields}
+            project = Project.model_construct(**shared)
             real = PurePath(real_folder(workspace))
             for folder in sorted(self.projects, key=real_folder):
                 if real.is_relative_to(real_folder(folder)):

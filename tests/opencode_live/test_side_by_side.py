@@ -3,6 +3,7 @@
 import time
 
 from jevtui.ui.requests import SETTLE_SECONDS
+
 from tests.support.chat_model import shell
 from tests.support.user import eventually
 

@@ -19,6 +19,7 @@ class ChatModel(LoopbackServer):
         super().__init__(_Handler)
         self.steps = deque()
         self.conversation = []
+        self.requests = []
         self.turns_finished = 0
         self._call_numbers = itertools.count()
 
@@ -37,6 +38,7 @@ class ChatModel(LoopbackServer):
         return {"model": "local/puppet", "providers": {"local": provider}}
 
     def reply_to(self, request):
+        self.requests.append(request)
         # A request with no tools asks for the session's title.
         if not request.get("tools"):
             return {"content": "Scripted session"}, "stop"

@@ -1,13 +1,12 @@
 """The engine's decision code, in this process."""
 
 import asyncio
-import os
 from contextlib import aclosing
 
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.places import Machine
 from jevtui.judge.cache import ReplyCache
-from jevtui.judge.client import Judge
+from jevtui.judge.judges import Judges
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.settings.loading import LiveSettings
 
@@ -17,9 +16,9 @@ def assess(user, resource, *, action="shell", trusted=False, **fields):
     request = ApprovalRequest(action=action, resources=[resource], **fields)
 
     async def run():
-        async with aclosing(Judge(ReplyCache())) as judge:
-            settings = LiveSettings(user.locations.config)
-            approver = Approver(Machine(user.locations), settings, judge, os.environ)
+        settings = LiveSettings(user.locations.config)
+        async with aclosing(Judges(user.locations, settings, ReplyCache())) as judges:
+            approver = Approver(Machine(user.locations), settings, judges)
             return await approver.assess(request, trusted=trusted)
 
     return asyncio.run(run())

@@ -63,6 +63,9 @@ class JudgeDouble(LoopbackServer):
         super().__init__(_Handler)
         self.url = f"{self.origin}/v1/systemone"
         self.scores = dict(APPROVE)
+        # By question id: P(yes), an option's name, a level's number, or a spread over them.
+        self.answer_with = lambda state, name, question: self.scores.get(name)
+        self.delay = 0
         self.canned = deque()
         self.requests = []
         self.connections = set()
@@ -83,20 +86,29 @@ class JudgeDouble(LoopbackServer):
             return 422, {"detail": detail}
         if request.model not in MODELS:
             return _error(400, "api_usage_error", "Unknown model.")
-        answers = {name: self._answer(name, each) for name, each in request.questions.items()}
+        answers = {
+            name: self._answer(request.state, name, each)
+            for name, each in request.questions.items()
+        }
         usage = {"input_tokens": len(body) // 4, "output_tokens": len(answers)}
         return 200, {"model": "test-double", "usage": usage, "answers": answers}
 
-    def _answer(self, name, question):
+    def _answer(self, state, name, question):
+        wanted = self.answer_with(state, name, question)
         if isinstance(question, Noul):
-            return {"type": "noul", "noul": self.scores.get(name, 0.5)}
+            return {"type": "noul", "noul": 0.5 if wanted is None else wanted}
         is_choice = isinstance(question, Choice)
         options = list(question.criteria if is_choice else map(str, range(len(question.criteria))))
-        spread = {option: float(option == options[0]) for option in options}
-        answer = {"type": question.type, "confidence": 1.0, "probabilities": spread}
+        if not isinstance(wanted, dict):
+            wanted = {options[0] if wanted is None else str(wanted): 1.0}
+        spread = {option: wanted.get(option, 0.0) for option in options}
+        confidence = (max(spread.values()) - 1 / len(options)) / (1 - 1 / len(options))
+        answer = {"type": question.type, "confidence": confidence, "probabilities": spread}
         if is_choice:
-            return answer | {"choice": options[0]}
-        return answer | {"score": 0.0, "legend": dict(zip(options, question.criteria, strict=True))}
+            return answer | {"choice": max(spread, key=spread.get)}
+        score = sum(int(level) * share for level, share in spread.items())
+        legend = dict(zip(options, question.criteria, strict=True))
+        return answer | {"score": score, "legend": legend}
 
 
 def _error(status, kind, message):
@@ -122,7 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(*_error(404, "not_found_error", "No such route."))
         double.requests.append(body.decode(errors="replace"))
         double.connections.add(self.client_address)
-        canned = double.canned.popleft() if double.canned else Canned()
+        canned = double.canned.popleft() if double.canned else Canned(delay=double.delay)
         time.sleep(canned.delay)
         double.may_answer.wait(30)
         if canned.body is None:

@@ -1,6 +1,5 @@
 """The whole ladder, for the engine and for `jevtui check` alike."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -10,10 +9,10 @@ from jevtui.features.approvals.judging import inquiry_for, judgment_of
 from jevtui.features.approvals.ladder import Ladder, Ruling, Undecided
 from jevtui.features.approvals.places import Machine
 from jevtui.features.approvals.rules import matches
-from jevtui.judge.client import Judge
 from jevtui.judge.faults import JudgeError
-from jevtui.judge.providers import choose_deployment
-from jevtui.protocol.messages import ApprovalRequest, Decider, Judgment, Step
+from jevtui.judge.judges import Judges
+from jevtui.protocol.messages import ApprovalRequest, Judgment, Step
+from jevtui.protocol.methods import Caller
 from jevtui.secrets.values import scrub
 from jevtui.settings.loading import LiveSettings
 from jevtui.settings.models import Project, Settings
@@ -26,21 +25,23 @@ class Assessment(NamedTuple):
 
 
 class Approver:
-    def __init__(
-        self, machine: Machine, settings: LiveSettings, judge: Judge, environment: Mapping[str, str]
-    ) -> None:
-        self._machine, self._settings = machine, settings
-        self._judge, self._environment = judge, environment
+    def __init__(self, machine: Machine, settings: LiveSettings, judges: Judges) -> None:
+        self._machine, self._settings, self._judges = machine, settings, judges
 
     async def assess(
-        self, request: ApprovalRequest, *, trusted: bool = False, host_answers_asks: bool = False
+        self,
+        request: ApprovalRequest,
+        caller: Caller | None = None,
+        *,
+        trusted: bool = False,
+        host_answers_asks: bool = False,
     ) -> Assessment:
         settings = self._settings.current()
         project = settings.for_project(request.workspace) if settings else Project()
         if trusted:
             project = project.trusting()
         ladder = Ladder(await build_case(request, self._machine, project.approvals.gates), project)
-        ruling = await self._rule(ladder, settings)
+        ruling = await self._rule(ladder, settings, caller)
         if ruling and ruling.effect == "ask":
             if request.host_effect is None and ladder.case.host_will_prompt:
                 return Assessment(ladder, None)
@@ -49,7 +50,9 @@ class Approver:
                 ruling = replace(ruling, effect="hold")
         return Assessment(ladder, ruling and replace(ruling, reason=scrub(ruling.reason)))
 
-    async def _rule(self, ladder: Ladder, settings: Settings | None) -> Ruling | None:
+    async def _rule(
+        self, ladder: Ladder, settings: Settings | None, caller: Caller | None
+    ) -> Ruling | None:
         result = ladder.climb()
         host_effect = ladder.case.request.host_effect
         if settings is None:
@@ -71,17 +74,14 @@ class Approver:
             host_effect = _unevaluated_effect(ladder.case.request)
         if not result.deferred_gate and (host_effect == "allow" or ladder.host_rule_allows):
             return Ruling("allow", "host", Step.HOST, f"OpenCode's rules allow it. {result.reason}")
-        return await self._judged(ladder, settings, result)
+        return await self._judged(ladder, result, caller)
 
-    async def _judged(self, ladder: Ladder, settings: Settings, open_case: Undecided) -> Ruling:
+    async def _judged(self, ladder: Ladder, open_case: Undecided, caller: Caller | None) -> Ruling:
         options = ladder.project.approvals
+        if not self._judges.is_set_up:
+            return open_case.without_judge()
         try:
-            deployment = choose_deployment(settings, self._environment)
-            if deployment is None:
-                return open_case.without_judge()
-            judged = await self._judge.ask(
-                deployment, inquiry_for(ladder, use_cache=settings.cache)
-            )
+            judged = await self._judges.ask(inquiry_for(ladder), ladder.case.request, caller)
         except JudgeError as error:
             failure = Judgment(outcome="fail", fault=error.fault.name.lower())
             if gate := open_case.deferred_gate:
@@ -90,9 +90,10 @@ class Approver:
             return Ruling(options.on_fail, "fail", Step.JUDGE, reason, open_case.parts, failure)
         judgment, reason = judgment_of(ladder, judged)
         effects = effects_by_outcome(options)
-        by: Decider = "cache" if judged.from_cache else "judge"
         reason = f"{open_case.reason} {reason}"
-        return Ruling(effects[judgment.outcome], by, Step.JUDGE, reason, open_case.parts, judgment)
+        return Ruling(
+            effects[judgment.outcome], judged.by, Step.JUDGE, reason, open_case.parts, judgment
+        )
 
 
 def _unevaluated_effect(request: ApprovalRequest) -> Literal["allow", "ask"]:

@@ -82,7 +82,7 @@ def short_task(task: str) -> str:
     return elide(scrub(task).strip(), MAX_TASK_CHARACTERS)
 
 
-def inquiry_for(ladder: Ladder, *, use_cache: bool) -> Inquiry:
+def inquiry_for(ladder: Ladder) -> Inquiry:
     case, options = ladder.case, ladder.project.approvals
     request, sandbox = case.request, options.sandbox
     programs = dict.fromkeys(part.name[0] for part in case.parts if part.name)
@@ -117,7 +117,7 @@ def inquiry_for(ladder: Ladder, *, use_cache: bool) -> Inquiry:
     ]:
         state["runs"] = elide("\n".join(inner), MAX_TASK_CHARACTERS)
     questions = _questions(has_task=bool(task), in_sandbox=bool(sandbox))
-    return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean, use_cache)
+    return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean)
 
 
 def judgment_of(ladder: Ladder, judged: Judged) -> tuple[Judgment, str]:

@@ -66,7 +66,9 @@ def fact_lines(facts: Iterable[tuple[str, Content]], width: int) -> Content:
 
 def verdict_in_full(verdict: Verdict, locations: Locations, width: int) -> Content:
     waited = f", after a{'n ask' if verdict.waited_as == 'ask' else ' hold'}" * bool(verdict.ending)
-    outcome = f" {verdict.effect} by {decider(verdict)}{waited} ({verdict.step.label})"
+    outcome = f" {verdict.effect} by {decider(verdict)}{waited}"
+    if verdict.step is not None:
+        outcome += f" ({verdict.step.label})"
     facts = [
         ("Was", marks.sign(verdict.effect) + outcome),
         ("Why", marks.plain(verdict.reason)),

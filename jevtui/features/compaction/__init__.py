@@ -1,0 +1,1 @@
+"""Prunes old tool output from a session's context."""

@@ -1,0 +1,1 @@
+"""Searches a project by meaning."""

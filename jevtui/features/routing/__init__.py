@@ -1,0 +1,1 @@
+"""Chooses each turn's model and reasoning effort."""

@@ -1,0 +1,4 @@
+// Lets the engine choose each turn's model and effort.
+
+/** @param {import("./index.js").Host} host */
+export async function routing(host) {}
