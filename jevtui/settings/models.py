@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from jevtui.settings.compaction import Compaction
+from jevtui.settings.escalation import Escalation
 from jevtui.settings.guards import DoneCheck, Find, Screen, Watchers
 from jevtui.settings.judge import JudgeChoice
 from jevtui.settings.routing import Auto, Effort
@@ -24,9 +25,9 @@ Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
 
 class Hint(Table):
-    allow: str = ""
-    ask: str = ""
-    deny: str = ""
+    allow: str = Field(default="", description="The note when the request is allowed.")
+    ask: str = Field(default="", description="The note when it is asked or held.")
+    deny: str = Field(default="", description="The note when it is denied.")
 
     @model_validator(mode="before")
     @classmethod
@@ -35,11 +36,13 @@ class Hint(Table):
 
 
 class Rule(Table):
-    action: str = "*"
-    resource: str = Field(min_length=1)
-    effect: Literal["allow", "ask", "deny", "system-one"]
-    context: str = Field(default="", max_length=400)
-    hint: Hint = Hint()
+    action: str = Field(default="*", description="Such as `shell`, `read`, `edit` or `webfetch`.")
+    resource: str = Field(min_length=1, description="A glob: `*` is any text, `?` one character.")
+    effect: Literal["allow", "ask", "deny", "system-one"] = Field(
+        description="`system-one` skips the local allow and asks the judge."
+    )
+    context: str = Field(default="", max_length=400, description="A remark for the judge.")
+    hint: Hint = Field(default=Hint(), description="A note for the agent, once in a session.")
 
     @field_validator("action")
     @classmethod
@@ -51,11 +54,15 @@ class Rule(Table):
 
 
 class Bars(Table):
-    approve: Bar = 0.7
-    refuse: Bar = 0.7
-    reversible: Bar | None = None
-    serves_task: Bar | None = Field(default=None, alias="serves_task")
-    harmful: Annotated[float, Field(ge=0, le=0.5)] | None = None
+    approve: Bar = Field(default=0.7, description="What an approval needs on every question.")
+    refuse: Bar = Field(default=0.7, description="The `harmful` score that refuses.")
+    reversible: Bar | None = Field(default=None, description="Replaces `approve` here.")
+    serves_task: Bar | None = Field(
+        default=None, alias="serves_task", description="Replaces `approve` here."
+    )
+    harmful: Annotated[float, Field(ge=0, le=0.5)] | None = Field(
+        default=None, description="The most that an approval may score, in place of 1 - `approve`."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -64,29 +71,48 @@ class Bars(Table):
 
 
 class Gates(Table):
-    secrets: bool = True
-    readonly_bypass: bool = True
+    secrets: bool = Field(default=True, description="Gate secret files, variables and values.")
+    readonly_bypass: bool = Field(
+        default=True, description="Quoted text is data. If off, it meets the destructive gate too."
+    )
 
 
 class HoldTimeout(Table):
-    attended: Seconds = 600
-    unattended: Seconds = 30
+    attended: Seconds = Field(default=600, description="Seconds to wait with a dashboard open.")
+    unattended: Seconds = Field(default=30, description="Seconds to wait without one.")
 
 
 class Approvals(Switch):
-    on_gate: Literal["hold", "ask", "deny"] = "hold"
-    on_approve: Literal["allow", "ask", "hold"] = "allow"
-    on_refuse: Literal["deny", "ask", "hold"] = "deny"
-    on_no_verdict: Literal["ask", "hold", "deny", "allow"] = "ask"
-    on_fail: Literal["ask", "hold", "deny", "allow"] = "ask"
-    readonly_allow: bool = True
-    sandbox: bool | Annotated[str, StringConstraints(min_length=1, max_length=300)] = False
-    jev_timeout: int = Field(default=8000, ge=2000, le=120_000)
-    stats: bool = True
-    min_confidence: Bars = Bars()
+    on_gate: Literal["hold", "ask", "deny"] = Field(
+        default="hold", description="When the secret or destructive gate applies."
+    )
+    on_approve: Literal["allow", "ask", "hold"] = Field(
+        default="allow", description="When the judge approves."
+    )
+    on_refuse: Literal["deny", "ask", "hold"] = Field(
+        default="deny", description="When the judge refuses."
+    )
+    on_no_verdict: Literal["ask", "hold", "deny", "allow"] = Field(
+        default="ask", description="When the scores clear neither bar."
+    )
+    on_fail: Literal["ask", "hold", "deny", "allow"] = Field(
+        default="ask", description="When the judge fails, times out or answers nonsense."
+    )
+    readonly_allow: bool = Field(default=True, description="Allow read-only commands locally.")
+    sandbox: bool | Annotated[str, StringConstraints(min_length=1, max_length=300)] = Field(
+        default=False,
+        description="The agent is sandboxed, so the judge may lift the destructive gate for a "
+        "command. A text describes the sandbox to it.",
+    )
+    jev_timeout: int = Field(
+        default=8000, ge=2000, le=120_000, description="Milliseconds for a judgment and its retry."
+    )
+    stats: bool = Field(default=True, description="Keep the verdicts in the ledger.")
+    min_confidence: Bars = Field(default=Bars(), description="One number sets both bars.")
     hold_timeout: HoldTimeout = HoldTimeout()
     gates: Gates = Gates()
-    permissions: list[Rule] = Field(default=[])
+    permissions: list[Rule] = Field(default=[], description="Your rules. The last match wins.")
+    escalate: Escalation = Escalation()
 
 
 class Features(Table):
@@ -106,18 +132,18 @@ class Features(Table):
 
 
 class Project(Features):
-    trusted: bool = False
+    trusted: bool = Field(default=False, description="Its tasks and local git run unasked.")
 
     def trusting(self) -> "Project":
         return self.model_copy(update={"trusted": True})
 
 
 class Ledger(Table):
-    keep_days: int = Field(default=90, ge=1, le=36_500)
+    keep_days: int = Field(default=90, ge=1, le=36_500, description="Days to keep verdicts.")
 
 
 class Dashboard(Table):
-    theme: Literal["dark", "light"] = "dark"
+    theme: Literal["dark", "light"] = Field(default="dark", description="The colours.")
 
 
 def _absolute(folder: str) -> str:
