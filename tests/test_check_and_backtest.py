@@ -1,6 +1,7 @@
 import json
 
-from tests.support.storage import called, said, store
+from jevtui.demo.store import called, said
+from tests.support.storage import store
 from tests.support.user import made_up_secret
 
 
@@ -62,5 +63,5 @@ def test_backtest_replays_the_history_without_a_judge_or_an_engine(user, judge):
 
 
 def test_backtest_names_a_missing_or_damaged_history(user):
-    assert "no OpenCode history" in user.jevtui("backtest").stderr
+    assert "has stored no session" in user.jevtui("backtest").stderr
     assert "not a database" in user.jevtui("backtest", "--db", user.write("x", "x" * 999)).stderr

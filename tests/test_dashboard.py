@@ -4,21 +4,23 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
-from jevtui.ui.requests import SETTLE_SECONDS
 
 from jevtui.client.commands import stop_engine
+from jevtui.demo.store import called, said
 from jevtui.ui.app import Dashboard
+from jevtui.ui.context import Context
+from jevtui.ui.widgets.requests import SETTLE_SECONDS
 from tests.support.agent import Agent, until
 from tests.support.judge_double import UNCLEAR
 from tests.support.pane import Pane
-from tests.support.storage import called, said, store
+from tests.support.storage import store
 
 GATED = "npm publish"
 
 
 @asynccontextmanager
 async def opened(user, size=(48, 30)):
-    app = Dashboard(user.locations, user.project, user.locations.opencode_storage)
+    app = Dashboard(Context(user.locations, user.project, user.locations.opencode_storage))
     async with Agent(user) as agent, app.run_test(size=size, notifications=True) as pilot:
         pane = Pane(pilot)
         await pane.shows("trusted")
@@ -148,8 +150,8 @@ async def test_an_agents_text_stays_text(user):
         agent.request(f"frob '{hostile}'", task=hostile)
         await pane.shows("Asked")
 
-        # The card's command and task, the feed, and the session's title and prompt.
-        await until(lambda: pane.text.count("[/oops] [@click=app.quit]x\\x1b[2J\\r\\u202e") == 5)
+        # The card's command and task, the agent, the feed, and the title and prompt below.
+        await until(lambda: pane.text.count("[/oops] [@click=app.quit]x\\x1b[2J\\r\\u202e") == 6)
 
 
 async def test_the_tail_follows_opencodes_storage(user):
@@ -161,7 +163,7 @@ async def test_the_tail_follows_opencodes_storage(user):
         store(user, called("shell", command="git status"), ("novelty", {}))
 
         await pane.shows("✓ shell git status")
-        await pane.shows("· novelty")
+        await pane.shows("· unknown row type: novelty")
 
 
 async def test_damaged_storage_and_a_broken_config_are_said_and_cards_still_work(user):

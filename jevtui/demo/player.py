@@ -1,4 +1,4 @@
-"""Stands in for OpenCode and its plugin: asks the engine about each step, and stores the session."""
+"""Stands in for OpenCode and its plugin: asks the engine about each step, and stores it."""
 
 import asyncio
 import random

@@ -74,7 +74,8 @@ class Store:
                 ],
             )
             database.execute(
-                "UPDATE session_v2 SET tokens_input = tokens_input + ?, cost = cost + ? WHERE id = ?",
+                """UPDATE session_v2 SET tokens_input = tokens_input + ?, cost = cost + ?
+                   WHERE id = ?""",
                 (
                     len(messages) * _TOKENS_PER_MESSAGE,
                     len(messages) * _DOLLARS_PER_MESSAGE,

@@ -71,7 +71,8 @@ async def count_effects(path: Path, period: Period) -> dict[str, int]:
     condition, values = period.as_sql()
     async with reading(path) as ledger:
         rows = await ledger.execute_fetchall(
-            f"SELECT coalesce(waited_as, effect), count(*) FROM verdict WHERE {condition} GROUP BY 1",
+            f"""SELECT coalesce(waited_as, effect), count(*) FROM verdict
+                WHERE {condition} GROUP BY 1""",
             values,
         )
     return {row[0]: row[1] for row in rows}

@@ -94,7 +94,7 @@ async def read_statistics(path: Path, period: Period) -> Statistics:
         days = await ledger.execute_fetchall(_DAYS.format(condition), values)
     busiest = sorted(slices.items(), key=lambda item: (-item[1].requests, item[0]))
     return Statistics(
-        total=total, slices=dict(busiest), projects=projects, days={d: n for d, n in days}
+        total=total, slices=dict(busiest), projects=projects, days={row[0]: row[1] for row in days}
     )
 
 

@@ -39,7 +39,8 @@ async def list_sessions(
                        + tokens_cache_read + tokens_cache_write,
                    cost
                FROM session_v2
-               WHERE ?2 IS NULL OR directory = ?2 OR substr(directory, 1, length(?2) + 1) = ?2 || '/'
+               WHERE ?2 IS NULL OR directory = ?2
+                   OR substr(directory, 1, length(?2) + 1) = ?2 || '/'
                ORDER BY time_updated DESC LIMIT ?3""",
             (int(time.time() * 1000) - STALE_AFTER_MS, directory, limit),
         )

@@ -2,8 +2,7 @@
 
 import time
 
-from jevtui.ui.requests import SETTLE_SECONDS
-
+from jevtui.ui.widgets.requests import SETTLE_SECONDS
 from tests.support.chat_model import shell
 from tests.support.user import eventually
 

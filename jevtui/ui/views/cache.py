@@ -107,12 +107,11 @@ class CacheView(View):
             for name, value in answer.answers.items()
         )
         age = ago(answer.time)
+        when = "just now" if age == "now" else f"{age} ago"
         facts = [
             (
                 "Used",
-                Content(
-                    f"{counted(answer.hits, 'hit')}; judged {'just now' if age == 'now' else f'{age} ago'}"
-                ),
+                Content(f"{counted(answer.hits, 'hit')}; judged {when}"),
             ),
             ("Model", marks.plain(f"{answer.model}, {counted(answer.input_tokens, 'token')}")),
             ("In", marks.plain(self.shared.locations.abbreviate(answer.project or "?"))),

@@ -157,7 +157,8 @@ class SetupView(View):
         if not (item := self._list.selected) or not item.change:
             return
         dialog = TextDialog(item.verb.capitalize(), marks.plain(item.detail), item.verb)
-        if not item.is_confirmed or await self.app.push_screen_wait(dialog):
+        is_agreed = await self.app.push_screen_wait(dialog) if item.is_confirmed else True
+        if is_agreed:
             with self.complaining():
                 require_person(os.getpid())
                 item.change()
@@ -206,8 +207,8 @@ class SetupView(View):
                 and os.environ.get(provider.key_variable)
             ):
                 detail = (
-                    f"{provider.key_variable} is set. With {name} as the judge, requests that jevtui "
-                    "cannot settle are scrubbed and sent there, and billed to that key."
+                    f"{provider.key_variable} is set. With {name} as the judge, requests that "
+                    "jevtui cannot settle are scrubbed and sent there, and billed to that key."
                 )
                 change = partial(editing.set_value, self.shared.locations.config, "provider", name)
                 yield Item(

@@ -69,7 +69,7 @@ class StatsView(PeriodView):
         self._draw()
 
     def _draw(self) -> None:
-        if not (statistics := self._statistics):
+        if not (statistics := self._statistics) or self.size.width < 24:
             return
         if not statistics.total.requests:
             advice = (

@@ -150,7 +150,8 @@ class TuningView(PeriodView):
             details = verdict_in_full(row, locations, min(self.size.width, 76) - 5)
             self.app.push_screen(TextDialog("Verdict", details))
         elif isinstance(row, Habit):
-            about = f"\n\nFor {locations.abbreviate(row.project)} only. You approved it {row.approvals} times."
+            where = locations.abbreviate(row.project)
+            about = f"\n\nFor {where} only. You approved it {row.approvals} times."
             text = marks.plain(f"allow {row.action} {row.resource}", "bold") + marks.plain(about)
             if await self.app.push_screen_wait(TextDialog("Add a rule", text, "write it")):
                 rule = AllowRule(action=row.action, resource=row.resource)
