@@ -1,0 +1,26 @@
+"""The marks that stand in for pruned text. They are short, because a history has hundreds."""
+
+import re
+
+HANDLE_LENGTH = 6
+STUB = re.compile(rf"\[pruned[a-z ,]{{0,40}}; jev_recall ([0-9a-z]{{{HANDLE_LENGTH}}})\]")
+# A gap fills its line, which in a diff or a replacement may have a sign or an indent.
+_MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*\[…\d+\](?=\r?$)|\[…\d+ chars\]")
+
+
+def stub(handle: str, note: str = "") -> str:
+    return f"[pruned{note and ', '}{note}; jev_recall {handle}]"
+
+
+def gap(lines: int) -> str:
+    return f"[…{lines}]"
+
+
+def cut_short(line: str, length: int) -> str:
+    return f"{line[:length]}[…{len(line) - length} chars]"
+
+
+def find_stub(text: str) -> str | None:
+    """The first mark of pruning in `text`. Written to a file, it would replace real content."""
+    match = _MARK.search(text)
+    return match[0].lstrip("+ \t") if match else None
