@@ -102,3 +102,11 @@ def find_secret(text: str) -> str | None:
         if certain and pattern.search(text):
             return label
     return None
+
+
+def redact_values(text: str) -> str:
+    """The content of a secret file with its names and structure, and none of its values."""
+    # Imported late: few processes need its patterns, and all pay for this module's import.
+    from jevtui.secrets.contents import redact_contents
+
+    return scrub(redact_contents(text))
