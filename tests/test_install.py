@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jevtui.opencode.config import rules_in, with_rules_first, without_rules
+from jevtui.opencode.config import with_rules_first, without_rules
 from jevtui.opencode.install import REVIEW_RULES
+from jevtui.opencode.jsonc import Document
 from tests.support.judge_double import Canned
 from tests.support.user import made_up_secret
 
 OWN_RULE = {"action": "shell", "resource": "git push *", "effect": "deny"}
+BOTH_VERSIONS = dict.fromkeys(["bash *", "shell *", "edit *", "external_directory *"], "ask")
 COMMENTED = f"""// My config
 {{
   "theme": "dark", /* "permissions": [] */
@@ -30,22 +32,32 @@ def config_of(user, name="opencode.json"):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [COMMENTED, "\ufeff" + COMMENTED.replace("\n", "\r\n"), '{"a":1}', '{\n\t"a": 1\n}\n'],
+    ("text", "key", "rules"),
+    [
+        (COMMENTED, "permissions", [*REVIEW_RULES, OWN_RULE]),
+        ("\ufeff" + COMMENTED.replace("\n", "\r\n"), "permissions", [*REVIEW_RULES, OWN_RULE]),
+        ('{"a":1}', "permission", BOTH_VERSIONS),
+        (
+            '{\n\t"permission": {"*": "deny", "bash": {"ls": "allow"}}\n}\n',
+            "permission",
+            BOTH_VERSIONS | {"*": "deny", "bash": {"ls": "allow"}},
+        ),
+    ],
 )
-def test_install_puts_its_rules_first_and_uninstall_undoes_exactly_that(user, text):
+def test_install_puts_its_rules_first_and_uninstall_undoes_exactly_that(user, text, key, rules):
     path = user.write(config_of(user, "opencode.jsonc"))
     path.write_bytes(text.encode())
 
     for _ in range(2):
         user.jevtui("install", "--yes", check=True)
 
-    rules = json5.loads(path.read_text("utf-8-sig"))["permissions"]
-    assert rules == REVIEW_RULES + [OWN_RULE] * ("push" in text)
+    config = json5.loads(path.read_text("utf-8-sig"))
+    assert json.dumps(config[key]) == json.dumps(rules)
+    assert config.keys() & {"permission", "permissions"} == {key}
     assert [backup.read_bytes() for backup in path.parent.glob("*.bak")] == [text.encode()]
     user.jevtui("uninstall", check=True)
     assert path.read_bytes() == text.encode()
-    assert not user.locations.plugin.exists()
+    assert not list(user.locations.plugin.parent.iterdir())
 
 
 def test_uninstall_keeps_what_the_user_added_since_or_had_before(user):
@@ -64,7 +76,10 @@ def test_uninstall_keeps_what_the_user_added_since_or_had_before(user):
 
 def test_a_config_that_install_made_is_removed_again(user):
     user.jevtui("install", "--yes", check=True)
-    assert json.loads(config_of(user).read_text()) == {"permissions": REVIEW_RULES}
+    assert json.loads(config_of(user).read_text()) == {"permission": BOTH_VERSIONS}
+    # As OpenCode 1 does when it starts.
+    schema = '{\n  "$schema": "https://opencode.ai/config.json",'
+    config_of(user).write_text(config_of(user).read_text().replace("{", schema, 1))
 
     user.jevtui("uninstall", check=True)
 
@@ -72,13 +87,15 @@ def test_a_config_that_install_made_is_removed_again(user):
 
 
 def test_install_shows_the_change_and_does_nothing_if_declined(user):
-    text = f'{{\n"apiKey": "{made_up_secret("sk-")}"\n}}'
+    keys = {"a": made_up_secret("sk-"), "apiKey": "shapeless", "url": "https://h/?k=shapeless"}
+    text = json.dumps(keys)
     user.write(config_of(user), text)
 
     done = user.jevtui("install", input="n\n")
 
     assert "external_directory" in done.stdout
     assert made_up_secret("sk-") not in done.stdout
+    assert "shapeless" not in done.stdout
     assert config_of(user).read_text() == text
     assert not user.locations.plugin.exists()
 
@@ -90,33 +107,72 @@ def test_no_review_leaves_the_config_alone(user):
     assert not config_of(user).exists()
 
 
-def test_a_broken_opencode_config_is_named_and_left_alone(user):
-    user.write(config_of(user), '{\n"a": 1\n"b": 2}')
+def test_one_word_for_every_permission_is_left_alone_and_named(user):
+    user.write(config_of(user), '{"permission": "allow"}')
+
+    done = user.jevtui("install", "--yes", check=True)
+
+    assert "gets no review rules" in done.stdout
+    assert config_of(user).read_text() == '{"permission": "allow"}'
+
+
+@pytest.mark.parametrize(
+    ("content", "mode", "cause"),
+    [
+        (b'{\n"a": 1\n"b": 2}', 0o644, "opencode.json:3: this is not valid JSON"),
+        ("{}".encode("utf-16"), 0o644, "Save it as UTF-8"),
+        (b'{"permission": {}, "permission": {}}', 0o644, "twice"),
+        (b'{"permission": []}', 0o644, "should be an object"),
+        (b"{}", 0o444, "read-only"),
+    ],
+)
+def test_a_config_that_cannot_be_changed_is_named_and_nothing_is_left(user, content, mode, cause):
+    path = user.write(config_of(user))
+    path.write_bytes(content)
+    path.chmod(mode)
 
     done = user.jevtui("install", "--yes")
 
-    assert "opencode.json:3" in done.stderr
-    assert not user.locations.plugin.exists()
+    assert cause in done.stderr
+    assert [file for file in path.parent.rglob("*") if file.is_file()] == [path]
+    assert path.read_bytes() == content
+
+
+def test_a_linked_config_in_a_folder_with_spaces_stays_a_link(user):
+    real = user.write("../my dotfiles/open code.json", "{}")
+    folder = user.home / "open code"
+    folder.mkdir()
+    (folder / "opencode.json").symlink_to(real)
+    user.environment["OPENCODE_CONFIG_DIR"] = str(folder)
+
+    user.jevtui("install", "--yes", check=True)
+
+    assert json.loads(real.read_text()) == {"permission": BOTH_VERSIONS}
+    assert (folder / "opencode.json").is_symlink()
 
 
 GAP = st.sampled_from(["", " ", "\n  ", "\r\n", "/* ] */", " // },\n"])
 VALUE = st.sampled_from(["-1", '"permissions"', "[1, {}]", '{"permissions": []}'])
+FORM = st.sampled_from([("permissions", "[]", json.dumps(OWN_RULE)), ("permission", "{}", '"*":1')])
 
 
-@given(st.lists(GAP, min_size=8, max_size=8), VALUE, st.sampled_from([None, 0, 1]), st.booleans())
-def test_adding_and_removing_rules_keeps_every_byte(gaps, value, own_rules, trailing_comma):
+@given(
+    st.lists(GAP, min_size=8, max_size=8), VALUE, FORM, st.sampled_from([None, 0, 1]), st.booleans()
+)
+def test_adding_and_removing_rules_keeps_every_byte(gaps, value, form, own_rules, trailing_comma):
+    key, (opening, closing), own_rule = form
     members = [f'"a"{gaps[0]}:{value}']
     if own_rules is not None:
-        members += [
-            f'"permissions":{gaps[1]}[{gaps[2]}{json.dumps(OWN_RULE) * own_rules}{gaps[3]}]'
-        ]
+        members += [f'"{key}":{gaps[1]}{opening}{gaps[2]}{own_rule * own_rules}{gaps[3]}{closing}']
     text = f"{gaps[4]}{{{gaps[5]}{f',{gaps[6]}'.join(members)}{',' * trailing_comma}{gaps[7]}}}"
-    path = Path("opencode.json")
 
-    added = with_rules_first(text, REVIEW_RULES, path)
+    added = with_rules_first(Document(Path("opencode.json"), text), key, REVIEW_RULES)
+    removed = without_rules(added, key, REVIEW_RULES)
 
-    assert rules_in(added, path) == REVIEW_RULES + [OWN_RULE] * (own_rules or 0)
-    assert without_rules(added, REVIEW_RULES, path, drop_key=own_rules is None) == text
+    first = REVIEW_RULES if key == "permissions" else [rule["action"] for rule in REVIEW_RULES]
+    assert list(added.value[key])[:3] == first
+    assert len(added.value[key]) == 3 + (own_rules or 0)
+    assert (removed.without_empty(key) if own_rules is None else removed).text == text
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from jevtui.cli.output import say
 
 if TYPE_CHECKING:
     from jevtui.locations import Locations
-    from jevtui.opencode.install import ConfigChange
+    from jevtui.opencode.config import ConfigChange
 
-_RESTART = "If OpenCode is running, restart it with `opencode service restart`."
+_RESTART = "If OpenCode is running, restart it (version 2: `opencode service restart`)."
 
 
 @click.command()
@@ -30,6 +30,8 @@ def install(locations: "Locations", yes: bool, review: bool) -> None:
     require_person(os.getpid())
     plan = plan_install(locations, review=review)
     say(f"The plugin goes in {locations.abbreviate(plan.folder)}.")
+    if plan.note:
+        say(plan.note, "yellow")
     if plan.change:
         _show(plan.change, locations)
         if not yes:
@@ -47,7 +49,7 @@ def uninstall(locations: "Locations") -> None:
     from jevtui.processes import require_person
 
     require_person(os.getpid())
-    if not locations.plugin.exists():
+    if not installation.is_installed_in_part(locations):
         say("The plugin is not installed.")
         return
     if change := installation.uninstall(locations):

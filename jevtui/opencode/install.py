@@ -1,9 +1,8 @@
-"""Puts the plugin where OpenCode loads it, and takes it away again."""
+"""Puts the plugin where both versions of OpenCode load it, and takes it away again."""
 
-import difflib
+import re
 import shutil
 import sys
-import time
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -13,14 +12,41 @@ from pydantic import BaseModel, ValidationError
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly, replace_whole
 from jevtui.locations import Locations
-from jevtui.opencode.config import config_file, rules_in, with_rules_first, without_rules
-from jevtui.secrets.values import scrub
+from jevtui.opencode.config import (
+    OWN_KEY_SUFFIX,
+    RULE_LIST,
+    RULE_OBJECT,
+    ConfigChange,
+    config_file,
+    lacking,
+    with_rules_first,
+    without_rules,
+)
+from jevtui.opencode.jsonc import Document
 
 REVIEW_RULES = [
     {"action": action, "resource": "*", "effect": "ask"}
     for action in ("shell", "edit", "external_directory")
 ]
+_REVIEW_RULES_UNDER = {
+    RULE_LIST: REVIEW_RULES,
+    RULE_OBJECT: [
+        rule | {"action": rule["action"] + OWN_KEY_SUFFIX}
+        for rule in [REVIEW_RULES[0] | {"action": "bash"}, *REVIEW_RULES]
+    ],
+}
+LOADER = """\
+// Written by `jevtui install`. OpenCode 1 loads files here but no folders, so this leads it to
+// the plugin. OpenCode 2 loads the folder itself, and of this file only calls `setup`.
+export default {
+  id: "jevtui-opencode-1",
+  server: async (...given) => (await import("./jevtui/index.js")).default.server(...given),
+  setup() {},
+}
+"""
 _RECEIPT = "installation.json"
+# OpenCode 1 adds `$schema` to a config that lacks it.
+_NOTHING_LEFT = re.compile(r'\s*\{\s*("\$schema": "https://opencode.ai/config.json",?\s*)?\}\s*')
 
 
 class Receipt(BaseModel):
@@ -29,21 +55,9 @@ class Receipt(BaseModel):
     command: list[str]
     rules: list[dict[str, str]] = []
     config: Path | None = None
+    key: str = RULE_LIST
     added_key: bool = False
     added_file: bool = False
-
-
-@dataclass(frozen=True)
-class ConfigChange:
-    path: Path
-    before: str
-    after: str
-
-    @property
-    def diff(self) -> list[str]:
-        # The config may hold a key, which has no place on the screen.
-        old, new = scrub(self.before).splitlines(), scrub(self.after).splitlines()
-        return list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]
 
 
 @dataclass(frozen=True)
@@ -51,18 +65,33 @@ class InstallPlan:
     folder: Path
     receipt: Receipt
     change: ConfigChange | None
+    note: str = ""
 
     def apply(self) -> Path | None:
         """Returns the backup of OpenCode's config, if one was made."""
-        backup = _write_config(self.change) if self.change else None
-        # The entry point comes last: a running OpenCode loads the plugin as soon as it appears.
-        replace_whole(self.folder / _RECEIPT, self.receipt.model_dump_json(indent=2))
-        for name, source in sorted(
-            plugin_sources().items(), key=lambda item: item[0] == "index.js"
-        ):
-            if read_exactly(self.folder / name) != source:
-                replace_whole(self.folder / name, source)
+        # Before the config, so that a folder that cannot be written leaves no rules behind.
+        receipt = self.folder / _RECEIPT
+        was_there, earlier = self.folder.exists(), read_exactly(receipt)
+        replace_whole(receipt, self.receipt.model_dump_json(indent=2))
+        try:
+            backup = self.change.write(self.change.path.parent) if self.change else None
+        except JevtuiError:
+            if was_there:
+                replace_whole(receipt, earlier)
+            else:
+                shutil.rmtree(self.folder)
+            raise
+        # The entry points come last: a running OpenCode loads the plugin as soon as one appears.
+        ordered = sorted(plugin_sources().items(), key=lambda item: item[0] == "index.js")
+        sources = {self.folder / name: source for name, source in ordered}
+        for path, source in (sources | {loader_of(self.folder): LOADER}).items():
+            if read_exactly(path) != source:
+                replace_whole(path, source)
         return backup
+
+
+def loader_of(folder: Path) -> Path:
+    return folder.with_suffix(".js")
 
 
 def plugin_sources() -> dict[str, str]:
@@ -83,55 +112,56 @@ def read_receipt(locations: Locations) -> Receipt | None:
 def plan_install(locations: Locations, *, review: bool) -> InstallPlan:
     command = [sys.executable, "-P", "-m", "jevtui", "engine", "start"]
     earlier = read_receipt(locations) or Receipt(command=command)
-    receipt = earlier.model_copy(update={"command": command})
     if not review:
         return InstallPlan(locations.plugin, Receipt(command=command), _removal(earlier))
     path = earlier.config if earlier.config and earlier.config.exists() else None
-    path = path or config_file(locations.opencode_config)
-    text = read_exactly(path)
-    existing = rules_in(text, path)
-    missing = [rule for rule in REVIEW_RULES if rule not in (existing or [])]
-    if not missing:
-        return InstallPlan(locations.plugin, receipt, None)
-    receipt.rules = [rule for rule in REVIEW_RULES if rule in missing or rule in earlier.rules]
-    receipt.config = path
-    receipt.added_key |= existing is None
-    receipt.added_file |= not path.exists()
-    change = ConfigChange(path, text, with_rules_first(text, missing, path))
-    return InstallPlan(locations.plugin, receipt, change)
+    document = Document.read(path or config_file(locations.opencode_config))
+    if not (path and earlier.key in document.value):
+        # A config that has the list is OpenCode 2's alone, and its owner looks for rules there.
+        key = RULE_LIST if RULE_LIST in document.value else RULE_OBJECT
+        earlier = Receipt(command=command, key=key)
+    receipt = earlier.model_copy(update={"command": command})
+    wanted = _REVIEW_RULES_UNDER[receipt.key]
+    if not (missing := lacking(document, receipt.key, wanted)):
+        note = (
+            f"{locations.abbreviate(document.path)} gets no review rules: its `permission` is one "
+            "word for everything, which would outrank them. Remove it and install again."
+        )
+        is_one_word = isinstance(document.value.get(receipt.key), str)
+        return InstallPlan(locations.plugin, receipt, None, note * is_one_word)
+    receipt.rules = [rule for rule in wanted if rule in missing or rule in earlier.rules]
+    receipt.config = document.path
+    receipt.added_key |= receipt.key not in document.value
+    receipt.added_file |= not document.path.exists()
+    after = with_rules_first(document, receipt.key, missing).text
+    return InstallPlan(locations.plugin, receipt, ConfigChange(document.path, document.text, after))
+
+
+def is_installed_in_part(locations: Locations) -> bool:
+    return locations.plugin.exists() or loader_of(locations.plugin).exists()
 
 
 def uninstall(locations: Locations) -> ConfigChange | None:
     receipt = read_receipt(locations)
     change = _removal(receipt) if receipt else None
-    if change and receipt and receipt.added_file and "".join(change.after.split()) == "{}":
-        change.path.unlink()
-    elif change:
-        replace_whole(change.path, change.after)
     try:
-        shutil.rmtree(locations.plugin)
+        if change and receipt and receipt.added_file and _NOTHING_LEFT.fullmatch(change.after):
+            change.path.resolve().unlink()
+        elif change:
+            replace_whole(change.path, change.after)
+        loader_of(locations.plugin).unlink(missing_ok=True)
+        if locations.plugin.exists():
+            shutil.rmtree(locations.plugin)
     except OSError as error:
-        raise JevtuiError(f"{locations.plugin} cannot be removed: {error.strerror}.") from error
+        raise JevtuiError(f"{error.filename} cannot be removed: {error.strerror}.") from error
     return change
 
 
 def _removal(receipt: Receipt) -> ConfigChange | None:
     if not receipt.config:
         return None
-    text = read_exactly(receipt.config)
-    after = without_rules(text, receipt.rules, receipt.config, drop_key=receipt.added_key)
-    return ConfigChange(receipt.config, text, after) if after != text else None
-
-
-def _write_config(change: ConfigChange) -> Path | None:
-    if read_exactly(change.path) != change.before:
-        raise JevtuiError(f"{change.path} changed in the meantime. Try again.")
-    backup = None
-    if change.path.exists():
-        backup = change.path.with_name(f"{change.path.name}.{time.strftime('%Y%m%d-%H%M%S')}.bak")
-        try:
-            shutil.copy2(change.path, backup)
-        except OSError as error:
-            raise JevtuiError(f"{backup}: cannot be written: {error.strerror}.") from error
-    replace_whole(change.path, change.after)
-    return backup
+    before = Document.read(receipt.config)
+    after = without_rules(before, receipt.key, receipt.rules)
+    if receipt.added_key:
+        after = after.without_empty(receipt.key)
+    return ConfigChange(before.path, before.text, after.text) if after != before else None
