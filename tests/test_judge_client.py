@@ -1,20 +1,18 @@
 import asyncio
 import json
+import os
 import socket
-from contextlib import aclosing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jevtui.judge.cache import ReplyCache
-from jevtui.judge.client import Inquiry, Judge, Questions
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import Fault, JudgeError
-from jevtui.judge.providers import PROVIDERS, choose_deployment
 from jevtui.judge.questions import Choice, Noul, Rating, validated_reply
-from jevtui.settings.models import Settings
 from tests.support.agent import until
 from tests.support.judge_double import Canned, JudgeDouble
+from tests.support.judging import judges_of
 from tests.support.user import BIN, made_up_secret
 
 QUESTIONS = {
@@ -31,14 +29,9 @@ AT_ONCE = {"retry-after-ms": "0", "retry-after": "600"}
 
 
 @pytest.fixture
-async def ask(judge):
-    async with aclosing(Judge(ReplyCache())) as client:
-
-        def ask(state="text", environment=judge.environment, **options):
-            deployment = choose_deployment(Settings(), environment)
-            return client.ask(deployment, Inquiry(state, Questions(QUESTIONS), **options))
-
-        yield ask
+async def ask(user, judge):
+    async with judges_of(user) as judges:
+        yield lambda state="text", **how: judges.ask(Inquiry(state, Questions(QUESTIONS), **how))
 
 
 def test_the_double_passes_the_compatibility_suite(user, judge):
@@ -61,6 +54,7 @@ def test_the_double_passes_the_compatibility_suite(user, judge):
         (401, {"error": "bad key"}, "KEY", 1),
         (402, {"message": "no credit"}, "FUNDS", 1),
         (403, {"detail": "not permitted"}, "FORBIDDEN", 1),
+        (403, {"error": "This key has been revoked"}, "KEY", 1),
         (403, "<html>Blocked</html>", "FIREWALL", 1),
         (404, "", "ENDPOINT", 1),
         (413, "", "TOO_LARGE", 1),
@@ -95,9 +89,9 @@ async def test_a_wait_longer_than_the_budget_is_not_sat_out(ask, judge):
 async def test_a_closed_port_is_unreachable(ask):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        environment = {"JEV_ENDPOINT": f"http://127.0.0.1:{unused.getsockname()[1]}/"}
+        os.environ["JEV_ENDPOINT"] = f"http://127.0.0.1:{unused.getsockname()[1]}/"
         with pytest.raises(JudgeError, match="cannot be reached"):
-            await ask(environment=environment, retries=0)
+            await ask(retries=0)
 
 
 async def test_a_redirect_is_not_followed_and_the_key_is_not_repeated(ask, judge):
@@ -129,10 +123,75 @@ async def test_calls_share_a_connection_and_repeats_come_from_the_cache(ask, jud
     assert (len(judge.requests), len(judge.connections)) == (3, 1)
 
 
-async def test_a_secret_anywhere_in_the_state_is_scrubbed(ask, judge):
+async def test_bulk_work_runs_five_at_once_and_leaves_room_for_approvals(ask, judge):
+    judge.may_answer.clear()
+    bulk = [asyncio.create_task(ask(f"window {n}", is_bulk=True)) for n in range(20)]
+    await until(lambda: len(judge.requests) >= 5)
+    approvals = [asyncio.create_task(ask(f"approval {n}")) for n in range(4)]
+    await until(lambda: len(judge.requests) >= 7)
+    await asyncio.sleep(0.1)
+    at_once = [json.loads(request)["state"].split()[0] for request in judge.requests]
+    judge.may_answer.set()
+    await asyncio.gather(*bulk, *approvals)
+
+    assert at_once == ["window"] * 5 + ["approval"] * 2
+    assert len(judge.requests) == 24
+
+
+async def test_time_in_the_queue_is_not_held_against_a_call(ask, judge):
+    judge.delay = 0.1
+
+    calls = [ask(f"window {n}", is_bulk=True, seconds=1, retries=0) for n in range(60)]
+
+    assert len(await asyncio.gather(*calls)) == len(judge.requests) == 60
+
+
+async def test_withdrawn_work_is_not_sent(ask, judge):
+    judge.may_answer.clear()
+    work = asyncio.gather(*(ask(f"window {n}", is_bulk=True) for n in range(20)))
+    await until(lambda: len(judge.requests) >= 5)
+
+    work.cancel()
+    await asyncio.gather(work, return_exceptions=True)
+    judge.may_answer.set()
+    await ask("later", is_bulk=True)
+
+    assert len(judge.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("response", "fault"),
+    [
+        (Canned(delay=5), Fault.TIMEOUT),
+        (Canned(trickle=0.05), Fault.TIMEOUT),
+        (Canned(429, "", {"retry-after-ms": "100"}), Fault.RATE_LIMIT),
+    ],
+    ids=["hangs", "trickles", "rate-limits"],
+)
+async def test_a_sick_judge_fails_the_whole_queue_and_then_recovers(ask, judge, response, fault):
+    judge.canned.extend([response] * 400)
+
+    calls = [ask(f"window {n}", is_bulk=True, seconds=0.6, retries=1) for n in range(200)]
+    results = await asyncio.gather(*calls, return_exceptions=True)
+
+    assert {result.fault for result in results} <= {fault, Fault.TIMEOUT}
+    assert fault in {result.fault for result in results}
+    assert len(judge.requests) <= 30
+    await asyncio.sleep(0.05)
+    judge.canned.clear()
+    assert (await ask("window 0", is_bulk=True)).by == "judge"
+
+
+async def test_text_that_is_not_unicode_is_a_fault_and_no_crash(ask):
+    with pytest.raises(JudgeError, match="cannot be sent"):
+        await ask("caf\udce9")
+
+
+@pytest.mark.parametrize("padding", ["", "word " * 5000], ids=["small", "large"])
+async def test_a_secret_anywhere_in_the_state_is_scrubbed(ask, judge, padding):
     secret = made_up_secret("sk-")
 
-    await ask({"deep": [{secret: f"line\n{secret}"}]})
+    await ask({"deep": [{secret: f"{padding}\n{secret}"}]})
 
     assert secret not in judge.requests[0]
 
@@ -172,22 +231,3 @@ def test_only_a_probability_passes_as_one(value):
         accepted = False
 
     assert accepted == (type(value) in (int, float) and 0 <= value <= 1)
-
-
-def test_nothing_leaves_the_machine_until_a_judge_is_chosen():
-    assert (
-        choose_deployment(Settings(), {"OPENROUTER_API_KEY": "k", "OPENCODE_API_KEY": "k"}) is None
-    )
-    assert choose_deployment(Settings(), {"TYPESAFE_API_KEY": "k"}).model == "jev-1.14.0"
-
-
-def test_a_key_goes_only_to_its_own_deployment():
-    keys = {provider.key_variable: provider.key_variable for provider in PROVIDERS.values()}
-
-    for name, provider in PROVIDERS.items():
-        assert choose_deployment(Settings(provider=name), keys).key == provider.key_variable
-    assert choose_deployment(Settings(provider="https://judge.example/v1"), keys).key == ""
-    with pytest.raises(JudgeError, match="must be https"):
-        choose_deployment(Settings(provider="http://judge.example/v1"), keys)
-    with pytest.raises(JudgeError, match="OPENROUTER_API_KEY"):
-        choose_deployment(Settings(provider="openrouter"), {"TYPESAFE_API_KEY": "k"})

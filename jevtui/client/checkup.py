@@ -5,21 +5,30 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from jevtui.client.commands import call, ensure_engine
+from jevtui.client.handover import hand_over_variables
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly
-from jevtui.judge.providers import choose_deployment
+from jevtui.judge.credentials import has_login
+from jevtui.judge.faults import Fault
+from jevtui.judge.providers import PROVIDERS, named_deployment
 from jevtui.locations import Locations
 from jevtui.opencode.config import config_file, rules_in
 from jevtui.opencode.install import REVIEW_RULES, plugin_sources, read_receipt
-from jevtui.protocol.messages import JudgePing, Status
+from jevtui.protocol.judge import Ping
+from jevtui.protocol.messages import Status
 from jevtui.settings.loading import load_settings
 from jevtui.settings.models import Settings
 
 _REINSTALL = "Run `jevtui install`."
 _RESTART = "Run `jevtui engine stop`, then `jevtui doctor` in this shell."
+_FROM_A_SHELL = (
+    "The engine had no such key, and now has this shell's until it stops. To make that last, set "
+    "`provider`, and keep the key in OpenCode's login or in `.jev-key` beside its config."
+)
 
 
 class Check(NamedTuple):
@@ -50,7 +59,7 @@ def check_everything(locations: Locations) -> Iterator[Check]:
         yield Check("judge", "note", "Not checked until the config is valid.")
         return
     yield _config(locations, status)
-    yield _judge(locations, settings, status)
+    yield from _judges(locations, settings, status)
 
 
 def _opencode() -> Check:
@@ -99,21 +108,59 @@ def _config(locations: Locations, status: Status | None) -> Check:
     )
 
 
-def _judge(locations: Locations, settings: Settings, status: Status | None) -> Check:
+def _judges(locations: Locations, settings: Settings, status: Status | None) -> Iterator[Check]:
     if status is None:
-        return Check("judge", "note", "Not checked without the engine.")
+        yield Check("judge", "note", "Not checked without the engine.")
+        return
+    if jev := _jev(locations, settings, status):
+        yield jev
+    if settings.fallback_model:
+        yield _chat_model(locations, settings.fallback_model, "fallback" if jev else "judge")
+    elif not jev:
+        text = "None: what jevtui cannot settle comes to you."
+        mend = "To add one, set TYPESAFE_API_KEY, or `provider` or `fallbackModel` in the config."
+        yield Check("judge", "note", text, "\n".join([mend, *_offers(locations)]))
+
+
+def _jev(locations: Locations, settings: Settings, before: Status) -> Check | None:
+    is_handed_over = hand_over_variables(locations)
     try:
-        wanted = choose_deployment(settings, os.environ)
-        if wanted and str(wanted) != status.judge:
-            return Check("judge", "fault", f"The engine was started without {wanted}.", _RESTART)
+        status = Status.model_validate(call(locations, "engine.status"))
     except JevtuiError as error:
-        if not status.judge:
-            return Check("judge", "fault", str(error), f"Mend that. Then: {_RESTART}")
-    if not status.judge:
-        mend = "To add one, set TYPESAFE_API_KEY or run `jevtui config set provider NAME`."
-        return Check("judge", "note", "None: what jevtui cannot settle comes to you.", mend)
+        return Check("judge", "fault", str(error))
+    if problem := status.problems.get("judge"):
+        return Check("judge", "fault", problem, "" if is_handed_over else f"Then: {_RESTART}")
+    if not is_handed_over and named_deployment(settings, os.environ):
+        text = f"The engine judges with {status.judge or 'nothing'}, and this shell names another."
+        return Check("judge", "fault", text, _RESTART)
+    if status.judge in ("", settings.fallback_model):
+        return None
     try:
-        ping = JudgePing.model_validate(call(locations, "judge.ping"))
+        ping = Ping.model_validate(call(locations, "judge.ping"))
     except JevtuiError as error:
         return Check("judge", "fault", f"{status.judge}: {error}")
-    return Check("judge", "ok", f"{status.judge} answered as {ping.model} in {ping.ms:.0f} ms")
+    text = f"{status.judge} answered as {ping.model} in {ping.ms:.0f} ms"
+    if ping.key_source:
+        text += f", with the key from {ping.key_source}"
+    return Check("judge", "ok", text, "" if before.judge == status.judge else _FROM_A_SHELL)
+
+
+def _chat_model(locations: Locations, model: str, link: str) -> Check:
+    try:
+        ping = Ping.model_validate(call(locations, "judge.ping", fallback=True))
+    except JevtuiError as error:
+        if str(error).startswith(Fault.NO_OPENCODE.value):
+            return Check(link, "note", f"{model}: {error}", "Start OpenCode, then check again.")
+        return Check(link, "fault", f"{model}: {error}")
+    return Check(link, "ok", f"{model}, a chat model, answered in {ping.ms:.0f} ms")
+
+
+def _offers(locations: Locations) -> Iterator[str]:
+    """A key that also serves chat switches nothing on by itself."""
+    for name, provider in PROVIDERS.items():
+        source = provider.key_variable if os.environ.get(provider.key_variable) else ""
+        with suppress(JevtuiError):
+            if not source and has_login(name, locations):
+                source = f"OpenCode's {name} login"
+        if source:
+            yield f"{source} could serve: `jevtui config set provider {name}`."

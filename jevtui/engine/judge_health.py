@@ -1,25 +1,72 @@
-"""The methods that say which judge is in use, and whether it answers."""
+"""The methods that say which judge is in use, whether it answers, and that equip it."""
 
 import time
 
 from jevtui.errors import JevtuiError
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.judges import Judges
-from jevtui.protocol.messages import Empty, JudgePing
+from jevtui.judge.questions import Noul
+from jevtui.processes import require_person
+from jevtui.protocol.judge import Generated, Generation, Ping, PingQuery, ShellVariables
+from jevtui.protocol.messages import Origin
 from jevtui.protocol.methods import Caller, Method
+from jevtui.settings.models import Settings
+
+# Inside the time for which a command waits for the engine.
+PING_SECONDS, CHAT_PING_SECONDS = 8, 13
 
 
 class JudgeHealth:
     def __init__(self, judges: Judges) -> None:
         self._judges = judges
-        self.methods = {"judge.ping": Method(Empty, self._ping)}
+        judges.plugins.is_in_engine = True
+        self.methods = {
+            "judge.ping": Method(PingQuery, self._ping),
+            "judge.adopt": Method(ShellVariables, self._adopt),
+            "judge.offer": Method(Origin, self._offer),
+            "judge.generate": Method(Generation, self._generate),
+        }
 
     def describe(self) -> str:
         """Empty if no judge is set up. Raises `JevtuiError` if it is set up wrongly."""
-        return str(self._judges.deployment() or "")
+        if not (settings := self._judges.settings.current()):
+            return ""
+        return str(self._judges.selection.find(settings) or settings.fallback_model or "")
 
-    async def _ping(self, caller: Caller, _: Empty) -> JudgePing:
-        if not (deployment := self._judges.deployment()):
-            raise JevtuiError("No judge is set up.")
+    async def _ping(self, caller: Caller, query: PingQuery) -> Ping:
+        judges, settings = self._judges, self._settings()
+        questions = Questions({"ping": Noul(instructions="Is `text` a greeting?")})
+        inquiry = Inquiry({"text": "Hello"}, questions, PING_SECONDS, retries=1, use_cache=False)
+        judges.selection.forget()
+        deployment = None if query.fallback else await judges.selection.current(settings)
         started = time.perf_counter()
-        reply = await self._judges.client.ping(deployment)
-        return JudgePing(model=reply.model, ms=(time.perf_counter() - started) * 1000)
+        if deployment:
+            judged = await judges.ask_jev(settings, inquiry)
+        elif settings.fallback_model:
+            seconds = min(CHAT_PING_SECONDS, settings.fallback_timeout / 1000)
+            judged = await judges.ask_chat(settings.fallback_model, seconds, inquiry)
+        else:
+            raise JevtuiError("No judge is set up.")
+        return Ping(
+            model=judged.reply.model,
+            ms=(time.perf_counter() - started) * 1000,
+            key_source=deployment.key.source if deployment else "",
+        )
+
+    async def _adopt(self, caller: Caller, shell: ShellVariables) -> bool:
+        require_person(caller.pid)
+        return self._judges.selection.adopt(self._settings(), shell.variables)
+
+    async def _offer(self, caller: Caller, origin: Origin) -> None:
+        if not self._judges.plugins.admit(caller, origin):
+            raise JevtuiError("Refused: this process was started by the agent.")
+
+    async def _generate(self, caller: Caller, generation: Generation) -> Generated:
+        require_person(caller.pid)
+        plugins = self._judges.plugins
+        return await plugins.generate(await plugins.choose(generation.provider, None), generation)
+
+    def _settings(self) -> Settings:
+        if not (settings := self._judges.settings.current()):
+            raise JevtuiError(self._judges.settings.problem)
+        return settings

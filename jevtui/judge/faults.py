@@ -1,6 +1,7 @@
 """Each way that a judgment can fail, with its own message."""
 
 import json
+import re
 from enum import Enum
 
 from jevtui.errors import JevtuiError
@@ -25,12 +26,20 @@ class Fault(Enum):
     TIMEOUT = "The judge did not answer in time"
     UNREACHABLE = "The judge cannot be reached"
     NONSENSE = "The judge's answer makes no sense"
+    CHAT_MODEL = "OpenCode does not have this model. Set `fallbackModel` to one that it lists"
+    NO_OPENCODE = "The chat model is reached through OpenCode, and none is running"
+    REDEFINED = "The chat model does not judge where the workspace's config redefines its provider"
 
 
 TRANSIENT = frozenset(
     {Fault.RATE_LIMIT, Fault.OVERLOADED, Fault.OUTAGE, Fault.TIMEOUT, Fault.UNREACHABLE}
 )
 OVERSIZED = frozenset({Fault.TOO_LONG, Fault.TOO_LARGE})
+# Those that last until the person mends them.
+ACTIONABLE = frozenset(
+    {Fault.SETUP, Fault.KEY, Fault.FORBIDDEN, Fault.FUNDS, Fault.MODEL, Fault.ENDPOINT}
+    | {Fault.CHAT_MODEL, Fault.REDEFINED}
+)
 _BY_STATUS = {
     401: Fault.KEY,
     402: Fault.FUNDS,
@@ -42,13 +51,18 @@ _BY_STATUS = {
     429: Fault.RATE_LIMIT,
     529: Fault.OVERLOADED,
 }
+_WORN_KEY = re.compile(
+    r"(?:expired|revoked|invalid)[ _](?:api[ _])?(?:key|credential)"
+    r"|(?:key|credential|token) (?:is |has |was |been ){0,2}(?:expired|revoked)",
+    re.IGNORECASE,
+)
 
 
 class JudgeError(JevtuiError):
     def __init__(self, fault: Fault, detail: str = "", retry_after: float | None = None) -> None:
         detail = elide(one_line(scrub(detail)), 200)
         super().__init__(f"{fault.value} ({detail})." if detail else f"{fault.value}.")
-        self.fault = fault
+        self.fault, self.detail = fault, detail
         self.retry_after = retry_after
 
 
@@ -68,6 +82,8 @@ def _classify(status: int, body: str) -> Fault:
         return Fault.FIREWALL
     if status == 422 and "upstream" in body.lower():
         return Fault.OUTAGE
+    if status in (400, 403, 422) and _WORN_KEY.search(body):
+        return Fault.KEY
     if status in _BY_STATUS:
         return _BY_STATUS[status]
     if status >= 500:

@@ -1,40 +1,84 @@
 """Which System One deployment judges, and with which key."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from jevtui.errors import JevtuiError
+from jevtui.judge.credentials import (
+    Key,
+    from_environment,
+    from_key_file,
+    from_opencode,
+    key_file,
+)
 from jevtui.judge.faults import Fault, JudgeError
+from jevtui.judge.host_config import OwnProvider, filled_in, own_provider
+from jevtui.locations import Locations
 from jevtui.settings.models import Settings
 
 
 class Provider(NamedTuple):
     url: str
-    key_variable: str
+    key_variables: tuple[str, ...]
     # Pinned, because the bars are tuned to one model's scores.
     model: str
+    # The names under which `opencode auth login` keeps its key.
+    logins: tuple[str, ...]
+    # How its keys begin, where that tells them from the others'.
+    key_prefix: str = ""
+    takes_oauth: bool = True
+
+    @property
+    def key_variable(self) -> str:
+        return self.key_variables[0]
 
 
 PROVIDERS = {
-    "typesafe": Provider("https://api.typesafe.ai/v1/systemone", "TYPESAFE_API_KEY", "jev-1.14.0"),
-    "zen": Provider("https://opencode.ai/zen/v1/systemone", "OPENCODE_API_KEY", "jev-1.13"),
+    "typesafe": Provider(
+        "https://api.typesafe.ai/v1/systemone", ("TYPESAFE_API_KEY",), "jev-1.14.0", ("typesafe",)
+    ),
     "opencode": Provider(
-        "https://opencode.ai/inference/v1/systemone", "OPENCODE_API_KEY", "jev-1.13"
+        "https://opencode.ai/inference/v1/systemone",
+        ("OPENCODE_API_KEY",),
+        "jev-1.13",
+        ("opencode",),
+        "oc_sk_",
+    ),
+    "zen": Provider(
+        "https://opencode.ai/zen/v1/systemone",
+        ("OPENCODE_API_KEY",),
+        "jev-1.13",
+        ("opencode",),
+        "oc_sk_",
+        takes_oauth=False,
     ),
     "opencode-go": Provider(
-        "https://opencode.ai/zen/go/v1/systemone", "OPENCODE_GO_API_KEY", "jev-1.13"
+        "https://opencode.ai/zen/go/v1/systemone",
+        ("OPENCODE_GO_API_KEY", "OPENCODE_API_KEY"),
+        "jev-1.13",
+        ("opencode-go", "opencode"),
+        "oc_sk_",
     ),
     "openrouter": Provider(
-        "https://openrouter.ai/api/v1/systemone", "OPENROUTER_API_KEY", "typesafe/jev-1.14"
+        "https://openrouter.ai/api/v1/systemone",
+        ("OPENROUTER_API_KEY",),
+        "typesafe/jev-1.14",
+        ("openrouter",),
+        "sk-or-",
     ),
     "vercel": Provider(
         "https://ai-gateway.vercel.sh/typesafe/v1/systemone",
-        "AI_GATEWAY_API_KEY",
+        ("AI_GATEWAY_API_KEY",),
         "typesafe-ai/jev-1.14.0",
+        ("vercel",),
+        "vck_",
     ),
 }
-_BY_URL = {provider.url: name for name, provider in PROVIDERS.items()}
+# The one name that every compatible server must accept.
+ANY_SERVER_MODEL = "jev-latest"
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
@@ -43,46 +87,150 @@ class Deployment:
     name: str
     url: str
     model: str
-    key: str = field(repr=False)
-    is_local: bool = False
+    key: Key
 
     def __post_init__(self) -> None:
-        if not (self.key.isascii() and self.key.isprintable()):
-            raise JudgeError(Fault.SETUP, "the key holds characters that no key has")
+        if not (self.key.value.isascii() and self.key.value.isprintable()):
+            raise JudgeError(Fault.SETUP, f"{self.key.source} holds characters that no key has")
 
     def __str__(self) -> str:
         return f"{self.model} at {self.name}"
 
-
-def choose_deployment(settings: Settings, environment: Mapping[str, str]) -> Deployment | None:
-    """The judge that the person has set up, or None: then nothing leaves the machine."""
-    choice = environment.get("JEV_ENDPOINT") or settings.provider
-    if not choice:
-        if not environment.get("TYPESAFE_API_KEY"):
-            return None
-        choice = "typesafe"
-    model = settings.model or environment.get("JEV_MODEL")
-    name = _BY_URL.get(choice, choice)
-    if name not in PROVIDERS:
-        return _at_url(choice, model, environment)
-    url, key_variable, default_model = PROVIDERS[name]
-    if not (key := environment.get(key_variable, "").strip()):
-        raise JudgeError(Fault.SETUP, f"{name} needs {key_variable} in the engine's environment")
-    return Deployment(name, url, model or default_model, key)
+    @property
+    def is_local(self) -> bool:
+        return _is_local(self.url)
 
 
-def _at_url(url: str, model: str | None, environment: Mapping[str, str]) -> Deployment:
+def named_deployment(settings: Settings, environment: Mapping[str, str]) -> str:
+    """The name or URL that the person has given. While it is empty, Jev is never called."""
+    by_key = "typesafe" if environment.get("TYPESAFE_API_KEY") else ""
+    return (environment.get("JEV_ENDPOINT") or settings.provider or by_key).strip()
+
+
+def choose_deployment(
+    settings: Settings, environment: Mapping[str, str], locations: Locations
+) -> Deployment | None:
+    """Reads files, and raises `JudgeError` if what the person has named cannot be called."""
+    if not (choice := named_deployment(settings, environment)):
+        return None
+    if "OPENCODE_SESSION_ID" in environment:
+        problem = "the agent started this process, and may not choose where a key is sent"
+        raise JudgeError(Fault.SETUP, f"{problem}. Run `jevtui engine stop`")
+    try:
+        deployment = _Finder(environment, locations).find(choice)
+    except JudgeError:
+        raise
+    except JevtuiError as error:
+        raise JudgeError(Fault.SETUP, str(error).removesuffix(".")) from error
+    return replace(
+        deployment, model=settings.model or environment.get("JEV_MODEL") or deployment.model
+    )
+
+
+def variables_read(settings: Settings, locations: Locations) -> set[str]:
+    """The environment variables that can bear on `choose_deployment`."""
+    own = own_provider(settings.provider, locations) if settings.provider else None
+    keys = (name for provider in PROVIDERS.values() for name in provider.key_variables)
+    return {"JEV_ENDPOINT", "JEV_MODEL", "JEV_API_KEY", *keys, *(own.variables if own else ())}
+
+
+class _Finder:
+    def __init__(self, environment: Mapping[str, str], locations: Locations) -> None:
+        self._environment, self._locations = environment, locations
+
+    def find(self, choice: str) -> Deployment:
+        if "://" in choice:
+            return self._at_url(choice)
+        known = PROVIDERS.get(choice)
+        if own := own_provider(choice, self._locations):
+            base = filled_in(own.base_url, self._environment, self._locations).rstrip("/")
+            # A known provider that the person has moved elsewhere has its key there too.
+            if not (known and _origin(base) == _origin(known.url)):
+                return self._own(choice, own, base.removesuffix("/systemone") + "/systemone")
+        if not known:
+            raise JudgeError(
+                Fault.SETUP,
+                f"the provider is a URL, one of {', '.join(PROVIDERS)}, "
+                "or one with a baseURL in your global OpenCode config",
+            )
+        return self._known(choice, known.url, self._written_key(own) if own else ())
+
+    def _at_url(self, url: str) -> Deployment:
+        host = _checked_host(url)
+        at_host = [name for name, known in PROVIDERS.items() if _origin(known.url) == _origin(url)]
+        if at_host:
+            return self._known(max(at_host, key=lambda name: PROVIDERS[name].url == url), url)
+        # TypeSafe's key may go to a proxy on this machine, but never to another company.
+        variables = ["JEV_API_KEY", *["TYPESAFE_API_KEY"] * _is_local(url)]
+        keys = chain(from_environment(variables, self._environment), from_key_file(self._locations))
+        return Deployment(host, url, ANY_SERVER_MODEL, _first(keys))
+
+    def _known(self, name: str, url: str, written: Iterable[Key] = ()) -> Deployment:
+        provider = PROVIDERS[name]
+        logins = from_opencode(provider.logins, self._locations)
+        keys = chain(
+            from_environment(provider.key_variables, self._environment),
+            (key for key in logins if provider.takes_oauth or not key.renewable_login),
+            written,
+            (key for key in self._loose_keys() if _prefix_of(key) == provider.key_prefix),
+        )
+        if not (key := _first(keys)).value:
+            if provider.key_prefix:
+                way = f"give one to `opencode auth login {provider.logins[0]}`"
+            else:
+                way = f"save one in {self._locations.abbreviate(key_file(self._locations))}"
+            raise JudgeError(
+                Fault.SETUP, f"{name} has no key: set {provider.key_variable} or {way}"
+            )
+        return Deployment(name, url, provider.model, key)
+
+    def _own(self, name: str, own: OwnProvider, url: str) -> Deployment:
+        host, known = _checked_host(url), PROVIDERS.get(name)
+        keys = chain(
+            from_environment(known.key_variables if known else (), self._environment),
+            from_environment(own.key_variables, self._environment),
+            from_opencode([name], self._locations),
+            self._written_key(own),
+            (key for key in self._loose_keys() if not _prefix_of(key)),
+        )
+        model = known.model if known else ANY_SERVER_MODEL
+        return Deployment(f"{name} ({host})", url, model, _first(keys))
+
+    def _written_key(self, own: OwnProvider) -> Iterator[Key]:
+        value = filled_in(own.key, self._environment, self._locations).strip()
+        yield Key(value, "OpenCode's config")
+
+    def _loose_keys(self) -> Iterator[Key]:
+        """Those whose place does not say which deployment they belong to."""
+        yield from from_environment(["JEV_API_KEY"], self._environment)
+        yield from from_key_file(self._locations)
+
+
+def _first(keys: Iterable[Key]) -> Key:
+    return next((key for key in keys if key.value), Key())
+
+
+def _prefix_of(key: Key) -> str:
+    prefixes = (provider.key_prefix for provider in PROVIDERS.values())
+    return max(filter(key.value.startswith, prefixes), key=len)
+
+
+def _origin(url: str) -> list[str]:
+    return url.lower().split("/")[:3]
+
+
+def _is_local(url: str) -> bool:
+    return urlsplit(url).hostname in _LOOPBACK
+
+
+def _checked_host(url: str) -> str:
     try:
         address = urlsplit(url)
-        name = f"{address.hostname}:{address.port}" if address.port else address.hostname
+        host = f"{address.hostname}:{address.port}" if address.port else address.hostname
     except ValueError as error:
         raise JudgeError(Fault.SETUP, f"the URL is malformed: {error}") from error
-    if address.scheme not in ("http", "https") or not name:
-        raise JudgeError(Fault.SETUP, f"the provider is a URL or one of {', '.join(PROVIDERS)}")
-    is_local = address.hostname in _LOOPBACK
-    if address.scheme == "http" and not is_local:
-        raise JudgeError(Fault.SETUP, f"{name} is another machine, so its URL must be https")
-    # TypeSafe's key may go to a proxy on this machine, but never to another company.
-    key = environment.get("JEV_API_KEY") or (is_local and environment.get("TYPESAFE_API_KEY"))
-    # `jev-latest` is the one name that every compatible server must accept.
-    return Deployment(name, url, model or "jev-latest", (key or "").strip(), is_local)
+    if address.scheme not in ("http", "https") or not host:
+        raise JudgeError(Fault.SETUP, "the URL must begin with https:// and a host")
+    if address.scheme == "http" and not _is_local(url):
+        raise JudgeError(Fault.SETUP, f"{host} is another machine, so its URL must be https")
+    return host

@@ -9,12 +9,11 @@ import httpx
 
 from jevtui import __version__
 from jevtui.judge.faults import Fault, JudgeError, error_for
+from jevtui.judge.lanes import MAX_PARALLEL_CALLS
 from jevtui.judge.providers import Deployment
 
 log = logging.getLogger(__name__)
 
-# Users report rate limiting from about eight parallel calls.
-MAX_PARALLEL_CALLS = 6
 MAX_REPLY_BYTES = 4 * 1024 * 1024
 KEEP_ALIVE_SECONDS = 120
 
@@ -23,8 +22,9 @@ class Transport:
     def __init__(self, *, is_local: bool) -> None:
         self._http = httpx.AsyncClient(
             headers={"User-Agent": f"jevtui/{__version__}", "Content-Type": "application/json"},
+            # The lanes bound the calls. A wait for the pool would count as the judge's time.
             limits=httpx.Limits(
-                max_connections=MAX_PARALLEL_CALLS, keepalive_expiry=KEEP_ALIVE_SECONDS
+                max_keepalive_connections=MAX_PARALLEL_CALLS, keepalive_expiry=KEEP_ALIVE_SECONDS
             ),
             # httpx times each read, which a trickling server defeats; `post` times the whole.
             timeout=None,
@@ -39,21 +39,23 @@ class Transport:
         except TimeoutError as error:
             raise JudgeError(Fault.TIMEOUT) from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise JudgeError(Fault.UNREACHABLE, str(error) or type(error).__name__) from error
-        request_id = response.headers.get("x-typesafe-request-id")
+            cause = _without_key(str(error), deployment) or type(error).__name__
+            raise JudgeError(Fault.UNREACHABLE, cause) from error
+        request_id = _without_key(response.headers.get("x-typesafe-request-id", ""), deployment)
         log.info("%s answered %d, request id %r", deployment, response.status_code, request_id)
         if response.status_code == httpx.codes.OK:
             return content
         text = content.decode(errors="replace")
-        if deployment.key:
-            text = text.replace(deployment.key, "[REDACTED:judge-key]")
-        raise error_for(response.status_code, text, _retry_after(response.headers))
+        raise error_for(
+            response.status_code, _without_key(text, deployment), _retry_after(response.headers)
+        )
 
     async def close(self) -> None:
         await self._http.aclose()
 
     async def _exchange(self, deployment: Deployment, body: bytes) -> tuple[httpx.Response, bytes]:
-        headers = {"Authorization": f"Bearer {deployment.key}"} if deployment.key else {}
+        key = deployment.key.value
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
         content = bytearray()
         async with self._http.stream(
             "POST", deployment.url, content=body, headers=headers
@@ -63,6 +65,12 @@ class Transport:
                 if len(content) > MAX_REPLY_BYTES:
                     raise JudgeError(Fault.NONSENSE, f"it is over {MAX_REPLY_BYTES:,} bytes")
         return reply, bytes(content)
+
+
+def _without_key(text: str, deployment: Deployment) -> str:
+    """A server may quote the key, and not every key has a form that scrubbing knows."""
+    key = deployment.key.value
+    return text.replace(key, "[REDACTED:judge-key]") if key else text
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

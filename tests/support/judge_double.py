@@ -54,6 +54,8 @@ class Canned:
     body: object = None
     headers: dict = field(default_factory=dict)
     delay: float = 0
+    # Seconds between the bytes of the body.
+    trickle: float = 0
 
 
 class JudgeDouble(LoopbackServer):
@@ -68,6 +70,7 @@ class JudgeDouble(LoopbackServer):
         self.delay = 0
         self.canned = deque()
         self.requests = []
+        self.keys_received = []
         self.connections = set()
         self.may_answer = threading.Event()
         self.may_answer.set()
@@ -133,15 +136,17 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path != "/v1/systemone":
             return self._send(*_error(404, "not_found_error", "No such route."))
         double.requests.append(body.decode(errors="replace"))
+        double.keys_received.append(self.headers.get("authorization", "").removeprefix("Bearer "))
         double.connections.add(self.client_address)
         canned = double.canned.popleft() if double.canned else Canned(delay=double.delay)
         time.sleep(canned.delay)
         double.may_answer.wait(30)
         if canned.body is None:
-            return self._send(*double.respond(self.headers.get("authorization"), body))
+            response = double.respond(self.headers.get("authorization"), body)
+            return self._send(*response, trickle=canned.trickle)
         return self._send(canned.status, canned.body, canned.headers)
 
-    def _send(self, status, body, headers=None):
+    def _send(self, status, body, headers=None, trickle=0):
         content = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
         kind = "text/html" if content.startswith(b"<") else "application/json"
@@ -149,7 +154,9 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (standard | (headers or {})).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content)
+        for piece in [bytes([byte]) for byte in content] if trickle else [content]:
+            self.wfile.write(piece)
+            time.sleep(trickle)
 
     def log_message(self, *_):
         pass

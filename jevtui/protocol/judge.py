@@ -1,0 +1,42 @@
+"""The messages about the judge: its health, its keys, and the chat model that stands in."""
+
+from pydantic import Field
+
+from jevtui.protocol.messages import JudgePing, Message
+
+
+class PingQuery(Message):
+    # Ask the chat model, and not Jev.
+    fallback: bool = False
+
+
+class Ping(JudgePing):
+    # Where the key was found; empty if none was sent.
+    key_source: str = ""
+
+
+class ShellVariables(Message):
+    """The judge's variables in the person's shell, for an engine that was started without them."""
+
+    variables: dict[str, str] = Field(repr=False)
+
+
+class Generation(Message):
+    """A prompt for one of the host's chat models, with no session and no tools."""
+
+    provider: str
+    model: str
+    prompt: str
+
+
+class Generated(Message):
+    text: str = ""
+    error: str = ""
+    # The provider's HTTP status, if it refused. 404 also stands for a model that the host lacks.
+    status: int | None = None
+
+
+class Renewal(Message):
+    """Asks the host to renew a login's token in its own store. The token is not sent."""
+
+    login: str
