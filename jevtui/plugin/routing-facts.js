@@ -1,0 +1,113 @@
+// Translates OpenCode's catalog and sessions into the facts that the engine routes by.
+
+import { capped } from "./requests.js"
+
+/** @typedef {import("@opencode/plugin").Plugin.Context} Context */
+/** @typedef {{providerID: string, id: string, variant?: string}} ModelRef */
+/** @typedef {{model: string, effort?: string | null}} Pick */
+
+export const AUTO = { providerID: "jevtui", id: "auto" }
+export const CHARACTERS_PER_TOKEN = 4
+export const MAX_TEXT_LENGTH = 20_000
+// OpenCode's instructions and tools, which count before any reply has measured them.
+const PREAMBLE_TOKENS = 8_000
+const IMAGE = /^(data:)?image\/|\.(png|jpe?g|gif|webp|bmp)$/i
+
+/** @param {ModelRef | undefined} ref */
+export function isAuto(ref) {
+  return ref?.providerID === AUTO.providerID
+}
+
+/**
+ * @param {ModelRef} ref
+ * @returns {Pick}
+ */
+export function pickOf({ providerID, id, variant }) {
+  return { model: `${providerID}/${id}`, effort: variant === "default" ? undefined : variant }
+}
+
+/**
+ * @param {Pick} pick
+ * @returns {ModelRef}
+ */
+export function refOf({ model, effort }) {
+  const [providerID, ...id] = model.split("/")
+  return { providerID, id: id.join("/"), ...(effort ? { variant: effort } : {}) }
+}
+
+/**
+ * @param {ModelRef | undefined} a
+ * @param {ModelRef | undefined} b
+ */
+export function same(a, b) {
+  return JSON.stringify(a && pickOf(a)) === JSON.stringify(b && pickOf(b))
+}
+
+/** @param {string} uriOrType */
+export function isImage(uriOrType) {
+  return IMAGE.test(uriOrType.startsWith("data:") ? uriOrType.slice(0, 20) : uriOrType)
+}
+
+/** @param {Context} ctx */
+export async function catalogFacts(ctx) {
+  const [{ data: models }, { data: standard }] = await Promise.all([ctx.model.list(), ctx.model.default()])
+  const catalog = models
+    .filter((model) => !isAuto(model) && model.enabled && (model.type ?? "chat") === "chat")
+    .map((model) => ({
+      model: pickOf(model).model,
+      isCurrent: model.status !== "deprecated",
+      callsTools: model.capabilities.tools,
+      readsImages: model.capabilities.input.some((kind) => kind.startsWith("image")),
+      efforts: model.variants.map((variant) => variant.id),
+      window: model.limit.input || model.limit.context,
+      prices: model.cost
+        // A router's price is given as negative, because it varies.
+        .filter(({ input, output, cache }) => Math.min(input, output, cache.read, cache.write) >= 0)
+        .map(({ tier, input, output, cache }) => ({
+          above: tier?.size,
+          input,
+          output,
+          cacheRead: cache.read,
+          cacheWrite: cache.write,
+        })),
+    }))
+  return { catalog, default: standard && !isAuto(standard) ? pickOf(standard).model : undefined }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {string} sessionID
+ */
+export async function sessionFacts(ctx, sessionID) {
+  const messages = await ctx.session.context({ sessionID })
+  const replies = messages.filter((message) => message.type === "assistant")
+  const reply = replies.findLast((each) => each.finish && !each.error && !isAuto(each.model))
+  const left = messages
+    .flatMap((message) => (message.type === "model-switched" ? [message.previous] : []))
+    .findLast((model) => model && !isAuto(model))
+  const last = reply?.model ?? left
+
+  const compactedAt = messages.findLast((message) => message.type === "compaction")?.time.created ?? 0
+  const used = reply && reply.time.created > compactedAt ? reply.tokens : undefined
+  const sentTokens = used ? used.input + used.cache.read + used.cache.write : 0
+  const unmeasured = reply && sentTokens ? messages.slice(messages.indexOf(reply)) : messages
+  const characters = JSON.stringify(unmeasured, withoutImages).length
+  const said = reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("\n") ?? ""
+  return {
+    last: last && pickOf(last),
+    previousReply: capped(said.trim(), MAX_TEXT_LENGTH),
+    hasImages: messages.some((each) => each.type === "user" && each.files?.some((file) => isImage(file.mime))),
+    tokens: (sentTokens || PREAMBLE_TOKENS) + Math.ceil(characters / CHARACTERS_PER_TOKEN),
+    sentTokens,
+    idleSeconds: reply ? (Date.now() - reply.time.created) / 1000 : 0,
+  }
+}
+
+/**
+ * An image's bytes say nothing about its tokens.
+ * @param {string} _
+ * @param {any} value
+ */
+function withoutImages(_, value) {
+  return typeof value?.mime === "string" && isImage(value.mime) ? undefined : value
+}
