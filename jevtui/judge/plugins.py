@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import closing, suppress
-from itertools import dropwhile
 from typing import Any, NamedTuple
 
 import psutil
@@ -108,9 +107,16 @@ def _is_the_agents(pid: int) -> bool:
     """Whether OpenCode started the process to run a command. Its own server is not such a one."""
     try:
         process = psutil.Process(pid)
-        lineage = [process, *process.parents()]
-        if "OPENCODE_SESSION_ID" in process.environ():
+        parents = process.parents()
+        if any(map(_runs_for_a_session, [process, *parents])):
             return True
-        return any(dropwhile(bool, ("opencode" in each.name() for each in lineage)))
+        return "opencode" not in process.name() and any("opencode" in p.name() for p in parents)
     except psutil.Error:
         return True
+
+
+def _runs_for_a_session(process: psutil.Process) -> bool:
+    # Another user's process, such as init, keeps its environment to itself.
+    with suppress(psutil.AccessDenied):
+        return "OPENCODE_SESSION_ID" in process.environ()
+    return False
