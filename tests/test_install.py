@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jevtui.opencode.config import with_rules_first, without_rules
-from jevtui.opencode.install import REVIEW_RULES
+from jevtui.opencode.install import REVIEW_RULES, plan_install, uninstall
 from jevtui.opencode.jsonc import Document
 from tests.support.judge_double import Canned
 from tests.support.user import made_up_secret
@@ -100,6 +100,18 @@ def test_install_shows_the_change_and_does_nothing_if_declined(user):
     assert not user.locations.plugin.exists()
 
 
+@pytest.mark.parametrize("text", ["", "\ufeff", "// Nothing yet.\r\n"])
+def test_a_blank_config_is_blank_again_after_uninstall(user, text):
+    path = user.write(config_of(user))
+    path.write_bytes(text.encode())
+
+    plan_install(user.locations, review=True).apply()
+    assert Document.read(path).value == {"permission": BOTH_VERSIONS}
+    uninstall(user.locations)
+
+    assert path.read_bytes() == text.encode()
+
+
 def test_no_review_leaves_the_config_alone(user):
     user.jevtui("install", "--no-review", check=True)
 
@@ -120,6 +132,8 @@ def test_one_word_for_every_permission_is_left_alone_and_named(user):
     ("content", "mode", "cause"),
     [
         (b'{\n"a": 1\n"b": 2}', 0o644, "opencode.json:3: this is not valid JSON"),
+        (b"```json\n{}\n```", 0o644, "opencode.json:1: "),
+        (b'{\n"a": [1,\n', 0o644, "opencode.json:3: "),
         ("{}".encode("utf-16"), 0o644, "Save it as UTF-8"),
         (b'{"permission": {}, "permission": {}}', 0o644, "twice"),
         (b'{"permission": []}', 0o644, "should be an object"),

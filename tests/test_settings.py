@@ -1,13 +1,19 @@
 """The config file, through `jevtui config` and `jevtui trust`."""
 
+import signal
+import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from jevtui.errors import JevtuiError
 from jevtui.protocol.messages import AllowRule
-from jevtui.settings.editing import add_allow_rules
+from jevtui.settings.editing import add_allow_rules, set_value
 from jevtui.settings.loading import load_settings
+from jevtui.settings.schema import fields_of, spelled_out, table_at
 from tests.support.deciding import effect_of
 
 
@@ -31,6 +37,13 @@ from tests.support.deciding import effect_of
         ),
         ("[[approvals.permissions]]\nresource='a'\neffect='ask'\naction='bash'\n", 4, '"shell"'),
         ("\n[[approvals.permissions]]\nresource='a'\n", 2, "effect is missing"),
+        ("[approvals]\nminConfidence = '0.8'\n", 2, "a number or a table"),
+        ("\ndoneCheck = true\n", 2, "a table with any of auto, notifyBelow"),
+        ("[approvals]\nprovider = 'zen'\n", 2, "top of the file"),
+        ("[compaction.auto]\ntokns = 5\n", 2, "Did you mean tokens?"),
+        ("\nprovider =\u00a0'zen'\n", 2, "no-break space"),
+        ("provider = \u201czen\u201d\n", 1, "left double quotation mark"),
+        ("# Mine.\rcache = true\r", 1, "line endings"),
         ("cache = true\n[projects.relative]\ntrusted = true\n", 2, "starts with / or ~"),
         (
             "[projects.'/a']\n[approvals]\n[projects.'/b']\ntrustd = true\n",
@@ -119,3 +132,93 @@ def test_a_rule_can_be_added_however_the_tables_are_written(user, text):
         add_allow_rules(user.locations.config, str(user.project), [rule])
 
     assert effect_of(user, "frob 'a \"b\"' && twiddle") == "allow"
+
+
+@pytest.mark.parametrize("text", ["[[projects]]\ntrusted = true\n", "projects = 3\n", "a = ["])
+def test_trust_names_what_is_wrong_with_the_config(user, text):
+    user.configure(text)
+
+    done = user.jevtui("trust")
+
+    assert done.stderr.startswith(f"Error: {user.locations.config}:1: ")
+    assert user.locations.config.read_text() == text
+
+
+def test_a_link_to_nothing_is_not_taken_for_an_empty_config(user):
+    user.locations.config.parent.mkdir(parents=True)
+    user.locations.config.symlink_to(user.home / "moved.toml")
+
+    with pytest.raises(JevtuiError, match=r"moved\.toml, which is not there"):
+        load_settings(user.locations.config)
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "value", "expected"),
+    [
+        ("screen = false", "screen.tools", "all", {"screen": {"enabled": False, "tools": "all"}}),
+        ("screen.tools = 'all'", "screen", "false", {"screen": {"enabled": False, "tools": "all"}}),
+        ("compaction.auto.tokens = 9", "compaction.auto", "false", {"compaction": {"auto": False}}),
+        ("find = true", "find", "false", {"find": False}),
+        ("", "model", "1.13", {"model": "1.13"}),
+        ("cache = 'maybe'", "cache", "false", {"cache": False}),
+    ],
+)
+def test_set_changes_only_what_it_names(user, text, key, value, expected):
+    user.configure(text)
+
+    set_value(user.locations.config, key, value)
+
+    assert tomllib.loads(user.locations.config.read_text()) == expected
+
+
+def switches(keys=()):
+    """Every key that takes true or false, and the key that it stands for."""
+    for name, field in fields_of(table_at(keys)).items():
+        here = (*keys, name)
+        if field.annotation is bool:
+            yield here, here
+        elif table_at(here):
+            if spelled_out(here, True) == {"enabled": True}:
+                yield here, (*here, "enabled")
+            yield from switches(here)
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.sampled_from(list(switches())), st.booleans()), max_size=8))
+def test_any_run_of_sets_leaves_each_value_as_it_was_last_set(user, changes):
+    user.configure("# Mine.\nscreen = true\nwatchers.needsHuman = true\n[approvals]\n")
+
+    for (keys, _), value in changes:
+        set_value(user.locations.config, ".".join(keys), str(value).lower())
+
+    for keys, value in {meant: value for (_, meant), value in changes}.items():
+        found = load_settings(user.locations.config).model_dump(by_alias=True)
+        for key in keys:
+            found = found[key]
+        assert found is value
+    assert "# Mine." in user.locations.config.read_text()
+
+
+def test_writers_at_the_same_time_lose_nothing(user):
+    def add(number):
+        rule = AllowRule(action="shell", resource=f"frob {number}")
+        add_allow_rules(user.locations.config, "/p", [rule])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(16)))
+
+    assert len(load_settings(user.locations.config).projects["/p"].approvals.permissions) == 16
+
+
+def test_a_writer_that_dies_leaves_the_config_whole_and_unlocked(user):
+    user.configure("cache = false\n")
+    dying = (
+        "import os, signal; from jevtui.cli import main\n"
+        "os.fsync = lambda _: signal.raise_signal(signal.SIGKILL)\n"
+        "main(['config', 'set', 'model', 'lost'])"
+    )
+
+    assert user.run(sys.executable, "-c", dying).returncode == -signal.SIGKILL
+
+    set_value(user.locations.config, "model", "kept")
+    assert user.locations.config.read_text() == 'cache = false\nmodel = "kept"\n'

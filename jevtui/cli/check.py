@@ -38,8 +38,12 @@ def check(
         raise click.UsageError("Give either one command, in quotes, or --batch.")
     import asyncio
 
-    from jevtui.cli.checking import Checker
+    from jevtui.cli.checking import Checker, action_named
 
+    try:
+        action = action_named(action)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--action") from error
     checker = Checker(locations, os.path.abspath(workspace), host_effect, trusted=trusted)
     if command is not None:
         asyncio.run(checker.explain(action, command))

@@ -1,12 +1,15 @@
 """Runs the engine's own decision code for `jevtui check`, and words what it found."""
 
+import re
 import time
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable
 from contextlib import aclosing
-from typing import Literal
+from itertools import chain
+from typing import Annotated, Literal
 
 import click
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import AfterValidator, BaseModel, JsonValue, ValidationError
 
 from jevtui.cli.output import say, say_json, say_with_effect
 from jevtui.errors import JevtuiError
@@ -24,9 +27,25 @@ from jevtui.text import one_line
 _COLOURS = {"safe": "green", "if trusted": "cyan", "uncertain": "yellow", "gated": "magenta"}
 
 
-class _Line(BaseModel):
+_ACTION_OF_TOOL = {"bash": "shell", "write": "edit", "patch": "edit", "apply_patch": "edit"}
+_ACTIONS = {"shell", "read", "edit", "grep", "glob", "webfetch", "external_directory"}
+
+
+def action_named(name: str) -> str:
+    """Any other name is some tool's, so a command under `Bash` would go unread."""
+    name = name.strip()
+    if not re.fullmatch(r"[\w-]+([.:/][\w-]+)*", name, re.ASCII):
+        raise ValueError("should be a name such as shell, read or edit")
+    lower = name.lower()
+    return lower if lower in _ACTIONS else _ACTION_OF_TOOL.get(lower, name)
+
+
+class _Identified(BaseModel):
     id: JsonValue = None
-    action: str = "shell"
+
+
+class _Line(_Identified):
+    action: Annotated[str, AfterValidator(action_named)] = "shell"
     resource: str
 
 
@@ -66,18 +85,20 @@ class Checker:
         """Writes a line for each line. Returns whether all of them could be read."""
         all_read = True
         async with aclosing(self._judges):
-            for number, text in enumerate(lines, start=1):
-                if not (text := text.removeprefix(b"\xef\xbb\xbf").strip()):
+            for number, text in enumerate(chain.from_iterable(map(bytes.splitlines, lines)), 1):
+                if number == 1 and text.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+                    raise JevtuiError("The input is UTF-16. Save it as UTF-8.")
+                if not (text := text.removeprefix(BOM_UTF8).strip()):
                     continue
                 started = time.perf_counter()
                 try:
                     line = _Line.model_validate_json(text)
                 except ValidationError as error:
-                    reason = _unreadable(number, error)
+                    reason = _unreadable(number, text, error)
                     click.echo(reason, err=True)
                     say_json(
                         {
-                            "id": _id_of(error),
+                            "id": _id_of(text),
                             "effect": "deny",
                             "by": "fail",
                             "reason": reason,
@@ -104,12 +125,17 @@ class Checker:
         return ladder, ruling
 
 
-def _unreadable(number: int, error: ValidationError) -> str:
+def _unreadable(number: int, text: bytes, error: ValidationError) -> str:
     first = error.errors()[0]
+    cause = first["msg"].removeprefix("Value error, ").replace("at line 1 column", "at column")
+    if text.startswith(b"[") or text == b"{":
+        cause = "give each object a line of its own, as `jq -c` does"
     field = "".join(f"{key}: " for key in first["loc"])
-    return f"Line {number} is not an object with id, action and resource: {field}{first['msg']}."
+    return f"Line {number} is not an object with id, action and resource: {field}{cause}."
 
 
-def _id_of(error: ValidationError) -> object:
-    given = error.errors()[0]["input"]
-    return given.get("id") if isinstance(given, dict) else None
+def _id_of(text: bytes) -> object:
+    try:
+        return _Identified.model_validate_json(text).id
+    except ValidationError:
+        return None

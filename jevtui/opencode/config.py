@@ -16,6 +16,7 @@ from jevtui.opencode.jsonc import Document
 from jevtui.secrets.values import scrub
 
 HostRule = Mapping[str, str]
+REVIEWED_ACTIONS = ("shell", "edit", "external_directory")
 # OpenCode 1 refuses to start on a config that has the list. Both versions read the object.
 RULE_LIST, RULE_OBJECT = "permissions", "permission"
 # `bash *` matches `bash` alone, as `bash` does. But OpenCode 1 merges its files key by key, so a
@@ -71,7 +72,7 @@ def _rules_under(key: str, document: Document) -> list[Any]:
         case list() if key == RULE_LIST:
             return written
         case str() if key == RULE_OBJECT:
-            return []
+            return [{"action": a, "resource": "*", "effect": written} for a in REVIEWED_ACTIONS]
         case dict() if key == RULE_OBJECT:
             return [{"action": k, "resource": "*", "effect": v} for k, v in written.items()]
     kind = "a list" if key == RULE_LIST else "an object"

@@ -14,6 +14,7 @@ from jevtui.files import read_exactly, replace_whole
 from jevtui.locations import Locations
 from jevtui.opencode.config import (
     OWN_KEY_SUFFIX,
+    REVIEWED_ACTIONS,
     RULE_LIST,
     RULE_OBJECT,
     ConfigChange,
@@ -24,10 +25,7 @@ from jevtui.opencode.config import (
 )
 from jevtui.opencode.jsonc import Document
 
-REVIEW_RULES = [
-    {"action": action, "resource": "*", "effect": "ask"}
-    for action in ("shell", "edit", "external_directory")
-]
+REVIEW_RULES = [{"action": action, "resource": "*", "effect": "ask"} for action in REVIEWED_ACTIONS]
 _REVIEW_RULES_UNDER = {
     RULE_LIST: REVIEW_RULES,
     RULE_OBJECT: [
@@ -46,7 +44,7 @@ export default {
 """
 _RECEIPT = "installation.json"
 # OpenCode 1 adds `$schema` to a config that lacks it.
-_NOTHING_LEFT = re.compile(r'\s*\{\s*("\$schema": "https://opencode.ai/config.json",?\s*)?\}\s*')
+_NOTHING_LEFT = re.compile(r'\s*(\{\s*("\$schema": "https://opencode.ai/config.json",?\s*)?\}\s*)?')
 
 
 class Receipt(BaseModel):
@@ -57,6 +55,7 @@ class Receipt(BaseModel):
     config: Path | None = None
     key: str = RULE_LIST
     added_key: bool = False
+    added_object: bool = False
     added_file: bool = False
 
 
@@ -124,14 +123,15 @@ def plan_install(locations: Locations, *, review: bool) -> InstallPlan:
     wanted = _REVIEW_RULES_UNDER[receipt.key]
     if not (missing := lacking(document, receipt.key, wanted)):
         note = (
-            f"{locations.abbreviate(document.path)} gets no review rules: its `permission` is one "
-            "word for everything, which would outrank them. Remove it and install again."
+            f"{locations.abbreviate(document.path)} gets no review rules: "
+            'its `"permission": "allow"` would outrank them. Remove that and install again.'
         )
-        is_one_word = isinstance(document.value.get(receipt.key), str)
-        return InstallPlan(locations.plugin, receipt, None, note * is_one_word)
+        allows_all = document.value.get(RULE_OBJECT) == "allow"
+        return InstallPlan(locations.plugin, receipt, None, note * allows_all)
     receipt.rules = [rule for rule in wanted if rule in missing or rule in earlier.rules]
     receipt.config = document.path
     receipt.added_key |= receipt.key not in document.value
+    receipt.added_object |= document.is_blank
     receipt.added_file |= not document.path.exists()
     after = with_rules_first(document, receipt.key, missing).text
     return InstallPlan(locations.plugin, receipt, ConfigChange(document.path, document.text, after))
@@ -164,4 +164,6 @@ def _removal(receipt: Receipt) -> ConfigChange | None:
     after = without_rules(before, receipt.key, receipt.rules)
     if receipt.added_key:
         after = after.without_empty(receipt.key)
+    if receipt.added_object and not after.value:
+        after = Document(after.path, re.sub(r"(?m)^(\ufeff?)\{\s*\}\r?\n\Z", r"\1", after.text))
     return ConfigChange(before.path, before.text, after.text) if after != before else None

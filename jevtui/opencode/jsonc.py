@@ -30,23 +30,28 @@ class Document:
 
     @cached_property
     def value(self) -> dict[str, Any]:
-        if not self._tokens:
+        if self.is_blank:
             return {}
         try:
-            value = json5.loads(self._without_mark)
+            # The round trip joins the halves of an escaped emoji, which json5 leaves apart.
+            value = json.loads(json.dumps(json5.loads(self._without_mark)))
         except JSON5DecodeError as error:
             raise self._invalid(error) from error
-        except RecursionError as error:
-            raise JevtuiError(f"{self.path}: it is nested too deeply to be read.") from error
+        except (RecursionError, ValueError) as error:
+            raise JevtuiError(f"{self.path}: a value is nested too deeply, or too long.") from error
         if not isinstance(value, dict):
             raise JevtuiError(f"{self.path}:1: the config should be one JSON object.")
         return value
+
+    @property
+    def is_blank(self) -> bool:
+        return not self._tokens
 
     def with_first(self, key: str, members: Sequence[Any] | dict[str, Any]) -> Self:
         """Put members at the start of the list or object at `key`, which is made if need be."""
         text, tokens = self.text, self._tokens
         newline = "\r\n" if "\r\n" in text else "\n"
-        if not tokens:
+        if self.is_blank:
             separator = newline if text.strip(BYTE_ORDER_MARK) and not text.endswith("\n") else ""
             return replace(self, text=f"{text}{separator}{{}}{newline}").with_first(key, members)
         if isinstance(members, dict):
@@ -128,5 +133,8 @@ class Document:
         return re.sub(f"^{BYTE_ORDER_MARK}", " ", self.text)
 
     def _invalid(self, error: JSON5DecodeError) -> JevtuiError:
-        line = self.text.count("\n", 0, getattr(error, "index", None) or len(self.text)) + 1
+        # With no token to blame, either a character is illegal or the text ends too soon.
+        illegal = re.search(r"at index (\d+)$", error.msg)
+        at = error.index if error.token else int(illegal[1]) if illegal else len(self.text)
+        line = self.text.count("\n", 0, at) + 1
         return JevtuiError(f"{self.path}:{line}: this is not valid JSON. Mend it, then try again.")

@@ -9,14 +9,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
+from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array, InlineTable
 
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly, replace_whole
 from jevtui.protocol.messages import AllowRule
-from jevtui.settings.loading import load_settings, parse_settings
+from jevtui.settings.loading import parse_settings
 from jevtui.settings.models import Rule, real_folder
+from jevtui.settings.schema import Keys, spelled_out, type_at
+
+RULES = ("approvals", "permissions")
 
 
 class Change(NamedTuple):
@@ -24,14 +28,73 @@ class Change(NamedTuple):
     after: str
 
 
+class _Draft:
+    """The file's tables, as seen from its top or from a project's table."""
+
+    def __init__(self, text: str, project: str | None, *, inline: bool) -> None:
+        self.document = tomlkit.parse(text.removeprefix(BYTE_ORDER_MARK))
+        self._inline = inline
+        self._above: Keys = ()
+        if project:
+            real = real_folder(project)
+            names = (n for n in self.document.get("projects", {}) if real_folder(n) == real)
+            self._above = ("projects", next(names, real))
+
+    def table(self, keys: Keys) -> Any:
+        """Makes it if need be, and keeps what a shorthand in its place said."""
+        table: Any = self.document
+        inline, keys = self._inline, self._above + keys
+        for depth, key in enumerate(keys, start=1):
+            if not isinstance(existing := table.get(key), dict):
+                said = {} if existing is None else spelled_out(keys[:depth], table.unwrap()[key])
+                if said is None:
+                    raise JevtuiError(f"{'.'.join(keys[:depth])} is not a table.")
+                inline |= isinstance(table, InlineTable)
+                fresh = tomlkit.inline_table() if inline else tomlkit.table()
+                fresh.update({name: value for name, value in said.items() if value is not None})
+                table[key] = fresh
+            table = table[key]
+        return table
+
+    def set(self, keys: Keys, value: Any) -> None:
+        """A table, or a shorthand for one, is merged into the table that is there."""
+        parent = self.table(keys[:-1])
+        members = value if isinstance(value, dict) else spelled_out(self._above + keys, value)
+        is_table = isinstance(value, dict) or isinstance(parent.get(keys[-1]), dict)
+        if is_table and members and None not in members.values():
+            for key, member in members.items():
+                self.set((*keys, key), member)
+        else:
+            parent[keys[-1]] = value
+
+    def add_rules(self, rules: Sequence[Mapping[str, object]], *, first: bool) -> None:
+        approvals = self.table(RULES[:-1])
+        if "permissions" not in approvals:
+            approvals["permissions"] = tomlkit.array().multiline(True)
+        permissions = approvals["permissions"]
+        for position, rule in enumerate(rules, start=0 if first else len(permissions)):
+            entry = tomlkit.inline_table() if isinstance(permissions, Array) else tomlkit.table()
+            entry.update(rule)
+            permissions.insert(position, entry)
+
+    def means_what_it_says(self) -> bool:
+        try:
+            return tomllib.loads(self.document.as_string()) == self.document.unwrap()
+        except tomllib.TOMLDecodeError:
+            return False
+
+
 def set_value(path: Path, key: str, value: str, project: str | None = None) -> Change:
     """Set a dotted key. The value is read as TOML, or else taken as a string."""
+    keys = _split_key(key)
     try:
-        parsed = tomlkit.value(value)
+        parsed = tomlkit.value(value).unwrap()
     except TOMLKitError:
-        parsed = tomlkit.string(value)
-    *parents, last = _split_key(key)
-    return _edit(path, project, parents, lambda table: table.update({last: parsed}))
+        parsed = value
+    # `1.13` is a model's name.
+    if type_at(keys) in (str, str | None) and not isinstance(parsed, str):
+        parsed = value
+    return _edit(path, project, lambda draft: draft.set(keys, parsed), may_mend=True)
 
 
 def set_trust(path: Path, project: str, *, trusted: bool) -> Change:
@@ -39,28 +102,22 @@ def set_trust(path: Path, project: str, *, trusted: bool) -> Change:
         raise JevtuiError(
             f"{project} holds all of your files, so it cannot be trusted. Trust a project's folder."
         )
-    return _edit(path, project, [], lambda table: table.update(trusted=trusted))
+    return _edit(path, project, lambda draft: draft.set(("trusted",), trusted))
 
 
 def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> Change:
-    def add(approvals: Any) -> None:
-        if "permissions" not in approvals:
-            approvals["permissions"] = tomlkit.array().multiline(True)
-        permissions = approvals["permissions"]
-        for rule in rules:
-            entry = tomlkit.inline_table() if isinstance(permissions, Array) else tomlkit.table()
-            entry.update(action=rule.action, resource=rule.resource, effect="allow")
-            permissions.append(entry)
-
-    return _edit(path, project, ["approvals"], add)
+    written = [{"action": r.action, "resource": r.resource, "effect": "allow"} for r in rules]
+    return _edit(path, project, lambda draft: draft.add_rules(written, first=False))
 
 
 def set_bars(path: Path, project: str | None, bars: Mapping[str, float]) -> Change:
-    return _edit(path, project, ["approvals", "minConfidence"], lambda table: table.update(bars))
+    keys = ("approvals", "minConfidence")
+    return _edit(path, project, lambda draft: draft.table(keys).update(bars))
 
 
 def remove_rule(path: Path, project: str | None, rule: Rule) -> Change:
-    def remove(approvals: Any) -> None:
+    def remove(draft: _Draft) -> None:
+        approvals = draft.table(RULES[:-1])
         permissions = approvals.get("permissions", [])
         written = [Rule.model_validate(entry.unwrap()) for entry in permissions]
         if rule not in written:
@@ -69,54 +126,68 @@ def remove_rule(path: Path, project: str | None, rule: Rule) -> Change:
         if not permissions:
             del approvals["permissions"]
 
-    load_settings(path)
-    return _edit(path, project, ["approvals"], remove)
+    return _edit(path, project, remove)
+
+
+def with_values(text: str, path: Path, project: str | None, values: Mapping[Keys, Any]) -> str:
+    """The text with these settings. Rules go before those that are there, which so still win."""
+
+    def add(draft: _Draft) -> None:
+        for keys, value in values.items():
+            if keys == RULES:
+                draft.add_rules(value, first=True)
+            else:
+                draft.set(keys, value)
+
+    return _edited(text, path, project, add, may_mend=False)
+
+
+def apply(path: Path, change: Change) -> None:
+    with _locked(path):
+        if read_exactly(path) != change.before:
+            raise JevtuiError("The config has changed since, so nothing was written.")
+        replace_whole(path, change.after)
 
 
 def undo(path: Path, change: Change) -> None:
-    with _locked(path):
-        if read_exactly(path) != change.after:
-            raise JevtuiError("The config has changed since, so this cannot be undone.")
-        replace_whole(path, change.before)
+    apply(path, Change(change.after, change.before))
 
 
 def _edit(
-    path: Path, project: str | None, keys: list[str], change: Callable[[Any], None]
+    path: Path, project: str | None, change: Callable[[_Draft], None], *, may_mend: bool = False
 ) -> Change:
-    """Apply `change` to the table at `keys`, in the project's table if one is named."""
     with _locked(path):
         text = read_exactly(path)
-        # Under a dotted key, tomlkit writes a new table's header where it captures other keys.
-        for inline in (False, True):
-            try:
-                document = tomlkit.parse(text.removeprefix(BYTE_ORDER_MARK))
-            except TOMLKitError:
-                parse_settings(text, path)
-                raise
-            above = _project_keys(document, project) if project else []
-            change(_table_at(document, above + keys, inline=inline))
-            if _means_what_it_says(document):
-                break
-        else:
-            raise JevtuiError(
-                f"{path} is laid out in a way that jevtui cannot edit. Edit it by hand."
-            )
-        changed = document.as_string()
-        if "\r\n" in text:
-            changed = changed.replace("\r\n", "\n").replace("\n", "\r\n")
-        try:
-            parse_settings(changed, path)
-        except JevtuiError as error:
-            raise JevtuiError(f"Nothing was changed. {error}") from error
+        changed = _edited(text, path, project, change, may_mend=may_mend)
         replace_whole(path, changed)
     return Change(text, changed)
 
 
-def _means_what_it_says(document: tomlkit.TOMLDocument) -> bool:
+def _edited(
+    text: str, path: Path, project: str | None, change: Callable[[_Draft], None], *, may_mend: bool
+) -> str:
     try:
-        return tomllib.loads(document.as_string()) == document.unwrap()
-    except tomllib.TOMLDecodeError:
-        return False
+        parse_settings(text, path)
+    except JevtuiError as error:
+        # Only a value that is named in full can be put right in a config of unknown shape.
+        if project or not may_mend or not isinstance(error.__cause__, ValidationError):
+            raise
+    # Under a dotted key, tomlkit writes a new table's header where it captures other keys.
+    for inline in (False, True):
+        draft = _Draft(text, project, inline=inline)
+        change(draft)
+        if draft.means_what_it_says():
+            break
+    else:
+        raise JevtuiError(f"{path} is laid out in a way that jevtui cannot edit. Edit it by hand.")
+    changed = draft.document.as_string()
+    if "\r\n" in text:
+        changed = changed.replace("\r\n", "\n").replace("\n", "\r\n")
+    try:
+        parse_settings(changed, path)
+    except JevtuiError as error:
+        raise JevtuiError(f"Nothing was changed. {error}") from error
+    return changed
 
 
 @contextmanager
@@ -124,7 +195,7 @@ def _locked(path: Path) -> Iterator[None]:
     # The folder is locked because the file itself gets replaced.
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(Path(os.path.realpath(path)).parent, os.O_RDONLY)
     except OSError as error:
         raise JevtuiError(f"{path}: cannot be written: {error.strerror}.") from error
     try:
@@ -134,42 +205,15 @@ def _locked(path: Path) -> Iterator[None]:
         os.close(folder)
 
 
-def _split_key(key: str) -> list[str]:
+def _split_key(key: str) -> Keys:
     try:
-        level = tomllib.loads(f"{key} = 0")
-    except tomllib.TOMLDecodeError as error:
-        raise JevtuiError(f"{key!r} is not a key. Write one like approvals.onGate.") from error
+        level: object = tomllib.loads(f"{key} = 0")
+    except tomllib.TOMLDecodeError:
+        level = {}
     keys = []
-    while isinstance(level, dict):
-        name, level = next(iter(level.items()))
+    while isinstance(level, dict) and len(level) == 1:
+        [(name, level)] = level.items()
         keys.append(name)
-    return keys
-
-
-def _project_keys(document: tomlkit.TOMLDocument, project: str) -> list[str]:
-    real = real_folder(project)
-    spellings = (name for name in document.get("projects", {}) if real_folder(name) == real)
-    return ["projects", next(spellings, real)]
-
-
-def _table_at(document: tomlkit.TOMLDocument, keys: Sequence[str], *, inline: bool) -> Any:
-    table: Any = document
-    for key in keys:
-        existing = table.get(key)
-        if not isinstance(existing, dict):
-            inline |= isinstance(table, InlineTable)
-            fresh = tomlkit.inline_table() if inline else tomlkit.table()
-            fresh.update(_spell_out(key, existing))
-            table[key] = fresh
-        table = table[key]
-    return table
-
-
-def _spell_out(key: str, shorthand: object) -> dict[str, object]:
-    if shorthand is None:
-        return {}
-    if key == "approvals":
-        return {"enabled": shorthand}
-    if key == "minConfidence":
-        return {"approve": shorthand, "refuse": shorthand}
-    raise JevtuiError(f"{key} is a single value and has no keys of its own.")
+    if level != 0:
+        raise JevtuiError(f"{key!r} is not a key. Write one like approvals.onGate.")
+    return tuple(keys)

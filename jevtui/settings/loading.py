@@ -1,7 +1,6 @@
 """Reads the config file, and keeps the last good one in force when it breaks."""
 
 import os
-import re
 import tomllib
 from pathlib import Path
 
@@ -14,6 +13,9 @@ from jevtui.settings.models import Settings
 
 
 def load_settings(path: Path) -> Settings:
+    # Taking that for "no config" would drop the person's deny rules without a word.
+    if os.path.islink(path) and not os.path.exists(path):
+        raise JevtuiError(f"{path} is a link to {os.readlink(path)}, which is not there.")
     return parse_settings(read_exactly(path), path)
 
 
@@ -22,9 +24,11 @@ def parse_settings(text: str, path: Path) -> Settings:
     try:
         return Settings.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = place[1] if place else len(text.splitlines())
-        raise JevtuiError(scrub(f"{path}:{line}: this is not valid TOML: {error}")) from error
+        from jevtui.settings.mistakes import describe_bad_toml
+
+        raise JevtuiError(scrub(describe_bad_toml(error, text, path))) from error
+    except RecursionError as error:
+        raise JevtuiError(f"{path}: it is nested too deeply to be read.") from error
     except ValidationError as error:
         from jevtui.settings.mistakes import describe_mistakes
 
@@ -55,5 +59,5 @@ class LiveSettings:
         try:
             stat = os.stat(self.path)
         except OSError as error:
-            return error.errno
+            return error.errno, os.path.islink(self.path)
         return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

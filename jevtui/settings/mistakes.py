@@ -2,19 +2,34 @@
 
 import difflib
 import re
+import tomllib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from tomlkit.items import AoT, Table
 
-from jevtui.settings import models
+from jevtui.settings.schema import fields_of, spelled_out, table_at
 
 _MARKER = "jevtui-mistake-is-here"
+_SHORTHANDS = {"true, false": False, "a number": 0.5, "a text": "text"}
 _KNOWN_BY_ANOTHER_NAME = {"deny": "refuse", "mode": "onApprove and onRefuse"}
+
+
+def describe_bad_toml(error: tomllib.TOMLDecodeError, text: str, path: Path) -> str:
+    lines = text.split("\n")
+    place = re.search(r"at line (\d+), column (\d+)", str(error))
+    line = int(place[1]) if place else len(text.splitlines())
+    found = lines[line - 1][int(place[2]) - 1 :][:1] if place else ""
+    # A word processor's quotes and spaces look just like the right ones.
+    odd = "" if found.isascii() else f". That is a {unicodedata.name(found, 'stray sign').lower()}."
+    if re.search("\r(?!\n)", lines[line - 1] + "\n"):
+        odd = ". Save it with LF or CRLF line endings."
+    return f"{path}:{line}: this is not valid TOML: {error}{odd}"
 
 
 def describe_mistakes(error: ValidationError, text: str, path: Path) -> str:
@@ -23,26 +38,31 @@ def describe_mistakes(error: ValidationError, text: str, path: Path) -> str:
         line, keys = _locate(text, mistake["loc"])
         name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)[1:]
         # A value that fits no type of a union is reported once for each.
-        lines.setdefault(name + mistake["type"][:7], f"{path}:{line}: {name}: {_cause(mistake)}")
+        lines.setdefault(name + mistake["type"][:7], f"{path}:{line}: {name}: {cause_of(mistake)}")
     return "\n".join(lines.values())
 
 
-def _cause(mistake: ErrorDetails) -> str:
+def cause_of(mistake: ErrorDetails) -> str:
     location = mistake["loc"]
     if mistake["type"] == "missing":
         return f"{location[-1]} is missing."
     if mistake["type"] == "extra_forbidden":
-        key, known = str(location[-1]), _keys_beside(location)
+        key, known = str(location[-1]), _keys_at(location[:-1])
         if key in _KNOWN_BY_ANOTHER_NAME and location[-2:-1] in [
             ("approvals",),
             ("minConfidence",),
         ]:
             return f"unknown key. Use {_KNOWN_BY_ANOTHER_NAME[key]}."
-        if key in _keys_beside(("approvals", key)):
+        if key in _keys_at([]) and len(location) > 1:
+            return "unknown key here. It belongs at the top of the file, above the first table."
+        if key in _keys_at(["approvals"]) and key != "enabled":
             return "unknown key here. It belongs under [approvals]."
         return "unknown key." + (_suggest(key, known) or f" Known here: {', '.join(known)}.")
     if mistake["type"] == "model_type":
-        return f"should be a table, not {mistake['input']!r}."
+        keys = [str(key) for key in location]
+        forms = [form for form, sample in _SHORTHANDS.items() if spelled_out(keys, sample)]
+        table = f"a table with any of {', '.join(_keys_at(location))}"
+        return f"should be {' or '.join([*forms, table])}, not {mistake['input']!r}."
     message = mistake["msg"].removeprefix("Input ").removeprefix("Value error, ")
     if mistake["type"] == "literal_error":
         choices = re.findall(r"'([^']+)'", message)
@@ -55,14 +75,8 @@ def _suggest(word: str, known: list[str]) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
-def _keys_beside(location: Sequence[str | int]) -> list[str]:
-    kind: Any = models.Settings
-    for key in location[:-1]:
-        if arguments := get_args(kind):
-            kind = arguments[-1]
-        else:
-            kind = next(f.annotation for f in kind.model_fields.values() if f.alias == key)
-    return [field.alias for field in kind.model_fields.values()]
+def _keys_at(location: Sequence[str | int]) -> list[str]:
+    return list(fields_of(table)) if (table := table_at(location)) else []
 
 
 def _locate(text: str, location: Sequence[str | int]) -> tuple[int, list[str | int]]:
@@ -76,7 +90,9 @@ def _locate(text: str, location: Sequence[str | int]) -> tuple[int, list[str | i
     keys: list[str | int] = []
     key: Any
     for key in location:
-        if not (isinstance(key, int) or (isinstance(item, dict) and key in item)):
+        if not (isinstance(item, list) and isinstance(key, int)) and not (
+            isinstance(item, dict) and key in item
+        ):
             break
         parent, item = item, item[key]
         keys.append(key)
