@@ -4,8 +4,9 @@ import re
 
 HANDLE_LENGTH = 6
 STUB = re.compile(rf"\[pruned[a-z ,]{{0,40}}; jev_recall ([0-9a-z]{{{HANDLE_LENGTH}}})\]")
+GAP = re.compile(r"\[…(\d{1,9})\]")
 # A gap fills its line, which in a diff or a replacement may have a sign or an indent.
-_MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*\[…\d+\](?=\r?$)|\[…\d+ chars\]")
+_MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*{GAP.pattern}(?=\r?$)|\[…\d+ chars\]")
 
 
 def stub(handle: str, note: str = "") -> str:

@@ -1,0 +1,128 @@
+"""How likely the agent is to need each passage and each telling line of a result.
+
+Text is worth keeping for what it alone holds: a line or a name that is also in a message, a call's
+input or a newer result counts for nothing. Words are bytes here, because those split much faster.
+"""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Sequence
+from itertools import repeat
+
+from jevtui.features.compaction.excerpt import Excerpt
+from jevtui.features.compaction.history import Call, Entry, Said
+
+PASSAGE_LINES = 6
+# What a line is worth for holding something new. A plain word is the unit.
+_WORD, _COMPOUND_NAME, _PATH, _ERROR = 1.0, 2.0, 1.0, 3.0
+_LINE_OF_FILE, _LINE_OF_OUTPUT, _ANY_PASSAGE = 0.3, 0.1, 0.02
+_BY_FIRST_WORD = {
+    **dict.fromkeys(b"import from use include require".split(), 4.0),
+    **dict.fromkeys(b"class def export fn func function interface pub struct type".split(), 1.5),
+}
+# A passage shares its worth with the telling lines in it, which are offered by themselves too.
+_PASSAGE_SHARE = 0.4
+_AGE_DECAY, _FILE_AGE_DECAY, _SIZE_DECAY = 0.5, 0.25, 0.15
+# A name that keeps coming up in the newest results is worth more.
+_RECURRENCE, _RECENT_CALLS, _RECENT_CHARACTERS = 0.7, 60, 200_000
+_SHORTEST_NAME, _SHORTEST_LINE, _GAP_COST = 4, 8, 7
+
+_WORD_BYTES = (string.ascii_letters + string.digits + "_\n").encode()
+_ONLY_WORDS = bytes(byte if byte in _WORD_BYTES or byte > 127 else 32 for byte in range(256))
+_FILE_NAME = re.compile(r"(?<![\w-])[\w-]+\.[a-z]{1,4}\b")
+_A_PATH = re.compile(r"(?<![\w.@-])[\w.@-]+(?:/[\w.@-]+)+")
+_SHOWS_FILE = re.compile(r"(?:^|&& |; )(?:cat|sed|nl|head|tail) ")
+_AN_ERROR = re.compile(r"(?:rror|xception|ERROR|panic|fatal)(?:[:\[]| [A-Z])|FAIL")
+
+# What it is worth for each character, the call's place, its first line, and the line after it.
+Offer = tuple[float, int, int, int]
+
+
+class Appraiser:
+    """Must be shown the results newest first."""
+
+    def __init__(self, history: Sequence[Entry]) -> None:
+        calls = [each for each in history if isinstance(each, Call)]
+        lasting = [each.text if isinstance(each, Said) else each.arguments for each in history]
+        self._lines: set[bytes] = set()
+        self._words: set[bytes] = set()
+        self._paths: set[str] = set()
+        for text in (*lasting, *(call.text for call in calls if call.pinned)):
+            lines = set(_bare_lines(text)) - self._lines
+            self._lines |= lines
+            self._words.update(b" ".join(lines).split())
+        newest = "\n".join(call.text for call in calls[-_RECENT_CALLS:])[-_RECENT_CHARACTERS:]
+        uses = Counter(b" ".join(_bare_lines(newest)).split())
+        self._recurring = {word: count**_RECURRENCE for word, count in uses.items() if count > 1}
+        self._newest = len(calls) - 1
+        self._files = [_FILE_NAME.findall(call.path or call.subject[:300]) for call in calls]
+        self._last_use = {name: place for place, names in enumerate(self._files) for name in names}
+
+    def offers(self, place: int, excerpt: Excerpt, factor: float) -> list[Offer]:
+        weight = factor * self._weight(place, excerpt.call)
+        worths, telling = self._appraise(excerpt)
+        ends = excerpt.offsets
+        offers = [
+            (weight * worths[n] / (ends[n + 1] - ends[n] + _GAP_COST), place, n, n + 1)
+            for n in telling
+        ]
+        weight *= _PASSAGE_SHARE
+        starts = range(0, len(worths), PASSAGE_LINES)
+        for start, end in zip(starts, [*starts[1:], len(worths)], strict=False):
+            worth = sum(worths[start:end], _ANY_PASSAGE)
+            length = ends[end] - ends[start] + _GAP_COST
+            offers.append((weight * worth / length, place, start, end))
+        return offers
+
+    def _weight(self, place: int, call: Call) -> float:
+        """An old result stays valuable while the agent is still working on its file."""
+        last_use = max((self._last_use[name] for name in self._files[place]), default=place)
+        return float(
+            (2 + self._newest - place) ** -_AGE_DECAY
+            * (2 + self._newest - last_use) ** -_FILE_AGE_DECAY
+            * (500 + len(call.text)) ** -_SIZE_DECAY
+        )
+
+    def _appraise(self, excerpt: Excerpt) -> tuple[list[float], list[int]]:
+        """Each line's worth, and the lines that are worth keeping without their neighbours."""
+        call, lines = excerpt.call, excerpt.lines
+        shows_file = call.tool == "read" or _SHOWS_FILE.search(call.subject[:200])
+        plain = _LINE_OF_FILE if shows_file else _LINE_OF_OUTPUT
+        seen, known = self._lines, self._words
+        worths, telling = [0.0] * len(lines), []
+        for number, bare in enumerate(_bare_lines("\n".join(lines))):
+            if bare in seen or not bare:
+                continue
+            seen.add(bare)
+            words = bare.split()
+            worth = plain if len(bare) >= _SHORTEST_LINE else 0
+            if not known.issuperset(words):
+                for word in words:
+                    if word not in known:
+                        known.add(word)
+                        if len(word) >= _SHORTEST_NAME and not word[:1].isdigit():
+                            is_plain = word.isalpha() and word[1:].islower()
+                            kind = _WORD if is_plain else _COMPOUND_NAME
+                            worth += kind * self._recurring.get(word, 1)
+            if not shows_file:
+                worth += self._worth_as_output(lines[number])
+            if words[0] in _BY_FIRST_WORD:
+                worth *= _BY_FIRST_WORD[words[0]]
+            worths[number] = worth
+            if worth >= _WORD:
+                telling.append(number)
+        return worths, telling
+
+    def _worth_as_output(self, line: str) -> float:
+        worth = _ERROR if _AN_ERROR.search(line) else 0
+        if "/" in line and (path := _A_PATH.search(line)) and path[0] not in self._paths:
+            self._paths.add(path[0])
+            worth += _PATH
+        return worth
+
+
+def _bare_lines(text: str) -> list[bytes]:
+    """Each line's words, without the number that `read` or `grep -n` put before it."""
+    lines = text.encode(errors="replace").translate(_ONLY_WORDS).split(b"\n")
+    return list(map(bytes.lstrip, map(bytes.rstrip, lines), repeat(b" 0123456789")))
