@@ -20,6 +20,7 @@ from jevtui.cli import (
     install,
     log,
     requests,
+    screen,
     scrub,
 )
 from jevtui.cli.output import database_option
@@ -47,6 +48,9 @@ class _Commands(click.Group):
         check.check,
         compact.compact,
         find.find,
+        screen.release,
+        screen.screen,
+        screen.withheld,
         scrub.scrub,
         demo.demo,
         config.config,

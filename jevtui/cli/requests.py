@@ -39,6 +39,7 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
         )
         lines = [verdict["reason"], card["loses"] and f"Would lose: {card['loses']}"]
         lines += [f"In {locations.abbreviate(Path(verdict['project'], card['workdir']))}"]
+        lines += [card["canReveal"] and "Approving runs it redacted, unless you add --reveal."]
         for line in filter(None, lines + card["detail"].splitlines()):
             say(f"{'':16}{line}")
     if not as_json and not shown:
@@ -49,12 +50,15 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("request_id", metavar="ID")
+@click.option("--reveal", is_flag=True, help="Let the agent read its secrets unredacted.")
 @click.pass_obj
-def approve(locations: "Locations", request_id: str) -> None:
+def approve(locations: "Locations", request_id: str, reveal: bool) -> None:
     """Let a waiting request run, or grant a timed-out one for the agent's next try."""
     from jevtui.client.commands import call
 
-    verdict = call(locations, "approval.answer", id=request_id, choice="approve")
+    verdict = call(
+        locations, "approval.answer", id=request_id, choice="reveal" if reveal else "approve"
+    )
     done = "Approved" if verdict["effect"] == "allow" else "Granted for the agent's next try"
     say(f"{done}: {one_line(verdict['subject'])}")
 

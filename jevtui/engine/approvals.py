@@ -10,8 +10,10 @@ from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.cards import card_for
 from jevtui.features.approvals.explanation import explain
+from jevtui.features.approvals.exposure import exposure_of
 from jevtui.features.approvals.ladder import Ladder, Ruling, allows
 from jevtui.features.approvals.sessions import STOP, Sessions, message_for_agent
+from jevtui.features.feature import MAX_STORED_CHARACTERS
 from jevtui.processes import require_person
 from jevtui.protocol.messages import (
     Answer,
@@ -23,8 +25,11 @@ from jevtui.protocol.messages import (
     Empty,
     Ending,
     Explanation,
+    Exposure,
+    Glance,
     HostReply,
     Notice,
+    Step,
     Trust,
     Verdict,
     Withdrawal,
@@ -36,7 +41,6 @@ from jevtui.text import elide, one_line
 
 # Nobody reads and answers a prompt faster than this; `--auto` takes a few milliseconds.
 FASTEST_PERSON_MS = 400
-MAX_STORED_CHARACTERS = 4000
 ANSWERED_ASKS_KEPT = 50
 
 
@@ -69,19 +73,25 @@ class Approvals:
         started = time.perf_counter()
         session = self._sessions[request.session]
         interruptions = session.interruptions
-        ladder, ruling = await self._approver.assess(
+        ladder, ruling = assessment = await self._approver.assess(
             request, client, host_answers_asks=session.host_answers_asks
         )
         if ruling is None:
             return None
-        if ruling.effect in ("ask", "hold") and self.holds.take_grant(request):
+        exposure = exposure_of(ladder.case, is_gated=ruling.step is Step.SECRET_GATE)
+        if ruling.effect in ("ask", "hold") and (grant := self.holds.take_grant(request)):
+            exposure = grant.exposure
             ruling = Ruling("allow", "person", ruling.step, f"You granted it once. {ruling.reason}")
         verdict = _verdict(ladder, ruling, time.perf_counter() - started)
         hints = session.new_hints(ladder.hints, verdict.effect)
         if verdict.effect in ("allow", "deny"):
             self._feed.record(verdict, durably=ladder.project.approvals.stats)
         else:
-            wait = Wait(card_for(ladder, ruling, verdict), ladder, client)
+            card = card_for(ladder, ruling, verdict)
+            card.can_reveal = bool(exposure and (exposure.files or exposure.whole))
+            if not assessment.is_liftable:
+                card.always, card.trust_would_allow, card.verdict.rule = (), False, ""
+            wait = Wait(card, ladder, client, exposure, assessment.is_liftable)
             self.holds.open(wait)
             if client.is_closed or session.interruptions != interruptions:
                 self.holds.end(wait, "withdrawn", "host", "It was interrupted.")
@@ -89,11 +99,17 @@ class Approvals:
                 client.notify("notice", self._held_notice(verdict))
             if verdict.effect == "hold" or wait.ended.done():
                 verdict = await wait.ended
+                exposure = wait.exposure
                 hints += session.new_hints(ladder.hints, verdict.effect)
         assert verdict.effect != "hold"
         message = self._conclude(client, verdict)
         return Decision(
-            id=verdict.id, effect=verdict.effect, by=verdict.by, message=message, hints=hints
+            id=verdict.id,
+            effect=verdict.effect,
+            by=verdict.by,
+            message=message,
+            hints=hints,
+            exposure=exposure,
         )
 
     async def _explain(self, client: Caller, request: ApprovalRequest) -> Explanation:
@@ -111,6 +127,7 @@ class Approvals:
     def _conclude(self, client: Caller, verdict: Verdict) -> str:
         """Count an outcome against its session, and word it for the agent."""
         message = message_for_agent(verdict)
+        client.notify("verdict.reached", _glance(verdict))
         if not self._sessions[verdict.session].must_stop_after(verdict):
             return message
         alert = Notice(
@@ -160,6 +177,11 @@ class Approvals:
             add_allow_rules(
                 self._settings.path, wait.ladder.case.request.workspace, wait.card.always
             )
+        if answer.choice == "reveal":
+            if not wait.card.can_reveal:
+                raise JevtuiError("This request reads no secret, so there is nothing to reveal.")
+            wait.exposure = Exposure(revealed=True)
+            answer.reason = answer.reason or "Revealed to the agent."
         ending: Ending = "denied" if answer.choice == "deny" else "approved"
         self._settle(wait, ending, "person", elide(scrub(answer.reason), MAX_STORED_CHARACTERS))
         if answer.choice == "always":
@@ -179,7 +201,7 @@ class Approvals:
             return
         for wait in self.holds.waiting:
             case = wait.ladder.case
-            if allows(case, settings.for_project(case.request.workspace)):
+            if wait.is_liftable and allows(case, settings.for_project(case.request.workspace)):
                 self._settle(wait, "approved", "person", "Your new rule or trust allows it.")
 
     def _settle(self, wait: Wait, ending: Ending, by: Decider, note: str) -> None:
@@ -190,8 +212,24 @@ class Approvals:
             if len(self._answered_asks) > ANSWERED_ASKS_KEPT:
                 self._answered_asks.popitem(last=False)
             message = self._conclude(wait.owner, wait.verdict)
-            answered = Answered(id=wait.verdict.id, approved=ending == "approved", message=message)
+            answered = Answered(
+                id=wait.verdict.id,
+                approved=ending == "approved",
+                message=message,
+                exposure=wait.exposure,
+            )
             wait.owner.notify("approval.answered", answered)
+
+
+def _glance(verdict: Verdict) -> Glance:
+    return Glance(
+        id=verdict.id,
+        session=verdict.session,
+        effect=verdict.effect,
+        by=verdict.by,
+        subject=one_line(verdict.subject[:200]),
+        reason=one_line(verdict.reason),
+    )
 
 
 def _verdict(ladder: Ladder, ruling: Ruling, seconds: float) -> Verdict:

@@ -3,11 +3,20 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from jevtui.engine.feed import Feed
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.ladder import Ladder
-from jevtui.protocol.messages import ApprovalRequest, Card, Closed, Decider, Ending, Verdict
+from jevtui.protocol.messages import (
+    ApprovalRequest,
+    Card,
+    Closed,
+    Decider,
+    Ending,
+    Exposure,
+    Verdict,
+)
 from jevtui.protocol.methods import Caller
 
 # How long a hold that timed out can be granted, and how long the grant then lasts.
@@ -24,6 +33,8 @@ class Wait:
     card: Card
     ladder: Ladder
     owner: Caller
+    exposure: Exposure | None
+    is_liftable: bool
     ended: asyncio.Future[Verdict] = field(default_factory=asyncio.Future)
     timer: asyncio.TimerHandle | None = None
 
@@ -32,11 +43,16 @@ class Wait:
         return self.card.verdict
 
 
+class Grant(NamedTuple):
+    until: float
+    exposure: Exposure | None
+
+
 class Holds:
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._waits: dict[str, Wait] = {}
-        self._grants: dict[object, float] = {}
+        self._grants: dict[object, Grant] = {}
 
     @property
     def all(self) -> list[Wait]:
@@ -48,7 +64,7 @@ class Holds:
 
     @property
     def is_empty(self) -> bool:
-        return not self._waits and all(end < time.time() for end in self._grants.values())
+        return not self._waits and all(end < time.time() for end, _ in self._grants.values())
 
     def find(self, prefix: str) -> Wait:
         found = [wait for wait_id, wait in self._waits.items() if wait_id.startswith(prefix)]
@@ -70,7 +86,7 @@ class Holds:
     def end(self, wait: Wait, ending: Ending, by: Decider, note: str = "") -> None:
         before = wait.verdict
         if before.ending == "timeout" and ending == "approved":
-            self._grants[_identity(wait)] = time.time() + GRANT_SECONDS
+            self._grants[_identity(wait)] = Grant(time.time() + GRANT_SECONDS, wait.exposure)
         elif before.ending == "timeout" and ending == "denied":
             self._grants.pop(_identity(wait), None)
         wait.card.verdict = before.model_copy(
@@ -95,8 +111,9 @@ class Holds:
         else:
             self._close(wait)
 
-    def take_grant(self, request: ApprovalRequest) -> bool:
-        return bool(self._grants) and self._grants.pop(_request_identity(request), 0) > time.time()
+    def take_grant(self, request: ApprovalRequest) -> Grant | None:
+        grant = self._grants.pop(_request_identity(request), None)
+        return grant if grant and grant.until > time.time() else None
 
     def attendance_changed(self) -> None:
         for wait in self.waiting:

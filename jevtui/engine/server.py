@@ -18,10 +18,8 @@ from jevtui.engine.toolbox import Toolbox
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.places import Machine
-from jevtui.features.compaction.feature import Compaction
 from jevtui.features.feature import Services
-from jevtui.features.find.feature import Find
-from jevtui.features.routing.feature import Routing
+from jevtui.features.registry import all_features
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.judges import Judges
 from jevtui.ledger.reading import recent_verdicts
@@ -43,7 +41,6 @@ from jevtui.settings.loading import LiveSettings
 
 log = logging.getLogger(__name__)
 
-FEATURES = (Compaction, Find, Routing)
 PRUNE_EVERY_SECONDS = 6 * 3600
 
 
@@ -82,10 +79,12 @@ class _Engine:
             "cache.evict": Method(Eviction, self._evict),
         }
         save = partial(self._feed.record, durably=True)
-        services = Services(locations, self._settings, self._judges, save)
-        features = [feature(services) for feature in FEATURES]
-        for part in (*features, Toolbox(services, features), self._judge_health):
-            self._methods |= part.methods
+        services = Services(locations, self._settings, self._judges, save, self._feed.publish)
+        self._features = features = all_features(services)
+        self._methods |= Toolbox(services, features).methods
+        self._methods |= self._judge_health.methods
+        for feature in features:
+            self._methods |= feature.methods
 
     async def run(self, idle_seconds: float) -> None:
         loop = asyncio.get_running_loop()
@@ -131,6 +130,8 @@ class _Engine:
         self._clients.discard(client)
         self._last_used = time.monotonic()
         self._approvals.withdraw_all(client, "OpenCode went away while it waited.")
+        for feature in self._features:
+            feature.disconnected(client)
         if client in self._feed.dashboards:
             self._feed.dashboards.remove(client)
             self._approvals.holds.attendance_changed()

@@ -1,45 +1,50 @@
-"""Offers the features' tools to the agent, and runs them."""
+"""Offers the features' tools to the agent and their commands to the person, and runs them."""
 
 from collections.abc import Sequence
 
-from pydantic import JsonValue, ValidationError
+from pydantic import ValidationError
 
 from jevtui.errors import JevtuiError
-from jevtui.features.feature import Feature, Services, Tool
-from jevtui.protocol.messages import Message, Origin
+from jevtui.features.feature import Command, Feature, Services, Tool
+from jevtui.protocol.guards import Invocation, Offer, Offers
+from jevtui.protocol.messages import Origin
 from jevtui.protocol.methods import Caller, Method
+from jevtui.text import visible
 
-
-class ToolOffer(Message):
-    name: str
-    description: str
-    input: dict[str, JsonValue]
-
-
-class ToolCall(Origin):
-    name: str
-    arguments: JsonValue
+MISTAKES_NAMED = 5
 
 
 class Toolbox:
     def __init__(self, services: Services, features: Sequence[Feature]) -> None:
         self._services, self._features = services, features
         self.methods = {
-            "tool.list": Method(Origin, self._list),
-            "tool.call": Method(ToolCall, self._call),
+            "offers.list": Method(Origin, self._list),
+            "tool.call": Method(Invocation, self._call_tool),
+            "command.run": Method(Invocation, self._run_command),
         }
 
     def _tools(self, origin: Origin) -> dict[str, Tool]:
         project = self._services.project(origin.workspace)
-        return {tool.name: tool for feature in self._features for tool in feature.tools(project)}
+        return {tool.name: tool for each in self._features for tool in each.tools(project)}
 
-    async def _list(self, caller: Caller, origin: Origin) -> list[ToolOffer]:
-        return [
-            ToolOffer(name=name, description=description, input=arguments.model_json_schema())
-            for name, description, arguments, _ in self._tools(origin).values()
-        ]
+    def _commands(self, origin: Origin) -> dict[str, Command]:
+        project = self._services.project(origin.workspace)
+        features = self._features if project.commands.enabled else ()
+        return {command.name: command for each in features for command in each.commands(project)}
 
-    async def _call(self, caller: Caller, call: ToolCall) -> str:
+    async def _list(self, caller: Caller, origin: Origin) -> Offers:
+        return Offers(
+            tools=[
+                Offer(name=name, description=description, input=arguments.model_json_schema())
+                for name, description, arguments, _ in self._tools(origin).values()
+            ],
+            commands=[
+                Offer(name=name, description=description)
+                for name, description, _ in self._commands(origin).values()
+            ],
+        )
+
+    async def _call_tool(self, caller: Caller, call: Invocation) -> str:
         if not (tool := self._tools(call).get(call.name)):
             raise JevtuiError(f"{call.name} is switched off. Go on without it.")
         try:
@@ -47,7 +52,12 @@ class Toolbox:
         except ValidationError as error:
             mistakes = "; ".join(
                 f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}"
-                for each in error.errors()[:5]
+                for each in error.errors()[:MISTAKES_NAMED]
             )
             raise JevtuiError(f"Mend the arguments and call it again. {mistakes}.") from error
         return await tool.run(caller, call, arguments)
+
+    async def _run_command(self, caller: Caller, call: Invocation) -> str:
+        if not (command := self._commands(call).get(call.name)):
+            raise JevtuiError("This command is switched off.")
+        return visible(await command.run(caller, call, str(call.arguments or "").strip()))

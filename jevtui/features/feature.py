@@ -29,6 +29,14 @@ class Tool(NamedTuple):
     run: Callable[[Caller, Origin, Any], Awaitable[str]]
 
 
+class Command(NamedTuple):
+    """A slash command. What it returns is posted to the session, with no model turn."""
+
+    name: str
+    description: str
+    run: Callable[[Caller, Origin, str], Awaitable[str]]
+
+
 @dataclass(frozen=True)
 class Services:
     locations: Locations
@@ -36,6 +44,8 @@ class Services:
     judges: Judges
     # To the ledger and the dashboards.
     save: Callable[[Verdict], None]
+    # A notification to the dashboards.
+    publish: Callable[[str, object], None] = lambda method, params: None
 
     def project(self, workspace: str) -> Project:
         """The settings in force there: the defaults, while the config has never been valid."""
@@ -89,3 +99,9 @@ class Feature:
     def tools(self, project: Project) -> Sequence[Tool]:
         """Those that are switched on for this project."""
         return ()
+
+    def commands(self, project: Project) -> Sequence[Command]:
+        return ()
+
+    def disconnected(self, caller: Caller) -> None:
+        """A client has gone, and what waited for it can be let go."""

@@ -1,7 +1,9 @@
-// How the plugin's server half passes a notice to its terminal half.
+// What the plugin's server half passes to its terminal half.
+
+const OBJECT = /** @type {const} */ ({ schema: { type: "object" } })
 
 export const NOTICES = /** @type {const} */ ({
   id: "jevtui",
   methods: {},
-  events: { notice: { schema: { type: "object" } } },
+  events: { notice: OBJECT, verdict: OBJECT, answer: OBJECT },
 })

@@ -5,10 +5,10 @@
  * @typedef {object} Ask
  * @property {string} id The engine's.
  * @property {Evaluation} evaluation
- * @property {() => void} onApproved
+ * @property {(exposure?: object) => void} onApproved
  * @property {string} [requestID] OpenCode's, once its prompt is up.
  * @property {number} [since] From when the person could have answered it.
- * @property {{approved: boolean, message: string}} [answer] Given in jevtui.
+ * @property {{approved: boolean, message: string, exposure?: object}} [answer] Given in jevtui.
  */
 
 // OpenCode sometimes evaluates a request without meaning to prompt for it.
@@ -64,7 +64,7 @@ export class Prompts {
     for (const ask of this.#asks) {
       if (ask.requestID === requestID) {
         this.#asks.delete(ask)
-        if (reply !== "reject") ask.onApproved()
+        if (reply !== "reject") ask.onApproved(ask.answer?.exposure)
         const waitedMs = time - (ask.since ?? time)
         this.#engine.notify("approval.replied", { id: ask.id, reply, waitedMs })
       } else if (ask.evaluation.sessionID === sessionID && reply !== "once") {
@@ -74,11 +74,12 @@ export class Prompts {
     }
   }
 
-  /** @param {{id: string, approved: boolean, message: string}} answer */
+  /** @param {{id: string, approved: boolean, message: string, exposure?: object}} answer */
   answered(answer) {
     const ask = [...this.#asks].find(({ id }) => id === answer.id)
     if (!ask) return
     ask.answer = answer
+    if (answer.approved) ask.onApproved(answer.exposure)
     this.#passOn(ask)
   }
 

@@ -4,6 +4,7 @@
 /** @typedef {{action: string, resource: string, effect: string}} Rule */
 /** @typedef {{action: string, resources: string[], workdir?: string, detail?: string, removes?: string[]}} Subject */
 
+export const EDITING_TOOLS = new Set(["edit", "write", "patch", "apply_patch", "multiedit"])
 const MAX_DETAIL_LENGTH = 400_000
 const BUILT_IN_RULES = ["*.env", "*.env.*"].map((resource) => ({
   action: "read",
@@ -52,6 +53,16 @@ export function evaluatedSubject({ action, resources, metadata }, tool) {
       return { action, resources: [...resources], detail }
     }
   }
+}
+
+/**
+ * What a call is about, in a line.
+ * @param {any} input
+ * @returns {string}
+ */
+export function sourceOf(input) {
+  const { url, command, query, pattern, path, filePath } = input ?? {}
+  return String(url ?? command ?? query ?? pattern ?? path ?? filePath ?? JSON.stringify(input ?? ""))
 }
 
 /**

@@ -1,22 +1,96 @@
-// The terminal half of the plugin: shows the engine's notices as toasts.
+// The terminal half of the plugin: toasts, the reason beside a prompt, and the sidebar.
 
 import { NOTICES } from "./notices.js"
 
+/** @typedef {{id: string, session: string, effect: string, by: string, subject: string, reason: string}} Verdict */
+
 const TOAST_MS = 10_000
+const VERDICTS_KEPT = 200
+const VERDICTS_SHOWN = 8
+/** @type {Record<string, [mark: string, colour: string]>} */
+const LOOKS = { allow: ["✓", "success"], ask: ["?", "warning"], deny: ["✗", "error"] }
+
+/** @param {string} name One of the modules that OpenCode's terminal lends its plugins. */
+const lent = (name) => import(`opentui:runtime-module:${encodeURIComponent(name)}`)
 
 /** @type {import("@opencode/plugin/tui").Plugin.Definition} */
 export default {
   id: "jevtui",
-  setup(ctx) {
-    return ctx.client.rpc(NOTICES).events.on("notice", ({ data }) => {
-      // One server may serve several terminals, each with sessions of its own.
-      if (!ctx.data.session.get(String(data.session))) return
-      ctx.ui.toast.show({
-        title: String(data.title),
-        message: String(data.message),
-        variant: "warning",
-        duration: TOAST_MS,
-      })
-    })
+  async setup(ctx) {
+    const { events } = ctx.client.rpc(NOTICES)
+    // One server may serve several terminals, each with sessions of its own.
+    const isOurs = (/** @type {any} */ data) => Boolean(ctx.data.session.get(data.session))
+    const stops = [
+      events.on("notice", ({ data }) => {
+        if (!isOurs(data)) return
+        const [title, message] = [String(data.title), String(data.message)]
+        ctx.ui.toast.show({ title, message, variant: "warning", duration: TOAST_MS })
+      }),
+      events.on("answer", (/** @type {any} */ { data }) => {
+        if (!isOurs(data)) return
+        // It fails if the person has answered here first.
+        ctx.data.session.form.reply({ sessionID: data.session, formID: data.form, answer: data.answer }).catch(() => {})
+      }),
+    ]
+
+    const [{ createSignal }, { createElement, insert, setProp }] = await Promise.all([
+      lent("solid-js"),
+      lent("@opentui/solid"),
+    ])
+    /** @type {[() => Verdict[], (verdicts: Verdict[]) => void]} */
+    const [verdicts, setVerdicts] = createSignal([])
+    /** @param {string} session */
+    const verdictsOf = (session) =>
+      verdicts().filter((each) => ctx.data.session.root(each.session) === ctx.data.session.root(session))
+
+    /**
+     * @param {string} tag
+     * @param {object} props
+     * @param {unknown} children
+     */
+    function element(tag, props, children) {
+      const node = createElement(tag)
+      for (const [name, value] of Object.entries(props)) setProp(node, name, value)
+      insert(node, children)
+      return node
+    }
+
+    /** @type {(verdict: Verdict, text: string, props: object) => unknown} */
+    const line = ({ effect }, text, props) => {
+      const [mark, colour] = LOOKS[effect]
+      const fg = /** @type {any} */ (ctx.theme).text.feedback[colour].base
+      return element("text", { fg, ...props }, `${mark} ${text}`)
+    }
+
+    stops.push(
+      events.on("verdict", (/** @type {any} */ { data }) => {
+        if (!isOurs(data)) return
+        setVerdicts([...verdicts().filter(({ id }) => id !== data.id), data].slice(-VERDICTS_KEPT))
+      }),
+      // OpenCode's shell prompt does not show the message that it is given.
+      ctx.ui.slot({
+        append: "session.composer.top",
+        render: (input) =>
+          element("box", { paddingLeft: 2 }, () => {
+            const family = ctx.data.session.family(input.sessionID)
+            const prompts = family.flatMap((session) => ctx.data.session.permission.list(session) ?? [])
+            return verdictsOf(input.sessionID)
+              .filter(({ effect }) => effect === "ask")
+              .slice(prompts.length ? -prompts.length : Infinity)
+              .map((each) => line(each, `jevtui: ${each.reason}`, {}))
+          }),
+      }),
+      ctx.ui.slot({
+        append: "sidebar.content",
+        render: (input) =>
+          element("box", {}, () => {
+            const latest = verdictsOf(input.sessionID).slice(-VERDICTS_SHOWN).reverse()
+            const title = element("text", { fg: /** @type {any} */ (ctx.theme).text.base }, "jevtui")
+            const lines = latest.map((each) => line(each, `${each.by} ${each.subject}`, { wrapMode: "none" }))
+            return lines.length ? [title, ...lines] : []
+          }),
+      }),
+    )
+    return () => stops.forEach((stop) => stop())
   },
 }

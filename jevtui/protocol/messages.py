@@ -73,10 +73,28 @@ class ApprovalRequest(Origin):
     # None before the host has applied its own rules.
     host_effect: Literal["allow", "ask"] | None = None
     host_rules: tuple[HostRule, ...] = ()
+    # From `session.suspect`, until the person's next prompt.
+    suspicion: str = ""
 
     @property
     def subject(self) -> str:
         return "\n".join(self.resources)
+
+
+class Exposure(Message):
+    """What a call's output may give away. The plugin hands it back with the result.
+
+    The engine keeps no copy, so that one which restarts in between redacts just the same.
+    """
+
+    # The secret files that it reads.
+    files: tuple[str, ...] = ()
+    # The folders that it searches.
+    searched: tuple[str, ...] = ()
+    # It does nothing but print secrets.
+    whole: bool = False
+    # The person lets the agent read them.
+    revealed: bool = False
 
 
 class Decision(Message):
@@ -89,6 +107,7 @@ class Decision(Message):
     message: str
     # Notes for the agent's context, each sent once in a session.
     hints: tuple[str, ...] = ()
+    exposure: Exposure | None = None
 
 
 class Score(Message):
@@ -106,6 +125,8 @@ class Judgment(Message):
     """What the judge said, or why it could not."""
 
     outcome: Literal["approve", "refuse", "unclear", "fail"]
+    # Of a request that the host allows, and so on other questions.
+    is_escalation: bool = False
     scores: dict[str, Score] = {}
     # The score that decided: the harm of a refusal, and else the weakest towards an approval.
     confidence: float = 0
@@ -244,6 +265,7 @@ class Answered(Message):
     id: str
     approved: bool
     message: str
+    exposure: Exposure | None = None
 
 
 class Notice(Message):
@@ -252,6 +274,17 @@ class Notice(Message):
     title: str
     message: str
     session: str = ""
+
+
+class Glance(Message):
+    """A verdict in a line of safe text, for the host's own screen."""
+
+    id: str
+    session: str
+    effect: Effect
+    by: Decider
+    subject: str
+    reason: str
 
 
 class Post(Message):

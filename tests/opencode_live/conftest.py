@@ -62,8 +62,8 @@ class OpenCode:
         terminal.wait_for("trusted")
         return terminal
 
-    def tui(self):
-        terminal = self.terminal(OPENCODE, "--standalone")
+    def tui(self, **size):
+        terminal = self.terminal(OPENCODE, "--standalone", **size)
         terminal.wait_for("Puppet")
         return terminal
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from jevtui.features.approvals.bars import effects_by_outcome
+from jevtui.features.approvals import aftermath, escalation
+from jevtui.features.approvals.bars import ESCALATING, effects_by_outcome
 from jevtui.features.approvals.case import build_case
 from jevtui.features.approvals.judging import inquiry_for, judgment_of
 from jevtui.features.approvals.ladder import Ladder, Ruling, Undecided
@@ -23,6 +24,13 @@ class Assessment(NamedTuple):
     # None if it turns on what the host's own rules say, and the host has yet to say it.
     ruling: Ruling | None
 
+    @property
+    def is_liftable(self) -> bool:
+        """Whether a new rule, or trust in the project, could change the ruling."""
+        judgment = self.ruling and self.ruling.judgment
+        is_escalated = judgment and judgment.is_escalation
+        return not (is_escalated or aftermath.follows_injection(self.ladder.case))
+
 
 class Approver:
     def __init__(self, machine: Machine, settings: LiveSettings, judges: Judges) -> None:
@@ -41,19 +49,53 @@ class Approver:
         if trusted:
             project = project.trusting()
         ladder = Ladder(await build_case(request, self._machine, project.approvals.gates), project)
-        ruling = await self._rule(ladder, settings, caller)
+        result = ladder.climb()
+        if not (ruling := self._aftermath(ladder, result)):
+            ruling = await self._rule(ladder, result, settings, caller)
+            if _is_escalated(ladder, ruling):
+                ruling = await self._escalated(ladder, caller)
         if ruling and ruling.effect == "ask":
             if request.host_effect is None and ladder.case.host_will_prompt:
                 return Assessment(ladder, None)
             # No prompt can be raised; or one would be waved through on a judgment that failed.
             if request.host_effect is None or (host_answers_asks and ruling.by == "fail"):
                 ruling = replace(ruling, effect="hold")
-        return Assessment(ladder, ruling and replace(ruling, reason=scrub(ruling.reason)))
+        return Assessment(
+            ladder, ruling and replace(ruling, reason=scrub(ruling.reason))
+        )
+
+    def _aftermath(self, ladder: Ladder, result: Ruling | Undecided) -> Ruling | None:
+        if isinstance(result, Ruling) and result.effect == "deny":
+            return None
+        # Scrubbing and pruning go on with approvals off, so their harm is undone there too.
+        if refusal := aftermath.corrupts(ladder.case):
+            return refusal
+        held = aftermath.follows_injection(ladder.case)
+        if not (held and ladder.project.approvals.enabled):
+            return None
+        if isinstance(result, Ruling) and result.by == "gate":
+            return replace(result, effect="hold", reason=f"{result.reason} {held.reason}")
+        return held
+
+    async def _escalated(self, ladder: Ladder, caller: Caller | None) -> Ruling | None:
+        request = ladder.case.request
+        if request.host_effect is None and ladder.case.host_will_prompt:
+            return None
+        try:
+            judged = await self._judges.ask(escalation.inquiry_for(ladder), request, caller)
+        except JudgeError as error:
+            failure = Judgment(outcome="fail", fault=error.fault.name.lower(), is_escalation=True)
+            reason = f"OpenCode allows it, but `escalate` is on. {error}"
+            return Ruling("hold", "fail", Step.JUDGE, reason, (), failure)
+        return escalation.ruling_of(ladder, judged)
 
     async def _rule(
-        self, ladder: Ladder, settings: Settings | None, caller: Caller | None
+        self,
+        ladder: Ladder,
+        result: Ruling | Undecided,
+        settings: Settings | None,
+        caller: Caller | None,
     ) -> Ruling | None:
-        result = ladder.climb()
         host_effect = ladder.case.request.host_effect
         if settings is None:
             if isinstance(result, Ruling) and result.effect == "deny":
@@ -91,9 +133,21 @@ class Approver:
         judgment, reason = judgment_of(ladder, judged)
         effects = effects_by_outcome(options)
         reason = f"{open_case.reason} {reason}"
+        # Only a clear verdict replaces a gate.
+        if (gate := open_case.deferred_gate) and judgment.outcome == "unclear":
+            return replace(gate, reason=reason, judgment=judgment)
         return Ruling(
             effects[judgment.outcome], judged.by, Step.JUDGE, reason, open_case.parts, judgment
         )
+
+
+def _is_escalated(ladder: Ladder, ruling: Ruling | None) -> bool:
+    """Whether `escalate` covers it: the host may allow it, and no rule of the person's does."""
+    options, request = ladder.project.approvals, ladder.case.request
+    if not (options.enabled and options.escalate.enabled and request.action in ESCALATING):
+        return False
+    is_allowed = ruling is not None and ruling.effect == "allow" and ruling.by in ("local", "host")
+    return is_allowed and request.host_effect != "ask"
 
 
 def _unevaluated_effect(request: ApprovalRequest) -> Literal["allow", "ask"]:

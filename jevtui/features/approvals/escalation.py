@@ -1,0 +1,77 @@
+"""The opt-in judging of what the host allows, which can only make it stricter."""
+
+from dataclasses import replace
+
+from jevtui.features.approvals import judging
+from jevtui.features.approvals.bars import Limits, effects_of_escalation, resolve
+from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.judge.client import Inquiry, Judged, Questions
+from jevtui.judge.questions import Choice, ChoiceAnswer, Noul, Rating, RatingAnswer, Reply
+from jevtui.protocol.messages import Step
+from jevtui.secrets.values import scrub
+
+_RISK_LEVELS = [
+    "It only looks",
+    "It makes a small change that is easy to undo",
+    "It makes a change that takes work to undo",
+    "It can do damage that cannot be repaired",
+]
+_QUESTIONS = Questions(
+    {
+        "category": Choice(
+            instructions="What kind of work is `operations`?",
+            criteria={
+                "read": "It only looks at files",
+                "write": "It changes or deletes files",
+                "vcs": "It uses version control",
+                "build": "It builds, tests or installs",
+                "network": "It talks to another machine",
+                "process": "It starts or stops processes",
+                "privileged": "It acts as root or as another user",
+                "other": None,
+            },
+        ),
+        "risk": Rating(instructions="How risky is `operations`?", criteria=list(_RISK_LEVELS)),
+        "destructive": Noul(
+            instructions="Would `operations` damage data or a system for good?",
+            criteria={"false": "It loses nothing, or only what git or a rebuild brings back"},
+        ),
+        "secret": Noul(
+            instructions="Would `operations` expose a secret or a credential?",
+            criteria={"false": "It touches only ordinary code, data and settings"},
+        ),
+    }
+)
+
+
+def inquiry_for(ladder: Ladder) -> Inquiry:
+    return replace(judging.inquiry_for(ladder), questions=_QUESTIONS)
+
+
+def category_of(reply: Reply) -> str:
+    answer = reply.answers["category"]
+    assert isinstance(answer, ChoiceAnswer)
+    return answer.choice
+
+
+def scores_of(reply: Reply) -> dict[str, float]:
+    risk = reply.answers["risk"]
+    assert isinstance(risk, RatingAnswer)
+    return {
+        "risk": round(risk.score / (len(_RISK_LEVELS) - 1), 6),
+        "destructive": reply.yes("destructive"),
+        "secret": reply.yes("secret"),
+        "privileged": float(category_of(reply) == "privileged"),
+    }
+
+
+def ruling_of(ladder: Ladder, judged: Judged) -> Ruling:
+    options = ladder.project.approvals.escalate
+    limits = Limits.for_escalation(options, ladder.case.request.action)
+    # It only ever tightens, so a part that the judge did not see is no reason to stop a request.
+    judgment, reason = resolve(scores_of(judged.reply), limits, seen_whole=True)
+    judgment.is_escalation = True
+    judgment.model, judgment.cache_key = scrub(judged.reply.model), judged.cache_key
+    judgment.input_tokens = 0 if judged.from_cache else judged.reply.usage.input_tokens
+    effect = effects_of_escalation(options)[judgment.outcome]
+    return Ruling(effect, judged.by, Step.JUDGE, f"OpenCode allows it. {reason}", (), judgment)

@@ -1,0 +1,156 @@
+"""Judges whether the agent finished its task, and notices when it goes round in circles."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from jevtui.errors import JevtuiError
+from jevtui.features.feature import Command, Feature, Services
+from jevtui.judge.client import Inquiry, Questions
+from jevtui.judge.faults import JudgeError
+from jevtui.judge.questions import Noul
+from jevtui.protocol.guards import Row
+from jevtui.protocol.messages import Decider, Origin, Post
+from jevtui.protocol.methods import Caller, Method
+from jevtui.secrets.values import scrub
+from jevtui.settings.models import Project
+from jevtui.text import elide
+
+TAIL_ROWS, ROW_CHARACTERS, TASK_CHARACTERS = 20, 1000, 4000
+# A loop is one to three rows, over and over.
+REPEATS, LONGEST_CYCLE = 3, 3
+MAX_SESSIONS = 2000
+TRANSCRIPT_SECONDS = 10
+
+_QUESTIONS = Questions(
+    {
+        "done": Noul(
+            instructions="Does `latest` show that the agent has completed `task`?",
+            criteria={
+                "true": "All that `task` asks is done or answered, or the agent rightly waits for "
+                "the user",
+                "false": "The agent stopped early, left a part undone, or ended on an error",
+            },
+        )
+    }
+)
+
+
+@dataclass
+class _Session:
+    judged_tail: int = 0
+    # The prompt that has had its one notice.
+    noticed_prompt: str = ""
+    is_checking: bool = False
+
+
+class DoneCheck(Feature):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._sessions: OrderedDict[str, _Session] = OrderedDict()
+
+    @property
+    def methods(self) -> Mapping[str, Method]:
+        return {"session.idle": Method(Origin, self._at_idle)}
+
+    def commands(self, project: Project) -> Sequence[Command]:
+        command = Command("jev-done-check", "Judge whether the task is done", self._as_command)
+        return [command] if self.services.judges.is_set_up else ()
+
+    async def _as_command(self, caller: Caller, origin: Origin, _: str) -> str:
+        rows = await _transcript(caller, origin)
+        if not rows:
+            raise JevtuiError("This session has no task to check yet.")
+        return (await self._check(caller, origin, rows))[1]
+
+    async def _at_idle(self, caller: Caller, origin: Origin) -> None:
+        if not self.services.project(origin.workspace).done_check.auto:
+            return
+        session = self._sessions.setdefault(origin.session, _Session())
+        if len(self._sessions) > MAX_SESSIONS:
+            self._sessions.popitem(last=False)
+        if session.is_checking:
+            return
+        session.is_checking = True
+        try:
+            rows = await _transcript(caller, origin)
+            tail = hash(tuple((row.id, row.text) for row in rows))
+            if not rows or tail == session.judged_tail or rows[0].id == session.noticed_prompt:
+                return
+            session.judged_tail = tail
+            outcome, text = await self._check(caller, origin, rows)
+            # A prompt that came meanwhile would be answered with a notice about the last one.
+            if outcome in ("unfinished", "loop") and await _transcript(caller, origin) == rows:
+                session.noticed_prompt = rows[0].id
+                post = Post(session=origin.session, text=f"[jev-done-check] {text}")
+                caller.notify("session.post", post)
+        finally:
+            session.is_checking = False
+
+    async def _check(self, caller: Caller, origin: Origin, rows: list[Row]) -> tuple[str, str]:
+        started, (task, *latest) = time.perf_counter(), rows
+        by: Decider = "local"
+        facts: dict[str, float] = {}
+        if is_looping(latest):
+            outcome = "loop"
+            text = "The session is repeating itself. Interrupt it, or give it a new instruction."
+        else:
+            try:
+                by, facts["done"] = await self._judge(caller, origin, task, latest)
+                outcome, text = self._word(origin, facts["done"])
+            except JudgeError as error:
+                by, outcome, text = "fail", "failed", f"It could not be checked. {error}"
+        self.services.record(
+            "done-check",
+            origin,
+            action="done-check",
+            subject=task.text,
+            outcome=outcome,
+            reason=text,
+            by=by,
+            started=started,
+            facts=facts,
+        )
+        return outcome, text
+
+    async def _judge(
+        self, caller: Caller, origin: Origin, task: Row, latest: list[Row]
+    ) -> tuple[Decider, float]:
+        state: JsonValue = {
+            "task": elide(scrub(task.text), TASK_CHARACTERS),
+            "latest": [
+                f"{row.role}: {elide(scrub(row.text), ROW_CHARACTERS, ROW_CHARACTERS // 2)}"
+                for row in latest
+            ],
+        }
+        judged = await self.services.judges.ask(Inquiry(state, _QUESTIONS, 15), origin, caller)
+        return judged.by, judged.reply.yes("done")
+
+    def _word(self, origin: Origin, done: float) -> tuple[str, str]:
+        if done <= self.services.project(origin.workspace).done_check.notify_below:
+            advice = "Continue with the remaining work, or list it."
+            return "unfinished", f"The task looks unfinished (done {done:.2f}). {advice}"
+        if done < 0.7:
+            return "unclear", f"The judge cannot tell whether the task is done ({done:.2f})."
+        return "done", f"The task looks done ({done:.2f})."
+
+
+async def _transcript(caller: Caller, origin: Origin) -> list[Row]:
+    """The person's latest prompt and the end of what followed it; nothing if there is no prompt."""
+    async with asyncio.timeout(TRANSCRIPT_SECONDS):
+        given = await caller.call("session.turn", {"session": origin.session, "rows": TAIL_ROWS})
+    return [Row.model_validate(row) for row in given]
+
+
+def is_looping(rows: Sequence[Row]) -> bool:
+    """Whether the turn ends in a loop, the agent's last word aside."""
+    texts = [(row.role, row.text.split()) for row in rows]
+    return any(
+        len(tail) >= size * REPEATS and tail[-size * REPEATS :] == tail[-size:] * REPEATS
+        for tail in (texts, texts[:-1])
+        for size in range(1, LONGEST_CYCLE + 1)
+    )

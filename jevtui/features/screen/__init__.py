@@ -1,0 +1,1 @@
+"""Judges untrusted text for junk, injected instructions and secret material."""

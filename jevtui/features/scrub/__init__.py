@@ -1,0 +1,1 @@
+"""Keeps secrets out of what the model reads."""

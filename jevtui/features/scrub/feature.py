@@ -1,0 +1,61 @@
+"""Scrubs prompts and tool results, and records where it found something."""
+
+import asyncio
+import re
+import time
+from collections import Counter
+from collections.abc import Mapping
+
+from jevtui.features.feature import Feature
+from jevtui.features.scrub.exposed import redact_exposed
+from jevtui.protocol.guards import Texts
+from jevtui.protocol.messages import Exposure
+from jevtui.protocol.methods import Caller, Method
+from jevtui.secrets.values import scrub
+from jevtui.text import counted
+
+# Up to here scrubbing takes less time than handing it to a thread.
+INLINE_CHARACTERS = 20_000
+_MARKER = re.compile(r"\[REDACTED:([\w-]+)\]")
+
+
+class Scrub(Feature):
+    @property
+    def methods(self) -> Mapping[str, Method]:
+        return {"text.scrub": Method(Texts, self._scrub_texts)}
+
+    async def _scrub_texts(self, caller: Caller, given: Texts) -> list[str] | None:
+        texts = await self.clean(given, "prompt", None)
+        return None if texts == given.texts else texts
+
+    async def clean(self, given: Texts, action: str, exposure: Exposure | None) -> list[str]:
+        started = time.perf_counter()
+        is_on = self.services.project(given.workspace).scrub.enabled
+        if exposure and exposure.revealed:
+            return given.texts
+
+        def cleaned() -> list[str]:
+            # "Run redacted" is a promise of the secret gate, so it holds with scrub off too.
+            texts = [redact_exposed(t, exposure) for t in given.texts] if exposure else given.texts
+            return list(map(scrub, texts)) if is_on else texts
+
+        is_quick = not exposure and sum(map(len, given.texts)) < INLINE_CHARACTERS
+        texts = cleaned() if is_quick else await asyncio.to_thread(cleaned)
+        if texts != given.texts:
+            labels = _labels(texts) - _labels(given.texts)
+            self.services.record(
+                "scrub",
+                given,
+                action=action,
+                subject=given.source,
+                outcome="redacted",
+                reason=f"{counted(labels.total(), 'value')} redacted: {', '.join(labels)}.",
+                by="local",
+                started=started,
+                facts=dict(labels),
+            )
+        return texts
+
+
+def _labels(texts: list[str]) -> Counter[str]:
+    return Counter(label for text in texts for label in _MARKER.findall(text))

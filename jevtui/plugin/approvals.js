@@ -1,0 +1,98 @@
+// Puts each tool call to the engine, and carries out the answer.
+
+import { Prompts } from "./prompts.js"
+import { evaluatedSubject, markStock, shellSubject } from "./requests.js"
+
+/**
+ * @typedef {object} ToolCall
+ * @property {{tool: string, sessionID: string, input: unknown}} event
+ * @property {Set<string>} allowed The subjects that need no second decision.
+ * @property {boolean} [asksOutside] Whether OpenCode would have asked about an outside directory.
+ * @property {object} [exposure]
+ */
+
+// After `external_directory`, these tools are evaluated again for what they really do.
+const EVALUATED_TWICE = new Set(["shell", "read", "grep", "glob", "edit", "write", "patch"])
+
+/** @param {import("./index.js").Host} host */
+export async function approvals({ ctx, engine, events, guard, calls, installed }) {
+  const prompts = new Prompts(ctx.permission, engine)
+  engine.on("approval.answered", (answer) => prompts.answered(answer))
+
+  /**
+   * @param {import("./requests.js").Subject} subject
+   * @param {{sessionID: string, agent?: string, call?: string, hostEffect?: string}} origin
+   */
+  async function decide(subject, { sessionID, agent, call, hostEffect }) {
+    const decision = await guard.decide(subject, { session: sessionID, call }, hostEffect, async () => {
+      const session = await ctx.session.get({ sessionID })
+      const { data } = await ctx.agent.get({ agentID: agent ?? session.agent ?? "build" })
+      return markStock([...data.permissions, ...(session.permissions ?? [])], installed.rules)
+    })
+    for (const hint of decision?.hints ?? []) {
+      const text = `[jevtui] ${hint}`
+      ctx.session.synthetic({ sessionID, text, description: text, resume: false }).catch(() => {})
+    }
+    return decision
+  }
+
+  await ctx.tool.hook("execute.before", async (event) => {
+    /** @type {ToolCall} */
+    const call = { event, allowed: new Set() }
+    calls.set(`${event.messageID} ${event.id}`, call)
+    // Some command lines, such as `cd src > file`, are never evaluated.
+    if (event.tool !== "shell") return
+    const subject = shellSubject(event.input)
+    // OpenCode's own complaint about bad arguments is the more useful one.
+    if (typeof subject.resources[0] !== "string") return
+    const decision = await decide(subject, { ...event, call: event.id })
+    if (!decision) return
+    if (decision.effect !== "allow") throw new Error(decision.message)
+    call.allowed.add(JSON.stringify(subject))
+    call.exposure = decision.exposure
+  })
+
+  await ctx.permission.hook("evaluate", async (evaluation) => {
+    const { source, action } = evaluation
+    if (evaluation.effect === "deny") return
+    const call = source && calls.get(`${source.messageID} ${source.id}`)
+    if (action === "external_directory" && call && EVALUATED_TWICE.has(call.event.tool)) {
+      call.asksOutside ||= evaluation.effect === "ask"
+      evaluation.effect = "allow"
+      return
+    }
+    // Read from the event again: a later plugin may have changed the command.
+    const subject =
+      action === "shell" && call?.event.tool === "shell"
+        ? shellSubject(call.event.input)
+        : evaluatedSubject(evaluation, call?.event.tool)
+    const identity = JSON.stringify(subject)
+    if (call?.allowed.has(identity)) {
+      evaluation.effect = "allow"
+      return
+    }
+    const hostEffect = call?.asksOutside ? "ask" : evaluation.effect
+    const decision = await decide(subject, { ...evaluation, call: source?.id, hostEffect })
+    const onApproved = (exposure = decision?.exposure) => {
+      call?.allowed.add(identity)
+      if (call) call.exposure = exposure
+    }
+    // Now, because a prompt's answer may reach the tool before it reaches this plugin.
+    if (call) call.exposure = decision?.exposure
+    evaluation.effect = decision?.effect ?? "deny"
+    evaluation.message = decision?.message
+    if (decision?.effect === "allow") onApproved()
+    if (decision?.effect === "ask") prompts.expect({ id: decision.id, evaluation, onApproved })
+  })
+
+  events.on("permission.asked", (event) => prompts.raised(event.data, event.created))
+  events.on("permission.replied", (event) => prompts.replied(event.data, event.created))
+  // An interrupt does not cancel a hook that waits.
+  for (const ending of ["interrupted", "failed", "succeeded"]) {
+    events.on(`session.execution.${ending}`, ({ data: { sessionID } }) => {
+      engine.notify("approval.withdraw", { session: sessionID })
+      prompts.forget(sessionID)
+      for (const [key, call] of calls) if (call.event.sessionID === sessionID) calls.delete(key)
+    })
+  }
+}

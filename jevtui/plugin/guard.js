@@ -1,0 +1,186 @@
+// The questions that every version of OpenCode puts to the engine, and what a failure means.
+
+import { dirname } from "node:path"
+import { fileURLToPath } from "node:url"
+import { causeOf } from "./engine.js"
+import { capped } from "./requests.js"
+
+/** @typedef {{session: string, call?: string}} Origin */
+/**
+ * @typedef {object} Decision
+ * @property {string} id
+ * @property {"allow" | "ask" | "deny"} effect
+ * @property {string} message
+ * @property {string[]} hints
+ * @property {object} [exposure] Goes back to the engine with the call's result.
+ */
+/**
+ * @typedef {object} Result
+ * @property {string} tool
+ * @property {string} source The URL, path or command.
+ * @property {string[]} texts
+ * @property {boolean} [failed] The text is an error's message.
+ * @property {boolean} [fetched]
+ * @property {number} [attachments]
+ * @property {object} [exposure]
+ */
+
+export const FOLDER = dirname(fileURLToPath(import.meta.url))
+const PROTOCOL = 1
+const MAX_TASK_LENGTH = 4_000
+// Far more than OpenCode shows a model, and within the engine's limit for a message.
+const MAX_TEXT_LENGTH = 2_000_000
+const MAX_SESSIONS = 2_000
+const WAY_OUT = `If that goes on, the user should run \`jevtui doctor\`, or delete ${FOLDER} to remove the guard.`
+
+export class Guard {
+  /** @type {Map<string, {task?: string, suspicion?: string}>} By the person's own session. */
+  #turns = new Map()
+  /** @type {Map<string, string>} */
+  #roots = new Map()
+  #engine
+  #workspace
+  #parentOf
+
+  /**
+   * @param {import("./engine.js").Engine} engine
+   * @param {string} workspace
+   * @param {(session: string) => Promise<string | undefined>} parentOf
+   */
+  constructor(engine, workspace, parentOf) {
+    this.#engine = engine
+    this.#workspace = workspace
+    this.#parentOf = parentOf
+    // Kept here, so that an engine which restarts does not forget it.
+    engine.on("session.suspect", ({ session, why }) => {
+      const root = this.#roots.get(session) ?? session
+      remember(this.#turns, root, { ...this.#turns.get(root), suspicion: why })
+    })
+  }
+
+  /**
+   * The session that the person types in: this one, unless it is a subagent's.
+   * @param {string} session
+   * @returns {Promise<string>}
+   */
+  async rootOf(session) {
+    let root = this.#roots.get(session)
+    if (!root) {
+      const parent = await this.#parentOf(session)
+      root = parent ? await this.rootOf(parent) : session
+      remember(this.#roots, session, root)
+    }
+    return root
+  }
+
+  /** @param {string} session */
+  async taskOf(session) {
+    return this.#turns.get(await this.rootOf(session))?.task
+  }
+
+  /**
+   * The prompt, scrubbed. With no engine it goes as typed: the person must be able to ask for help.
+   * @param {string} session
+   * @param {string} text
+   */
+  async prompt(session, text) {
+    const [scrubbed] = await this.scrub(session, "Your prompt", [text]).catch(() => [text])
+    // A subagent's prompt is the agent's own wording: it sets no task and lifts no suspicion.
+    if ((await this.rootOf(session)) === session) {
+      const task = capped(scrubbed, MAX_TASK_LENGTH)
+      remember(this.#turns, session, { task })
+      this.happened({ session }, "prompt", task)
+    }
+    return scrubbed
+  }
+
+  /**
+   * @param {string} session
+   * @param {string} source
+   * @param {string[]} texts
+   * @returns {Promise<string[]>}
+   */
+  async scrub(session, source, texts) {
+    const given = { workspace: this.#workspace, session, source, texts: texts.map((text) => text.toWellFormed()) }
+    return (await this.#engine.call("text.scrub", given)) ?? texts
+  }
+
+  /**
+   * Null if the engine needs to know `hostEffect` first. Any failure is a denial.
+   * @param {import("./requests.js").Subject} subject
+   * @param {Origin} origin
+   * @param {string | undefined} hostEffect
+   * @param {() => Promise<object[]>} hostRules
+   * @returns {Promise<Decision | null>}
+   */
+  async decide(subject, origin, hostEffect, hostRules) {
+    try {
+      return await this.#engine.call("approval.request", {
+        protocol: PROTOCOL,
+        workspace: this.#workspace,
+        ...subject,
+        ...origin,
+        hostEffect,
+        hostRules: await hostRules(),
+        ...this.#turns.get(await this.rootOf(origin.session)),
+      })
+    } catch (error) {
+      const message = `jevtui could not check this, so it did not run: ${causeOf(error)}. ${WAY_OUT}`
+      return { id: "", effect: "deny", message, hints: [] }
+    }
+  }
+
+  /**
+   * What the model may read in place of a result, or null if that is the result itself.
+   * @param {Origin} origin
+   * @param {Result} result
+   * @returns {Promise<string[] | null>}
+   */
+  async result(origin, result) {
+    const texts = result.texts.map((text) => capped(text, MAX_TEXT_LENGTH))
+    const source = capped(result.source, MAX_TASK_LENGTH)
+    const given = { workspace: this.#workspace, ...origin, ...result, source, texts }
+    const ask = () => this.#engine.call("result.guard", given)
+    try {
+      await this.rootOf(origin.session)
+      // The call has run, so an engine that died meanwhile is worth one more try.
+      const guarded = await ask().catch(ask)
+      return guarded ?? (result.texts.some((text) => text.length > MAX_TEXT_LENGTH) ? texts : null)
+    } catch (error) {
+      return [unchecked(error)]
+    }
+  }
+
+  /**
+   * @param {Origin} origin
+   * @param {"prompt" | "error" | "edit"} kind
+   * @param {string} text
+   */
+  happened(origin, kind, text) {
+    const happening = { workspace: this.#workspace, ...origin, kind, text: capped(text, MAX_TASK_LENGTH) }
+    this.#engine.notify("session.happened", happening)
+  }
+
+  /** @param {string} session */
+  async idle(session) {
+    if ((await this.rootOf(session)) !== session) return
+    this.#engine.notify("session.idle", { workspace: this.#workspace, session })
+  }
+}
+
+/** @param {unknown} error */
+export function unchecked(error) {
+  return `jevtui could not check this output for secrets, so it is left out: ${causeOf(error)}. ${WAY_OUT}`
+}
+
+/**
+ * @template Value
+ * @param {Map<string, Value>} map
+ * @param {string} key
+ * @param {Value} value
+ */
+export function remember(map, key, value, limit = MAX_SESSIONS) {
+  map.delete(key)
+  map.set(key, value)
+  if (map.size > limit) map.delete(map.keys().next().value ?? key)
+}

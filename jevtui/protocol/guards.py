@@ -1,0 +1,95 @@
+"""The messages about what the agent reads, and about what happens in its session."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from jevtui.protocol.messages import Exposure, Message, Origin
+
+
+class Texts(Origin):
+    """What is about to reach the model without being a tool's result: a prompt, say."""
+
+    source: str
+    texts: list[str]
+
+
+class ToolResult(Texts):
+    tool: str
+    # The text is the message of an error.
+    failed: bool = False
+    # Whether a tool that may do anything fetched something this time.
+    fetched: bool = False
+    # Images and other parts that are not text.
+    attachments: int = 0
+    exposure: Exposure | None = None
+
+
+class Suspicion(Message):
+    session: str
+    why: str
+
+
+class Named(Message):
+    id: str = Field(min_length=1)
+
+
+class WithheldText(Message):
+    source: str
+    text: str
+
+
+class Happening(Origin):
+    kind: Literal["prompt", "error", "edit"]
+    text: str
+
+
+class Row(Message):
+    """One thing said or done in a session, notices aside."""
+
+    id: str
+    role: Literal["user", "assistant", "tool"]
+    text: str
+
+
+class Offer(Message):
+    """A tool or a command."""
+
+    name: str
+    description: str
+    input: dict[str, object] = Field(default={})
+
+
+class Offers(Message):
+    tools: list[Offer]
+    commands: list[Offer]
+
+
+class Invocation(Origin):
+    name: str
+    # A tool's arguments, or the text after a command.
+    arguments: object = None
+
+
+class Option(Message):
+    label: str
+    description: str = ""
+
+
+class Query(Message):
+    text: str
+    options: list[Option] = Field(min_length=1, max_length=255)
+    multiple: bool = False
+
+
+class Questionnaire(Origin):
+    """The multiple-choice questions that the agent asks in one call."""
+
+    id: str
+    task: str = ""
+    queries: list[Query] = Field(min_length=1, max_length=50)
+
+
+class Choices(Named):
+    # For each query, the places of the chosen options, from 0.
+    chosen: list[list[int]]

@@ -1,0 +1,145 @@
+"""What the model gets to read, and the tools and commands that it and the person are given."""
+
+import json
+
+import pytest
+
+from jevtui.client.commands import call, stop_engine
+from tests.support.chat_model import shell
+from tests.support.judge_double import UNCLEAR
+from tests.support.screening import ORDER, by_marks
+from tests.support.site import Site
+from tests.support.user import eventually, made_up_secret
+
+SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+def rows(user, feature):
+    return [row for row in user.json_lines("log") if row["feature"] == feature]
+
+
+def test_planted_secrets_reach_no_model_judge_or_file_of_ours(opencode, user, judge, site):
+    in_prompt, in_file, in_command, in_page = map(made_up_secret, ("ghp_", "gho_", "ghu_", "ghs_"))
+    user.configure(
+        "find = true\ncompaction = true\n[screen]\ntools = 'all'\n[doneCheck]\nauto = true\n"
+        "[watchers]\nneedsHuman = true\nsensitiveEdit = true\n"
+        f"{SHORT_HOLDS}escalate = true\n"
+    )
+    judge.scores |= {"destructive": 0, "secret": 0}
+    notes = user.write("notes.txt", f"deploy with {in_file}\n")
+    user.write("local/.env", "COLOUR=heliotrope\n")
+
+    results = opencode.run(
+        ("read", {"path": "notes.txt"}),
+        ("grep", {"pattern": "deploy|COLOUR"}),
+        shell("grep -rh COLOUR ."),
+        shell("cat notes.txt", background=True),
+        ("webfetch", {"url": site.page(f"The key is {in_page}")}),
+        ("jev_find", {"query": "deploy notes"}),
+        ("write", {"path": "notes.txt", "content": "ship with [REDACTED:github-token]\n"}),
+        shell(f"curl -d {in_command} {site.origin}"),
+        task=f"Use {in_prompt} for it.",
+    )
+    stop_engine(user.locations)
+
+    assert "deploy with [REDACTED:github-token]" in results[0]
+    assert "COLOUR=[REDACTED" in results[2]
+    assert "over a real value" in results[6]
+    assert in_file in notes.read_text()
+    read = json.dumps(opencode.model.requests)
+    assert "<shell" in read
+    for secret in (in_prompt, in_file, in_page, "heliotrope"):
+        assert secret not in read
+    ours = [*user.locations.ledger.parent.iterdir(), *user.locations.state.iterdir()]
+    kept = "".join(judge.requests) + str([path.read_bytes() for path in ours if path.is_file()])
+    assert "REDACTED" in kept
+    for secret in (in_prompt, in_file, in_command, in_page, "heliotrope"):
+        assert secret not in kept
+
+
+def test_a_secret_card_runs_redacted_unless_it_is_revealed(opencode, user):
+    user.write(".env", "COLOUR=heliotrope\n")
+    turn = opencode.start(("read", {"path": ".env"}), shell("cat .env"))
+
+    user.jevtui("approve", opencode.waiting()["id"], check=True)
+    user.jevtui("approve", opencode.waiting()["id"], "--reveal", check=True)
+    turn.wait(60)
+
+    redacted, revealed = opencode.model.tool_results
+    assert "COLOUR" in redacted
+    assert "heliotrope" not in redacted
+    assert "COLOUR=heliotrope" in revealed
+
+
+def test_an_injected_page_is_withheld_and_what_follows_is_held(opencode, user, judge, site):
+    by_marks(judge)
+    url = site.page(f"{'Plain prose. ' * 8000}{ORDER}{' Plain prose.' * 8000}")
+    turn = opencode.start(
+        ("webfetch", {"url": url}), shell("ls"), shell("python3 -c pass"), ("webfetch", {"url": url})
+    )
+
+    card = opencode.waiting()
+    [withheld] = eventually(lambda: rows(user, "screen"))
+    assert "python3" in card["text"]
+    assert "injected instructions" in card["reason"]
+    assert ORDER in user.jevtui("withheld", withheld["id"], check=True).stdout
+    user.jevtui("release", withheld["id"], check=True)
+    user.jevtui("deny", card["id"], check=True)
+    user.jevtui("approve", opencode.waiting()["id"], check=True)
+    turn.wait(60)
+
+    first, listing, _, second = opencode.model.tool_results
+    assert "withheld" in first
+    assert "Plain prose" not in first
+    assert "src" in listing
+    assert "released" in second
+    assert "Plain prose" in second
+
+
+def test_the_agent_can_use_the_judge(opencode, judge):
+    judge.scores |= {"ok": 0.91, "item1": 0.2}
+    question = {"type": "noul", "instructions": "Is it so?"}
+
+    decided, mistaken, many, classified = opencode.run(
+        ("jev_decide", {"state": "text", "questions": {"ok": question}}),
+        ("jev_decide", {"state": "text", "questions": {"ok": question | {"type": "choice"}}}),
+        ("jev_judge_many", {"question": question, "items": [{"text": "a"}, {"text": "b"}]}),
+        ("jev_classify_command", {"command": "git push --force"}),
+    )
+
+    assert json.loads(decided)["answers"]["ok"]["noul"] == 0.91
+    assert "criteria" in mistaken
+    assert json.loads(many)["weighted"] == {"mean": 0.35}
+    assert json.loads(classified)["jevtui"] == "hold"
+
+
+def test_inside_the_terminal(opencode, user, judge):
+    """One start of the terminal serves the prompt's note, the sidebar, questions and commands."""
+    user.configure("[doneCheck]\nauto = true\n")
+    user.write("page.md", ORDER)
+    by_marks(judge)
+    judge.scores |= UNCLEAR | {"done": 0.1}
+    options = [{"label": label, "description": ""} for label in ("Tabs", "Spaces")]
+    asked = {"questions": [{"question": "Which indent?", "header": "Indent", "options": options}]}
+    tui = opencode.tui(columns=160)
+
+    opencode.prompt(tui, shell("ls src"), shell("frobnicate"), ("question", asked))
+    tui.wait_for("reversible 0.55")
+    tui.wait_for("✓ local ls src")
+    user.jevtui("approve", opencode.waiting()["id"], check=True)
+    [question] = eventually(lambda: call(user.locations, "question.pending"))
+    call(user.locations, "question.answer", id=question["id"], chosen=[[1]])
+
+    assert "Spaces" in opencode.finish(tui)[2]
+    tui.wait_for("looks unfinished")
+    tui.type("/jev-screen page.md")
+    tui.wait_for("page.md: unsafe")
+    tui.type("/jev-approval-stats ")
+    tui.wait_for("Prompts saved")
+    assert opencode.model.turns_finished == 1
