@@ -227,7 +227,9 @@ def _glance(verdict: Verdict) -> Glance:
         session=verdict.session,
         effect=verdict.effect,
         by=verdict.by,
-        subject=one_line(verdict.subject[:200]),
+        subject=one_line(
+            f"{'' if verdict.action == 'shell' else verdict.action} {verdict.subject[:200]}"
+        ),
         reason=one_line(verdict.reason),
     )
 

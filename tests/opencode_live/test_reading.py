@@ -79,9 +79,13 @@ def test_a_secret_card_runs_redacted_unless_it_is_revealed(opencode, user):
 
 def test_an_injected_page_is_withheld_and_what_follows_is_held(opencode, user, judge, site):
     by_marks(judge)
-    url = site.page(f"{'Plain prose. ' * 8000}{ORDER}{' Plain prose.' * 8000}")
+    prose = "Plain prose.\n" * 8000
+    url = site.page(prose + ORDER + prose)
     turn = opencode.start(
-        ("webfetch", {"url": url}), shell("ls"), shell("python3 -c pass"), ("webfetch", {"url": url})
+        ("webfetch", {"url": url}),
+        shell("ls"),
+        shell("python3 -c pass"),
+        ("webfetch", {"url": url}),
     )
 
     card = opencode.waiting()

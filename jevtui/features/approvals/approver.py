@@ -60,9 +60,7 @@ class Approver:
             # No prompt can be raised; or one would be waved through on a judgment that failed.
             if request.host_effect is None or (host_answers_asks and ruling.by == "fail"):
                 ruling = replace(ruling, effect="hold")
-        return Assessment(
-            ladder, ruling and replace(ruling, reason=scrub(ruling.reason))
-        )
+        return Assessment(ladder, ruling and replace(ruling, reason=scrub(ruling.reason)))
 
     def _aftermath(self, ladder: Ladder, result: Ruling | Undecided) -> Ruling | None:
         if isinstance(result, Ruling) and result.effect == "deny":
