@@ -7,8 +7,10 @@ import { causeOf } from "./engine.js"
 /** @param {import("./index.js").Host} host */
 export async function offers({ ctx, engine }) {
   const workspace = ctx.location.directory
+  const list = () => engine.call("offers.list", { workspace })
+  // Waited for: a terminal that is starting can miss a later change to the commands.
   /** @type {{tools: Offer[], commands: Offer[]}} */
-  let offered = { tools: [], commands: [] }
+  let offered = await list().catch(() => ({ tools: [], commands: [] }))
 
   await ctx.tool.transform((editor) => {
     for (const offer of offered.tools) {
@@ -37,13 +39,11 @@ export async function offers({ ctx, engine }) {
     }
   })
 
-  async function refresh() {
-    const latest = await engine.call("offers.list", { workspace }).catch(() => offered)
+  // A setting or a judge may have changed since the last prompt.
+  await ctx.session.hook("prompt", async () => {
+    const latest = await list().catch(() => offered)
     if (JSON.stringify(latest) === JSON.stringify(offered)) return
     offered = latest
     await Promise.all([ctx.tool.reload(), ctx.command.reload()])
-  }
-  // A setting or a judge may have changed since the last prompt.
-  await ctx.session.hook("prompt", refresh)
-  refresh().catch(() => {})
+  })
 }
