@@ -1,41 +1,159 @@
+import base64
+import json
+import random
+import re
+import string
+import subprocess
+import textwrap
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jevtui.secrets.names import is_secret_path
-from jevtui.secrets.values import scrub
-from tests.support.user import made_up_secret
+from jevtui.secrets.values import find_secret, scrub, scrub_json
+from tests.support.user import BIN, made_up_secret
 
-PREFIXES = ["sk-", "sk-ant-api03-", "ghp_", "github_pat_", "glpat-", "xoxb-", "npm_", "oc_sk_"]
+CHANCE = random.Random(0)
+MARKER = re.compile(r"\[REDACTED:[a-z-]+\]")
+BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
+
+
+def generated(length=40, alphabet=string.ascii_letters + string.digits):
+    return "".join(CHANCE.choices(alphabet, k=length))
+
+
+def hexadecimal(length):
+    return generated(length, "0123456789abcdef")
+
+
+def key_lines(size=400):
+    return textwrap.wrap(base64.b64encode(CHANCE.randbytes(size)).decode(), 64)
+
+
+def shape(text):
+    return MARKER.sub("<>", scrub(text))
+
+
+PREFIXES = """sk- sk-ant-api03- sk-proj- ghp_ github_pat_ glpat- xoxb- npm_ oc_sk_ vck_ gsk_ xai-
+hf_ sk_live_ rk_live_ whsec_ AIza GOCSPX- ya29. pypi-Ag hvs. dop_v1_ sb_secret_ tskey-auth-"""
 BODY = made_up_secret("")
-SECRETS = [
-    *map(made_up_secret, PREFIXES),
+TOKENS = [
+    *(prefix + body for prefix in PREFIXES.split() for body in (BODY, generated())),
+    "sk-or-v1-" + hexadecimal(64),
     "AKIA" + BODY.upper()[:16],
     "AGE-SECRET-KEY-1" + BODY.upper(),
     ".".join(["eyJ" + BODY, BODY, BODY]),
-    "\n".join(
-        ["-----BEGIN RSA PRIVATE" + " KEY-----", BODY, "Zq==", "-----END RSA PRIVATE KEY-----"]
-    ),
+    ".".join(["SG", generated(22), generated(43)]),
 ]
-AROUND = st.text(" \n\"'=:(),é", min_size=1, max_size=6)
+SECRETS = [*TOKENS, "\n".join([BEGIN, BODY, "Zq==", END])]
+AROUND = st.text(" \n\"'=:(),é測\udc80", min_size=1, max_size=6)
 
 
 @given(AROUND, st.sampled_from(SECRETS), AROUND)
 def test_a_known_format_goes_and_the_rest_stays(before, secret, after):
-    scrubbed = scrub(before + secret + after)
+    assert shape(before + secret + after) == f"{before}<>{after}"
+    assert find_secret(before + secret + after)
 
-    assert scrubbed.startswith(f"{before}[REDACTED:")
-    assert scrubbed.endswith(f"]{after}")
-    assert "zq7" not in scrubbed.lower()
-    assert scrub(scrubbed) == scrubbed
+
+@pytest.mark.parametrize(
+    "before", ["a\\n", "q%3D", "tool -p", "-", "+", "${A:-", "\x1b[01;31m", "\\u003d", "x_"]
+)
+def test_a_token_is_found_wherever_a_word_can_start(before):
+    assert {shape(before + token) for token in TOKENS} == {f"{before}<>"}
 
 
 @pytest.mark.parametrize(
     "template",
-    ["Authorization: Bearer {}", "postgres://app:{}@db/x", "DB_PASSWORD={}", '"api_key": "{}"'],
+    [
+        "Authorization: Bearer <>",
+        "authorization: token <>",
+        "-H 'X-Api-Key: <>'",
+        '"api_key": "<>"',
+        '{\\"clientSecret\\":\\"<>\\"}',
+        "aws_secret_access_key = <>",
+        "export STRIPE_KEY=<>",
+        "SECRET_KEY_BASE: <>",
+        "ENV API_TOKEN <>",
+        'const apiKey: string = "<>";',
+        'token := "<>"',
+        "os.environ['TYPESAFE_API_KEY'] = '<>'",
+        'os.getenv("JEV_API_KEY", "<>")',
+        "https://example.com/?key=1&access_token=<>&page=2",
+        "//registry.example.com/:_authToken=<>",
+        "https://hooks.slack.com/services/T0A/B0B/<>",
+    ],
 )
-def test_a_value_is_known_by_what_stands_around_it(template):
-    assert BODY not in scrub(template.format(BODY))
+def test_a_generated_value_is_known_by_what_stands_around_it(template):
+    for value in [generated(), generated(24), hexadecimal(32)]:
+        assert shape(template.replace("<>", value)) == template
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "postgres://app:<>@db/x",
+        "redis://:<>@db:6379",
+        "DB_PASSWORD=<>\r\n",
+        "PGPASSWORD=<> psql",
+        "  Password: <>\n",
+        "password = '<>'",
+        '"dbPass": "<>",',
+        "'passwd' => '<>',",
+        "<password><></password>",
+        "${DB_PASSWORD:-<>}",
+        "- name: DB_PASSWORD\n  value: <>\n",
+        "curl -s -u me:<> https://example.com",
+        "curl --user 'me:<>' https://example.com",
+        "tool --password <> --verbose",
+        "tool --db-password=<>",
+        "mysql -u root -p<> shop",
+        "sshpass -p '<>' ssh -p 2222 host",
+        "docker login -u me -p <>",
+    ],
+)
+def test_a_chosen_password_is_known_by_what_stands_around_it(template):
+    for value in ["hunter" + "22", "S3cr" + "3t!P@ss", "correcthorse" + "battery", generated(12)]:
+        assert shape(template.replace("<>", value)) == template
+
+
+def test_basic_authentication_goes():
+    login = base64.b64encode(b"me:open sesame").decode()
+
+    assert shape(f"Authorization: Basic {login}") == "Authorization: Basic <>"
+
+
+def test_a_json_member_is_known_by_its_key():
+    assert scrub_json({"a": [{"password": BODY, "id": BODY, "token": "string"}]}) == {
+        "a": [{"password": "[REDACTED:secret]", "id": BODY, "token": "string"}]
+    }
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["-{}", "+{}", "# {}", '  "{}\\n" +', "'{}',", "17: {}", "    17\t{}", "tls/Key2.pem:17:{}"],
+)
+@pytest.mark.parametrize("part", [slice(None), slice(None, 4), slice(3, None)])
+def test_a_private_key_goes_and_what_frames_its_lines_stays(line, part):
+    for size in range(390, 440):
+        lines = [BEGIN, *key_lines(size), END][part]
+        scrubbed = shape("\n".join(map(line.format, lines)))
+
+        for given_line, got in zip(lines, scrubbed.split("\n"), strict=True):
+            # A last line of a few letters could be a command.
+            if len(given_line) > 8:
+                kept = given_line if given_line in (BEGIN, END) else "<>"
+                assert got == line.format(kept)
+
+
+def test_a_private_key_goes_when_escaped_or_encrypted():
+    lines = key_lines()
+    headers = ["Proc-Type: 4,ENCRYPTED", f"DEK-Info: AES-128-CBC,{hexadecimal(32).upper()}", ""]
+
+    assert shape(json.dumps("\n".join([BEGIN, *lines, END]))) == '"<>"'
+    assert shape("\n".join([BEGIN, *headers, *lines, END])).split("\n") == [
+        *(BEGIN, *headers, *["<>"] * len(lines), END)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -44,14 +162,79 @@ def test_a_value_is_known_by_what_stands_around_it(template):
         "git checkout task-add-retry-logic-to-the-client-2",
         "pip install sk-learn-and-some-other-long-words",
         "token = tokenizer.next_token(2)",
-        "PASSWORD=$(rm -rf x)",
+        "connect(password=password, token=self.oauth2_token, secret=secret2)",
+        "password: string; apiKey: Uint8Array; maxTokens: 128000",
+        'PASSWORD_FIELD = "password1"; {"password": "Passwort"}',
         "Authorization: Bearer $TOKEN",
-        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
-        "-----BEGIN PRIVATE" + " KEY-----\nrm important\n-----END PRIVATE KEY-----",
+        "Basic configuration, and bearer authentication-schemes",
+        "API_KEY=your-api-key-here TOKEN=<token> SECRET=${SECRET} PASSWORD=changeme",
+        "OPENAI_API_KEY=sk-" + "x" * 40,
+        "postgres://user:password@localhost and https://example.com:8080?to=a@b.c",
+        "PWD=/home/dev/project2 TOKEN_FILE=/run/secrets/t0ken SSH_KEY=~/.ssh/id_ed25519",
+        "docker run -u 1000:1000 -p 8080:80 app && mkdir -p build2 && date -u +%H:%M",
+        "  --password PASSWORD  The --password option is required",
+        f"commit {hexadecimal(40)} cache_key={hexadecimal(32)} nextPageToken: {generated()}",
+        f'"js-tokens": "^4.0.0", "auth-token": "5.0.2-beta", "integrity": "sha512-{generated(86)}"',
+        f"TOKEN_ID={hexadecimal(32)} PUBLIC_KEY={generated()} key: {hexadecimal(32)}",
+        f'if line == "{BEGIN}":\n    return readPrivateKeyFromPemFile(line)',
     ],
 )
-def test_ordinary_text_and_commands_are_never_hidden(text):
+def test_ordinary_text_is_untouched(text):
     assert scrub(text) == text
+
+
+@given(
+    st.sampled_from(
+        [
+            *("PASSWORD={}", "eval password='{}'", 'token="{}"', "curl -u me:{}", "a://b:{}@c"),
+            *("x --password {}", "mysql -p'{}'", "Bearer {}", "ghp_{}"),
+            f"{BEGIN}\n{{}}\n{END}",
+        ]
+    ),
+    st.sampled_from([";{}", "&&{}", "|{}", " {}", "\n{}", "$({})", "`{}`", ">{}", "<({})", "${}"]),
+    st.sampled_from(
+        ["reboot", "python3", "/usr/sbin/poweroff", "./x1", "HOME", "Makefile", "k3s-x"]
+    ),
+)
+def test_a_marker_never_hides_a_part_of_a_command(template, syntax, word):
+    part = syntax.format(word)
+
+    assert part in scrub(template.format(BODY + part))
+
+
+def test_a_quoted_password_goes_on_both_sides_of_an_operator():
+    assert shape("password = 'xK9" + "$mP2v&L5q8'") == "password = '<>$<>&<>'"
+
+
+FRAGMENTS = [
+    *("password", "TOKEN", "curl -u ", "mysql -p", "--token ", "Bearer ", "a://", "me:", "@"),
+    *(BEGIN, END, BODY, "a1b2c3", "ghp_", "sk-", "[REDACTED:secret]", "xxxxxx", "\\n"),
+    *"=: \n'\"$&.-",
+]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS), min_size=3, max_size=30).map("".join))
+def test_scrubbing_twice_is_scrubbing_once_and_only_replaces(text):
+    scrubbed = scrub(text)
+
+    assert scrub(scrubbed) == scrubbed
+    assert find_secret(scrubbed) is None
+    assert re.fullmatch(".+".join(map(re.escape, MARKER.split(scrubbed))), text, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [lambda text: text.encode() + b"\xff\xc3\0", lambda text: text.encode("utf-16-le")],
+)
+def test_the_command_changes_no_byte_but_the_secrets(tmp_path, encode):
+    text = "\ufeffé\r\nkey {}\rlast"
+    (file := tmp_path / "log").write_bytes(content := encode(text.format(made_up_secret())))
+
+    for arguments, piped in ([file], b""), ([], content):
+        done = subprocess.run(
+            [BIN / "jevtui", "scrub", *arguments], input=piped, capture_output=True
+        )
+        assert done.stdout == encode(text.format("[REDACTED:github-token]"))
 
 
 @pytest.mark.parametrize(

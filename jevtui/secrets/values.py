@@ -1,107 +1,67 @@
 """Finds secret values in text and replaces them with `[REDACTED:label]`.
 
-A format matches only a token's own characters, so a marker never hides a command from the
-person who is asked to approve it.
+One pass of RE2, which takes linear time, tells which formats occur. Most text holds none.
 """
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from pydantic import JsonValue
+import re2
 
+from jevtui.secrets.assignments import kind_of
+from jevtui.secrets.formats import FORMATS, Match
 
-class _Format(NamedTuple):
-    label: str
-    pattern: re.Pattern[str]
-    # False where the surroundings only suggest a secret: enough to scrub, not to stop a request.
-    certain: bool = True
+if TYPE_CHECKING:
+    from pydantic import JsonValue
 
-
-def _token(label: str, prefix: str, rest: str) -> _Format:
-    # The literal comes first and the boundary check second, so the scan is a fast string search.
-    return _Format(label, re.compile(rf"({prefix}(?<![A-Za-z0-9_-]{prefix}){rest})", re.ASCII))
-
-
-_BREAK = r"(?:\s|\\[nr]){1,80}+"
-_HAS_DIGIT = r"(?=[\w.~+/-]{0,200}\d)"
-_PRIVATE_KEY = (
-    r"(-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    rf"(?:{_BREAK}(?:Proc-Type|DEK-Info|Version): [\w,.-]+)*+"
-    rf"(?:(?:{_BREAK})?[A-Za-z0-9+/=]{{16,}}+)++"
-    rf"(?:(?:{_BREAK}[A-Za-z0-9+/=]{{1,15}}+){{0,2}}(?:{_BREAK})?-----END [A-Z0-9 ]{{0,45}}-----)?)"
-)
-_SECRET_WORDS = "PASSWORD|PASSWD|SECRET|TOKEN|API_?KEY|ACCESS_KEY|SECRET_KEY|PRIVATE_KEY"
-
-_FORMATS = (
-    _Format("private-key", re.compile(_PRIVATE_KEY, re.ASCII)),
-    _token("api-key", "sk-", r"(?=[\w-]{0,200}[A-Z\d])(?=[\w-]{0,200}[^\W_]{12})[\w-]{20,}"),
-    _token("opencode-key", "oc_sk_", r"[\w-]{16,}"),
-    _token("vercel-key", "vck_", r"\w{20,}"),
-    _token("stripe-key", "sk_", r"(?:live|test)_[A-Za-z0-9]{16,}"),
-    _token("github-token", "gh[pousr]_", r"[A-Za-z0-9]{20,}"),
-    _token("github-token", "github_pat_", r"\w{22,}"),
-    _token("gitlab-token", "glpat-", r"[\w-]{20,}"),
-    _token("aws-key", "A[KS]IA", r"[A-Z0-9]{16}\b"),
-    _token("google-key", "AIza", r"[\w-]{35,}"),
-    _token("slack-token", "xox", r"[abeoprs]-[A-Za-z0-9-]{10,}"),
-    _token("age-key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{20,}"),
-    _token("npm-token", "npm_", r"[A-Za-z0-9]{30,}"),
-    _token("pypi-token", "pypi-Ag", r"[\w-]{40,}"),
-    _token("huggingface-token", "hf_", r"[A-Za-z0-9]{30,}"),
-    _token("jwt", "eyJ", r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
-    _Format("bearer-token", re.compile(rf"[Bb]earer +{_HAS_DIGIT}([\w.~+/-]{{16,}}=*)", re.ASCII)),
-    _Format(
-        "password",
-        re.compile(r"://[\w.%+~-]{0,100}:([\w.%+~!*^=,:-]{3,200})@", re.ASCII),
-        certain=False,
-    ),
-    _Format(
-        "secret",
-        re.compile(
-            rf"(?:{_SECRET_WORDS}|{_SECRET_WORDS.lower()}|apiKey|api-key)"
-            rf"""["']? ?[=:] ?["']?{_HAS_DIGIT}(?![./~])([\w.~+/@!%^-]{{8,}}+=*+)(?![(\[])""",
-            re.ASCII,
-        ),
-        certain=False,
-    ),
-)
 _SHORTEST_SECRET = 8
+_MAX_READINGS = 5
+_MARKER = re.compile(r"\[REDACTED:[a-z-]{1,30}\]")
+_OPTIONS = re2.Options()
+_OPTIONS.encoding = re2.Options.Encoding.LATIN1
+_OPTIONS.log_errors = False
 
 
 def scrub(text: str) -> str:
-    if len(text) < _SHORTEST_SECRET:
-        return text
-    for label, pattern, _ in _FORMATS:
-        if pattern.search(text):
-            text = f"[REDACTED:{label}]".join(_around(pattern, text))
+    # A marker can change how its neighbour reads, so the result is read again.
+    for _ in range(_MAX_READINGS):
+        if not (found := sorted(_secrets(text))):
+            break
+        parts: list[str] = []
+        position = 0
+        for start, index, stop in found:
+            if start >= position:
+                parts += text[position:start], f"[REDACTED:{FORMATS[index].label}]"
+            position = max(position, stop)
+        text = "".join(parts) + text[position:]
     return text
 
 
-def _around(pattern: re.Pattern[str], text: str) -> Iterator[str]:
-    position = 0
-    for match in pattern.finditer(text):
-        yield text[position : match.start(1)]
-        position = match.end(1)
-    yield text[position:]
-
-
-def scrub_json(value: JsonValue) -> JsonValue:
+def scrub_json(value: "JsonValue") -> "JsonValue":
     if isinstance(value, str):
         return scrub(value)
     if isinstance(value, list):
         return [scrub_json(item) for item in value]
     if isinstance(value, dict):
-        return {scrub(key): scrub_json(item) for key, item in value.items()}
+        return {scrub(key): _scrub_member(key, item) for key, item in value.items()}
     return value
+
+
+def _scrub_member(key: str, value: "JsonValue") -> "JsonValue":
+    """A member is an assignment too: its key can be all that shows the value to be secret."""
+    if isinstance(value, str) and len(key) < 100 and kind_of(key):
+        name = f'"{key}": "'
+        if (member := scrub(f'{name}{value}"')).startswith(name):
+            return member[len(name) : -1]
+    return scrub_json(value)
 
 
 def find_secret(text: str) -> str | None:
     """The label of a value in the text that is certainly a secret, if there is one."""
-    for label, pattern, certain in _FORMATS:
-        if certain and pattern.search(text):
-            return label
-    return None
+    formats = (FORMATS[index] for _, index, _ in _secrets(text))
+    return next((each.label for each in formats if each.certain), None)
 
 
 def redact_values(text: str) -> str:
@@ -110,3 +70,38 @@ def redact_values(text: str) -> str:
     from jevtui.secrets.contents import redact_contents
 
     return scrub(redact_contents(text))
+
+
+def _secrets(text: str) -> Iterator[tuple[int, int, int]]:
+    """The start, the format's index and the end of each."""
+    if len(text) < _SHORTEST_SECRET:
+        return
+    if "[REDACTED:" in text:
+        text = _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
+    # One byte for each character, so that a position in one is a position in the other.
+    data = text.encode("latin-1", "replace")
+    for index in sorted(_first_scan().Match(data) or ()):
+        for start, stop in FORMATS[index].read(text, _matches(index, data)):
+            yield start, index, stop
+
+
+def _matches(index: int, data: bytes) -> Iterator[Match]:
+    # What follows the last group is read again, as it can start the next: `key=1&token=…`.
+    pattern, position = _compiled(index), 0
+    while match := pattern.search(data, position):
+        yield match
+        position = match.end(match.lastindex)
+
+
+@cache
+def _first_scan() -> Any:
+    patterns = re2.Set.SearchSet(_OPTIONS)
+    for each in FORMATS:
+        patterns.Add(each.pattern.encode())
+    patterns.Compile()
+    return patterns
+
+
+@cache
+def _compiled(index: int) -> Any:
+    return re2.compile((FORMATS[index].before + FORMATS[index].pattern).encode(), _OPTIONS)

@@ -1,0 +1,224 @@
+"""Finds the values that only their surroundings show to be secret: `password = …`, `-u me:…`."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import lru_cache
+
+from jevtui.secrets.looks import (
+    has_digit,
+    is_generated,
+    is_placeholder,
+    is_random,
+    is_scrambled,
+    words_of,
+)
+
+Span = tuple[int, int]
+
+
+class Kind(Enum):
+    PASSWORD = auto()
+    TOKEN = auto()
+    # The name is only a hint, so the value must look generated.
+    HINT = auto()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PASSWORD = re.compile(r"\w*(?:password|passwd|passphrase)|(?:db|pg|ssh|store|key)?pass|pwd?")
+_OTHER_SENSE = re.compile(r"(?:OLD)?PWD|(?i:(?:first|second|last|next|render|single)[_-]?pass)")
+_TOKEN = re.compile(r"\w*(?:secret|token|(?:api|access|secret|private|auth|app)key)|credentials?")
+_SECRET_KEYS = _words(
+    """access account admin api app application auth client consumer crypto deploy encrypt
+    encryption hmac jwt licence license master priv private role secret service session shared
+    signing storage subscription webhook write"""
+)
+_NOT_SECRET = _words(
+    """cache cancellation continuation cursor foreign gpg idempotency next object page pagination
+    partition prev primary pub public publishable routing sort sync"""
+)
+_VARIANTS = _words("base data dev hex live local new old plain prod production staging value")
+_ABOUT_A_SECRET = _words(
+    """address algorithm arn checksum digest dir endpoint env field file fingerprint format hash
+    header id ids label md name oid path pattern prefix ref regex sha type uri url uuid version"""
+)
+_STAND_IN = re.compile(
+    r"""
+      (?:my|the|db|api|access|user)?[_-]?
+        (?:pass(?:%\w\w)?(?:word|wd|phrase)?|pwd?|secret|token|key)
+    | boolean | string | (?:dis|en)abled | foo | ba[rz] | guest | postgres(?:ql)? | root | user
+    | x-oauth-basic | .{,2}
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+# No shell gives any of these a meaning inside a word.
+_INERT = r"A-Za-z0-9_.~+/@!%^*?#=:À-ÿ-"
+_BARE = re.compile(rf"(?:[${_INERT}]|,(?=\w+(?![\w=:\"'])))*")
+_QUOTED = re.compile(rf"[$,;&|<>(){{}}\[\]{_INERT}]*")
+_PIECE = re.compile(rf"[,{_INERT}]+")
+_PATH_OR_VARIABLE = re.compile(r"[/.~]|^(?:[A-Z_]{3}|[a-z_]{3})|^[*?]")
+_PROGRAM = re.compile(r"[^A-Z]*|[^a-z]*|[A-Za-z_-]*\d*|.*[*?=].*")
+_NO_SECRET = re.compile(
+    r"""
+      [$<>{}\[\]():;=?,|] | [*&@!%]+[A-Za-z_.]+[%!]?$ | %[({] | --?[a-z-]+(?:=|$) | /[a-z_.-]+/
+    | \.{1,2}/ | ~/ | [A-Z]:/ | [\w+.-]+:// | [\^~v]?\d+(?:\.[\dx]+)+(?:[-+.]?[a-z][\w.]*|-\d+)?$
+    | (?:sha\d+|md5|arn|env|file|vault|npm|workspace)[:-] | \d{4}-\d\d-\d\d | 0x\w{1,8}$
+    | [\w.+-]+@[\w.-]+\.[a-z]{2,}(?::|$)
+    """,
+    re.VERBOSE,
+)
+_FILE_OR_OBJECT = re.compile(r"[\w/.-]+\.[a-z]{1,5}(?::\d+)*|[a-z]+(?:-[a-z]+)+-v?\d{1,2}")
+_REFERENCE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::)[A-Za-z_$#][\w$]*)+[!?:]?")
+_KEY_LIKE = re.compile(r"(?!.*abcdefghijklmnopqrstuvwxyz)[\w.~+/=%:-]{16,}")
+_IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]*")
+_MENTIONS_SECRET = re.compile(r"pass|pwd|secret|token|key|cred", re.IGNORECASE)
+_SAMPLE = 200
+
+
+@lru_cache(maxsize=1024)
+def kind_of(name: str) -> Kind | None:
+    words = [word for word in words_of(re.sub("(?i)b64$", "", name)) if not word.isdigit()]
+    while words and words[-1] in _VARIANTS:
+        words.pop()
+    if not words or words[-1] in _ABOUT_A_SECRET:
+        return None
+    if _PASSWORD.fullmatch(words[-1]):
+        return Kind.HINT if _OTHER_SENSE.fullmatch(name) else Kind.PASSWORD
+    if not _NOT_SECRET.isdisjoint(words[-3:]):
+        return None
+    if _TOKEN.fullmatch(words[-1]):
+        return Kind.TOKEN
+    if words[-1] == "key" and len(words) > 1 and words[-2] in _SECRET_KEYS:
+        return Kind.TOKEN
+    if words[-1] in ("auth", "authorization"):
+        return Kind.HINT
+    is_variable = name.isupper() and len(words) > 1 and "." not in name
+    if is_variable and any(
+        word in ("key", "pat") or _TOKEN.fullmatch(word) or _PASSWORD.fullmatch(word)
+        for word in words
+    ):
+        return Kind.HINT
+    return None
+
+
+def assigned(text: str, name: Span, start: int) -> Iterator[Span]:
+    """The secret, if what starts at `start` is one, given the name that it is assigned to."""
+    variable = text[max(name[0], name[1] - _SAMPLE) : name[1]]
+    if not (kind := kind_of(variable)):
+        return
+    sign = text[name[1] : start].strip("\\\"'`] \t")
+    is_option = variable.startswith("--") and sign in ("", "=")
+    if sign in (",", "==", "===", "") and not is_option:
+        kind = Kind.HINT
+    is_variable = variable.isupper() and text[name[1] : start] in ("=", ":-")
+    is_literal = is_option or is_variable or sign == ">"
+    value, is_quoted = _value_at(text, start)
+    following = text[start + len(value) : start + len(value) + 1]
+    if (not is_quoted and following in ("(", "[", "{")) or (sign == ">" and following != "<"):
+        return
+    if is_option and not sign and not is_quoted and re.fullmatch(r"[A-Z_-]+|[a-z-]{,11}", value):
+        # Help text and prose: `--password STRING`, `--password option`.
+        return
+    if _is_real(value, kind, is_literal, is_quoted, following) and not _echoes(value, variable):
+        rest = _PIECE.match(text, start + len(value)) if len(value) >= _SAMPLE - 2 else None
+        yield from _pieces(start, value + (rest[0] if rest else ""))
+
+
+def _echoes(value: str, name: str) -> bool:
+    """A constant that holds its own name, as `X_S3_TOKEN = "x-s3-token"` does."""
+    return set(words_of(value)) <= set(words_of(name))
+
+
+def _value_at(text: str, start: int) -> tuple[str, bool]:
+    quote = text[start - 1]
+    if quote in "\"'`" and (quoted := _QUOTED.match(text, start, start + _SAMPLE)):
+        is_closed = text.startswith((quote, f"\\{quote}", "\\\\"), quoted.end())
+        if is_closed or len(quoted[0]) == _SAMPLE:
+            return quoted[0], True
+    bare = _BARE.match(text, start, start + _SAMPLE)
+    return bare[0].rstrip(".:") if bare else "", False
+
+
+def _is_real(value: str, kind: Kind, is_literal: bool, is_quoted: bool, following: str) -> bool:
+    if len(value) < 6 or _NO_SECRET.match(value) or is_placeholder(value):
+        return False
+    if "${" in value or "$(" in value or "{{" in value:
+        return False
+    has_both = has_digit(value) and not value.isdigit()
+    is_reference = _REFERENCE.fullmatch(value) and not (is_quoted and value[-2:].isdigit())
+    if (is_reference or _FILE_OR_OBJECT.fullmatch(value)) and not (
+        has_both and is_generated(value)
+    ):
+        return False
+    is_text = is_literal or is_quoted
+    if value.isupper() and "_" in value:
+        return False
+    if kind is Kind.HINT:
+        is_dense = is_generated(value) or (value.count("_") < 3 and is_random(value))
+        return has_both and is_dense and bool(_KEY_LIKE.fullmatch(value))
+    if len(value) >= 16 and is_random(value) and (has_both or is_generated(value)):
+        return has_both or is_text or following in "\r\n"
+    if _IDENTIFIER.fullmatch(value) and not is_text and following not in "\r\n \"'`&\\<":
+        # In code, a bare word is a variable or a type, but no variable has this many digits.
+        return kind is Kind.PASSWORD and sum(map(str.isdigit, value)) > 2 and following == ";"
+    if is_scrambled(value) and (is_text or following in "\r\n"):
+        return True
+    if kind is Kind.TOKEN:
+        if not has_both:
+            return is_literal and len(value) >= 12 and value.isalpha() and value.islower()
+        return len(value) >= (8 if is_literal else 12) and (is_text or is_random(value))
+    return _is_password(value, is_literal, is_quoted, following)
+
+
+def _is_password(value: str, is_literal: bool, is_quoted: bool, following: str) -> bool:
+    if value.isdigit():
+        return is_literal or is_quoted
+    mentions_secret = _MENTIONS_SECRET.search(value)
+    if has_digit(value) or re.search(r"[@!#%^&*$]", value):
+        is_variable = re.fullmatch(r"[a-z_]+(?:[A-Z][a-z]+)*\d", value) and mentions_secret
+        return is_literal or is_quoted or not is_variable
+    # Only letters: a label, a type or a variable, unless it is too long or too plainly a value.
+    if _STAND_IN.fullmatch(value) or not value.isascii():
+        return False
+    if is_literal:
+        return True
+    is_plain = re.fullmatch(r"[a-z-]{12,}", value) and (is_quoted or following in "\r\n")
+    return bool(is_plain and not mentions_secret)
+
+
+def _pieces(start: int, value: str) -> Iterator[Span]:
+    """The value without its shell operators, nor what they could run, expand or write to.
+
+    Quotes do not make them safe to hide: `eval`, or an earlier quote, can undo those.
+    """
+    for piece in _PIECE.finditer(value):
+        is_file = value.endswith(("<", ">"), 0, piece.start())
+        if piece.start() == 0 or (not is_file and _is_gibberish(piece[0][:_SAMPLE])):
+            yield start + piece.start(), start + piece.end()
+
+
+def _is_gibberish(word: str) -> bool:
+    """Whether no program, file or variable would be called that."""
+    if _PATH_OR_VARIABLE.search(word):
+        return False
+    has_symbol = re.search(r"[!@#%^]", word) or (len(word) > 11 and re.search("[*=]", word))
+    return bool(has_symbol and has_digit(word)) or not _PROGRAM.fullmatch(word)
+
+
+def password_at(text: str, span: Span) -> Iterator[Span]:
+    """The secret, if it is one, at a place where nothing but a password stands."""
+    value = text[span[0] : span[1]]
+    is_reference = value[0] in "$<{[(" or re.fullmatch(r"%\w+%?|%\(.*|[A-Z]+(?:_[A-Z]+)+", value)
+    if not (is_reference or _STAND_IN.fullmatch(value) or is_placeholder(value)):
+        yield from _pieces(span[0], value)
+
+
+def option_password(text: str, span: Span) -> Iterator[Span]:
+    """The same, as a program's argument, where quotes may make it longer than `span`."""
+    start, stop = span
+    if not text.startswith(("/", "./", "~/"), start):
+        yield from password_at(text, (start, max(stop, start + len(_value_at(text, start)[0]))))
