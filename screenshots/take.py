@@ -43,6 +43,8 @@ def standalone(svg: str) -> str:
     """With no web font to fetch, and its spaces kept by every viewer."""
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", "'DejaVu Sans Mono', Menlo, Consolas, monospace")
+    # At this size the font fills its cells, even where a viewer ignores `textLength`.
+    svg = svg.replace("font-size: 20px", "font-size: 20.27px")
     return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
 
 

@@ -32,22 +32,31 @@ def stats(locations: "Locations", project: str | None, days: int | None, as_json
 
     period = Period(project and os.path.realpath(project), days)
     statistics = asyncio.run(read_statistics(locations.ledger, period))
-    history = asyncio.run(scores.read_scores(locations.ledger, period))
     total = statistics.total
-    bands = {question: history.histogram(question, 10) for question in scores.QUESTIONS}
+    bands, fallback_bands = (
+        asyncio.run(scores.read_scores(locations.ledger, period, fallback=fallback)).histograms(10)
+        for fallback in (False, True)
+    )
     if as_json:
         floors = {outcome: total.floor(outcome) for outcome in ("approve", "refuse")}
         derived = {"dollars": total.dollars, "floors": floors, "scoreBands": bands}
-        say_json(statistics.model_dump(mode="json") | derived)
+        say_json(
+            statistics.model_dump(mode="json") | derived | {"fallbackScoreBands": fallback_bands}
+        )
         return
-    say_table([[label, value] for label, value in report.headlines(total)])
-    for title, counts in report.sections(statistics).items():
+    say_table(
+        [list(line) for line in report.headlines(total) + report.feature_headlines(statistics)]
+    )
+    for title, counts in (
+        report.sections(statistics) | report.feature_sections(statistics)
+    ).items():
         say("")
         say_table([[elide(c.label, 40), c.total, c.note] for c in counts], [title, "", ""])
-    if history.everything:
-        say("")
-        heading = ["Scores from", *(f"{band / 10:.1f}" for band in range(10))]
-        say_table([[question, *counts] for question, counts in bands.items()], heading)
+    for title, found in (("Scores from", bands), ("Fallback's from", fallback_bands)):
+        if any(map(any, found.values())):
+            say("")
+            heading = [title, *(f"{band / 10:.1f}" for band in range(10))]
+            say_table([[question, *counts] for question, counts in found.items()], heading)
 
 
 @click.command()
@@ -108,8 +117,8 @@ def cache(
     for each in asyncio.run(cached_answers(locations.ledger, search=search, limit=limit)):
         if as_json:
             say_json(each.model_dump(mode="json"))
-        answers = " ".join(f"{name}={value:.2f}" for name, value in each.answers.items())
-        subject = elide(each.subject or "", 50)
+        answers = elide(" ".join(f"{name}={value}" for name, value in each.answers.items()), 80)
+        subject = elide(each.subject or "-", 50)
         rows.append([each.key[:12], ago(each.time), each.hits, each.model, subject, answers])
     if not as_json:
         say_table(rows, ["Key", "Age", "Hits", "Model", "Request", "Answers"])

@@ -10,6 +10,7 @@ from jevtui.text import elide, one_line
 
 if TYPE_CHECKING:
     from jevtui.locations import Locations
+    from jevtui.protocol.messages import Verdict
 
 
 @click.command()
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 @json_option
 @click.pass_obj
 def log(locations: "Locations", limit: int, as_json: bool) -> None:
-    """Show the latest verdicts, oldest first."""
+    """Show the latest verdicts of every feature, oldest first."""
     import asyncio
 
     from jevtui.ledger.reading import recent_verdicts
@@ -26,14 +27,22 @@ def log(locations: "Locations", limit: int, as_json: bool) -> None:
     for verdict in verdicts:
         if as_json:
             say_json(verdict.model_dump(mode="json"))
-            continue
-        when = datetime.fromtimestamp(verdict.time / 1000).strftime("%b %d %H:%M:%S")
-        subject = elide(one_line(verdict.subject), 100)
-        say_with_effect(f"{when}  ", verdict.effect, f"{verdict.by:<6} {verdict.action}: {subject}")
-        if verdict.effect != "allow" or verdict.ending:
-            ending = f"({verdict.waited_as}, {verdict.ending})" if verdict.ending else ""
-            say(
-                f"{'':30}{one_line(' '.join(filter(None, [verdict.reason, ending, verdict.note])))}"
-            )
+        else:
+            _say_verdict(verdict)
     if not verdicts and not as_json:
         say("No verdicts yet.")
+
+
+def _say_verdict(verdict: "Verdict") -> None:
+    from jevtui.ledger import wording
+
+    when = datetime.fromtimestamp(verdict.time / 1000).strftime("%b %d %H:%M:%S")
+    is_approval = wording.is_approval(verdict)
+    what = verdict.action if is_approval else f"{verdict.feature} {wording.outcome(verdict)}"
+    # Another feature allows nothing: it only notes what it did, unless it stops something.
+    effect = verdict.effect if is_approval or verdict.effect == "deny" else "note"
+    subject = elide(one_line(wording.gist(verdict)), 100)
+    say_with_effect(f"{when}  ", effect, f"{verdict.by:<8} {one_line(what)}: {subject}")
+    if verdict.effect != "allow" or verdict.ending or wording.is_trouble(verdict):
+        ending = f"({verdict.waited_as}, {verdict.ending})" if verdict.ending else ""
+        say(f"{'':32}{one_line(' '.join(filter(None, [verdict.reason, ending, verdict.note])))}")

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from pathlib import Path
+from time import time_ns
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -14,8 +15,8 @@ CREATE TABLE IF NOT EXISTS session_v2 (
     tokens_cache_read INTEGER NOT NULL DEFAULT 0, tokens_cache_write INTEGER NOT NULL DEFAULT 0,
     time_updated INTEGER NOT NULL, time_busy INTEGER, time_idle INTEGER);
 CREATE TABLE IF NOT EXISTS session_message (
-    session_id TEXT NOT NULL, type TEXT NOT NULL, seq INTEGER NOT NULL, data TEXT NOT NULL,
-    UNIQUE (session_id, seq));
+    session_id TEXT NOT NULL, type TEXT NOT NULL, seq INTEGER NOT NULL,
+    time_created INTEGER NOT NULL, data TEXT NOT NULL, UNIQUE (session_id, seq));
 """
 _TOKENS_PER_MESSAGE, _DOLLARS_PER_MESSAGE = 2300, 0.007
 
@@ -61,24 +62,26 @@ class Store:
                 (session, parent, str(directory), title, time),
             )
 
-    def add(self, session: str, *messages: Message, replacing: int = 0) -> None:
-        """Append messages, in place of the last `replacing` ones."""
+    def add(self, session: str, *messages: Message, replacing: int = 0, time: int = 0) -> None:
+        """Append messages, in place of the last `replacing` ones. The time defaults to now."""
+        time = time or time_ns() // 1_000_000
         with self._database as database:
             last = "SELECT coalesce(max(seq), 0) FROM session_message WHERE session_id = ?"
             first = database.execute(last, (session,)).fetchone()[0] + 1 - replacing
             database.executemany(
-                "INSERT OR REPLACE INTO session_message VALUES (?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO session_message VALUES (?, ?, ?, ?, ?)",
                 [
-                    (session, kind, n, json.dumps(data))
+                    (session, kind, n, time, json.dumps(data))
                     for n, (kind, data) in enumerate(messages, first)
                 ],
             )
             database.execute(
-                """UPDATE session_v2 SET tokens_input = tokens_input + ?, cost = cost + ?
-                   WHERE id = ?""",
+                """UPDATE session_v2 SET tokens_input = tokens_input + ?, cost = cost + ?,
+                   time_updated = ? WHERE id = ?""",
                 (
                     len(messages) * _TOKENS_PER_MESSAGE,
                     len(messages) * _DOLLARS_PER_MESSAGE,
+                    time,
                     session,
                 ),
             )

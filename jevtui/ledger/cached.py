@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from jevtui.ledger.reading import reading
 from jevtui.protocol.messages import Message
@@ -12,7 +13,7 @@ _QUERY = """
     FROM cache INDEXED BY cache_time LEFT JOIN verdict ON verdict.rowid = (
         SELECT max(rowid) FROM verdict INDEXED BY verdict_cache_key
         WHERE judgment IS NOT NULL AND json_extract(judgment, '$.cacheKey') = +cache.key)
-    WHERE (?1 = '' OR instr(lower(coalesce(action || ' ' || subject, '') || ' ' || key), lower(?1)))
+    WHERE (?1 = '' OR instr(lower(coalesce(action || ' ' || subject, reply) || key), lower(?1)))
       AND (?2 = '' OR outcome = ?2)
     ORDER BY cache.time DESC LIMIT ?3
 """
@@ -24,13 +25,18 @@ class CachedAnswer(Message):
     hits: int
     model: str
     input_tokens: int
-    # The probability of yes, by question.
-    answers: dict[str, float]
+    # By question: the probability of yes, or in words a choice or a rating.
+    answers: dict[str, float | str]
     # Of the latest verdict that used it; None if the ledger holds no such verdict.
     action: str | None
     subject: str | None
     project: str | None
     outcome: str | None
+
+    @property
+    def label(self) -> str:
+        """What was judged or, where the ledger does not say, what was asked."""
+        return self.subject or f"({', '.join(self.answers)})"
 
 
 async def cached_answers(
@@ -48,7 +54,11 @@ async def count_cached(path: Path) -> int:
     return int(count)
 
 
+def _value(answer: dict[str, Any]) -> object:
+    return answer.get("noul", answer.get("choice", f"level {answer.get('score')}"))
+
+
 def _from_reply(stored: str) -> dict[str, object]:
     reply = json.loads(stored)
-    answers = {name: each["noul"] for name, each in reply["answers"].items() if "noul" in each}
+    answers = {name: _value(each) for name, each in reply["answers"].items()}
     return {"model": reply["model"], "answers": answers, **reply["usage"]}

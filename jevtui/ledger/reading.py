@@ -22,14 +22,16 @@ class Period(NamedTuple):
     project: str | None = None
     days: int | None = None
 
-    def as_sql(self) -> tuple[str, list[object]]:
-        conditions, values = ["feature = 'approvals'"], list[object]()
+    def as_sql(self, *, approvals: bool = True) -> tuple[str, list[object]]:
+        """The condition for its approvals, or else for the rows of every other feature."""
+        conditions, values = [f"feature {'=' if approvals else '!='} 'approvals'"], list[object]()
         if self.days:
             conditions.append("time >= ?")
             values.append(int(time.time() * 1000) - self.days * DAY_MS)
         if self.project:
-            conditions.append("project = ?")
-            values.append(self.project)
+            # Like a project's settings, this covers the folders inside it. "0" follows "/".
+            conditions.append("(project = ? OR project > ? AND project < ?)")
+            values += [self.project, *(self.project.rstrip("/") + end for end in "/0")]
         return " AND ".join(conditions), values
 
 
@@ -88,10 +90,19 @@ async def recent_projects(path: Path) -> list[str]:
     return [row[0] for row in rows]
 
 
-async def verdicts_on_calls(path: Path, session: str, calls: Sequence[str]) -> list[Verdict]:
-    listed = ", ".join("?" * len(calls))
+async def verdicts_in_session(
+    path: Path, session: str, calls: Sequence[str], start: int, end: int
+) -> list[Verdict]:
+    """Those on some tool calls, and those on no call between two times. Oldest first."""
     return await _verdicts(
-        path, f"WHERE session = ? AND call IN ({listed}) ORDER BY time", [session, *calls]
+        path,
+        f"""WHERE rowid IN (
+                SELECT rowid FROM verdict
+                WHERE session = ? AND call IN ({", ".join("?" * len(calls))})
+                UNION ALL SELECT rowid FROM verdict INDEXED BY verdict_aside
+                WHERE feature != 'approvals' AND session = ? AND call = '' AND time BETWEEN ? AND ?)
+            ORDER BY time""",
+        [session, *calls, session, start, end],
     )
 
 

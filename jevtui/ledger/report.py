@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from jevtui.ledger.statistics import Statistics, Tally
-from jevtui.text import counted
+from jevtui.ledger.wording import EFFECT_WORDS
+from jevtui.text import compact, counted
 
 TOP_SLICES = 20
-_EFFECTS = {"allow": "ran", "ask": "asked", "hold": "held", "deny": "denied"}
 
 
 class Count(NamedTuple):
@@ -37,16 +37,38 @@ def headlines(total: Tally) -> list[tuple[str, str]]:
             ("Judge's tokens", f"{total.input_tokens:,}"),
             ("Judge's cost", f"${total.dollars:.4f} at list price"),
         ]
-    if floors := _floors(total):
-        lines += [("95% clear", floors)]
+    if total.fallback_verdicts:
+        lines += [("Fallback", f"{total.fallback_verdicts:,} judged by a chat model")]
+    for outcome, noun in (("approve", "approvals"), ("refuse", "refusals")):
+        if (bar := total.floor(outcome)) is not None:
+            lines += [(f"{outcome.capitalize()} bar", f"{bar:.2f} keeps 95% of {noun}")]
     return lines
+
+
+def feature_headlines(statistics: Statistics) -> list[tuple[str, str]]:
+    lines = []
+    for name, tally in statistics.features.items():
+        if tally.saved_usd:
+            verb = "saved" if tally.saved_usd > 0 else "added"
+            lines += [(f"{name.capitalize()} {verb}", f"${abs(tally.saved_usd):,.2f}, an estimate")]
+        if tally.tokens_cut:
+            lines += [("Context pruned", f"{compact(tally.tokens_cut)} tokens")]
+        if tally.stopped:
+            verb = "withheld" if name == "screen" else "stopped"
+            lines += [(name.capitalize(), f"{tally.stopped:,} {verb}")]
+    return lines
+
+
+def feature_sections(statistics: Statistics) -> dict[str, list[Count]]:
+    """The outcomes of each feature other than approvals."""
+    return {name.capitalize(): _ranked(each.outcomes) for name, each in statistics.features.items()}
 
 
 def sections(statistics: Statistics, search: str = "") -> dict[str, list[Count]]:
     total = statistics.total
     slices = [item for item in statistics.slices.items() if search.lower() in item[0].lower()]
     found = {
-        "Outcomes": [Count(word, {e: total.effects[e]}) for e, word in _EFFECTS.items()],
+        "Outcomes": [Count(word, {e: total.effects[e]}) for e, word in EFFECT_WORDS.items()],
         "Answers": _ranked(total.answers),
         "What decided": _ranked(total.reasons),
         "Judge failures": [Count(cause, effects) for cause, effects in total.failures.items()],
@@ -62,11 +84,15 @@ def sections(statistics: Statistics, search: str = "") -> dict[str, list[Count]]
 
 def _ranked(counts: Mapping[str, int]) -> list[Count]:
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:TOP_SLICES]
-    return [Count(label.replace("by person", "by you"), {"": count}) for label, count in ranked]
+    return [Count(_in_plain_words(label), {"": count}) for label, count in ranked]
+
+
+def _in_plain_words(label: str) -> str:
+    return label.replace("by person", "by you").replace(": serves_task", ": on task")
 
 
 def _slice_note(tally: Tally) -> str:
-    notes = [f"{tally.effects[e]:,} {word}" for e, word in _EFFECTS.items() if tally.effects[e]]
+    notes = [f"{tally.effects[e]:,} {word}" for e, word in EFFECT_WORDS.items() if tally.effects[e]]
     notes += [f"{tally.gated:,} gated"] * bool(tally.gated)
     notes += [
         counted(sum(each.values()), f"{cause} fault") for cause, each in tally.failures.items()
@@ -74,7 +100,7 @@ def _slice_note(tally: Tally) -> str:
     if tally.judge_calls:
         notes.append(f"judged in {tally.judge_ms / tally.judge_calls:,.0f} ms")
     if floors := _floors(tally):
-        notes.append(f"95% clear {floors}")
+        notes.append(f"95% kept by {floors}")
     return ", ".join(notes)
 
 

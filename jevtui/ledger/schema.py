@@ -25,6 +25,7 @@ MIGRATIONS = (
     CREATE INDEX verdict_notable ON verdict (time)
         WHERE effect != 'allow' OR waited_as IS NOT NULL OR wrong;
     CREATE INDEX verdict_feature ON verdict (feature, time) WHERE feature != 'approvals';
+    CREATE INDEX verdict_aside ON verdict (session, time) WHERE feature != 'approvals';
     CREATE TABLE cache (
         key TEXT PRIMARY KEY, time INTEGER NOT NULL, hits INTEGER NOT NULL, reply TEXT NOT NULL
     ) WITHOUT ROWID;

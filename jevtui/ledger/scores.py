@@ -27,7 +27,8 @@ _QUERY = f"""
             WHEN wrong THEN {_AUTOMATIC} + iif(effect = 'allow', {_UNWANTED}, {_WANTED})
             ELSE {_AUTOMATIC} END
     FROM verdict INDEXED BY verdict_judged
-    WHERE judgment IS NOT NULL AND json_extract(judgment, '$.outcome') != 'fail' AND {{}}
+    WHERE judgment IS NOT NULL AND (coalesce(raised_by, "by") = 'fallback') = ? AND {{}}
+      AND json_extract(judgment, '$.outcome') != 'fail'
     ORDER BY time
 """
 
@@ -58,6 +59,9 @@ class ScoreHistory:
     def histogram(self, question: str, bands: int, among: int = -1) -> list[int]:
         return [(self.band(question, band, bands) & among).bit_count() for band in range(bands)]
 
+    def histograms(self, bands: int) -> dict[str, list[int]]:
+        return {question: self.histogram(question, bands) for question in QUESTIONS}
+
     def row_ids(self, requests: int) -> Iterator[int]:
         """The ledger's rows for a set of requests, newest first."""
         while requests:
@@ -77,11 +81,13 @@ def _select(values: bytes, wanted: list[bool]) -> int:
     return int(values.translate(bytes(b"01"[each] for each in wanted)) or b"0", 2)
 
 
-async def read_scores(path: Path, period: Period) -> ScoreHistory:
+async def read_scores(path: Path, period: Period, *, fallback: bool = False) -> ScoreHistory:
+    """Jev's scores, or those of the chat model that stands in for it. Their scales differ."""
     rows = array("q")
     columns = [bytearray() for _ in range(len(QUESTIONS) + 1)]
     condition, values = period.as_sql()
-    async with reading(path) as ledger, ledger.execute(_QUERY.format(condition), values) as cursor:
+    query = _QUERY.format(condition)
+    async with reading(path) as ledger, ledger.execute(query, [fallback, *values]) as cursor:
         while batch := await cursor.fetchmany(_BATCH_ROWS):
             row_ids, *packed = zip(*batch, strict=True)
             rows.extend(row_ids)

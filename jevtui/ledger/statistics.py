@@ -23,7 +23,7 @@ _COUNTS = """
 """
 _JUDGED = f"""
     SELECT slice, coalesce(waited_as, effect) AS first_effect,
-           coalesce(raised_by, "by") = 'cache' AS is_cached,
+           coalesce(raised_by, "by") AS first_by,
            json_extract(judgment, '$.outcome') AS outcome,
            json_extract(judgment, '$.missed') AS missed, json_extract(judgment, '$.fault') AS fault,
            min(CAST(round(json_extract(judgment, '$.confidence') * {BANDS}, 7) AS INTEGER),
@@ -31,6 +31,13 @@ _JUDGED = f"""
            count(*) AS count, sum(ms) AS ms, sum(json_extract(judgment, '$.inputTokens')) AS tokens
     FROM verdict INDEXED BY verdict_judged
     WHERE judgment IS NOT NULL AND {{}} GROUP BY 1, 2, 3, 4, 5, 6, 7
+"""
+_FEATURES = """
+    SELECT feature, outcome, effect = 'deny' AS is_stopped, count(*) AS count,
+           total(json_extract(facts, '$.savedUsd')) AS saved_usd,
+           total(json_extract(facts, '$.tokensBefore') - json_extract(facts, '$.tokensAfter'))
+               AS tokens_cut
+    FROM verdict INDEXED BY verdict_feature WHERE {} GROUP BY 1, 2, 3
 """
 _DAYS = f"SELECT time / {DAY_MS}, count(*) FROM verdict WHERE {{}} GROUP BY 1"
 
@@ -51,6 +58,9 @@ class Tally(Message):
     failures: dict[str, Counter[str]] = Field(default_factory=dict)
     # By the judge's outcome: how many had their deciding score in each twentieth of 0 to 1.
     confidence_bands: dict[str, list[int]] = Field(default_factory=dict)
+    # The same for a chat model that stood in. None of the judge's figures include it.
+    fallback_bands: dict[str, list[int]] = Field(default_factory=dict)
+    fallback_verdicts: int = 0
     judge_calls: int = 0
     cache_hits: int = 0
     judge_ms: float = 0
@@ -71,18 +81,30 @@ class Tally(Message):
         return max(band for band in range(BANDS) if sum(bands[band:]) >= enough) / BANDS
 
 
+class FeatureTally(Message):
+    """What a feature other than approvals did."""
+
+    outcomes: Counter[str] = Field(default_factory=Counter)
+    stopped: int = 0
+    # Routing's own estimate.
+    saved_usd: float = 0
+    tokens_cut: int = 0
+
+
 class Statistics(Message):
     total: Tally
     slices: dict[str, Tally]
     projects: Counter[str]
     # By the number of the day in UTC.
     days: dict[int, int]
+    features: dict[str, FeatureTally] = Field(default_factory=dict)
 
 
 async def read_statistics(path: Path, period: Period) -> Statistics:
     condition, values = period.as_sql()
     total, projects = Tally(), Counter[str]()
     slices: defaultdict[str, Tally] = defaultdict(Tally)
+    features: defaultdict[str, FeatureTally] = defaultdict(FeatureTally)
     async with reading(path) as ledger:
         for query, add in ((_COUNTS, _add_counts), (_JUDGED, _add_judged)):
             async with ledger.execute(query.format(condition), values) as rows:
@@ -92,9 +114,16 @@ async def read_statistics(path: Path, period: Period) -> Statistics:
                     if query is _COUNTS:
                         projects[row["project"]] += row["count"]
         days = await ledger.execute_fetchall(_DAYS.format(condition), values)
+        condition, values = period.as_sql(approvals=False)
+        for row in await ledger.execute_fetchall(_FEATURES.format(condition), values):
+            _add_feature(features[row["feature"]], row)
     busiest = sorted(slices.items(), key=lambda item: (-item[1].requests, item[0]))
     return Statistics(
-        total=total, slices=dict(busiest), projects=projects, days={row[0]: row[1] for row in days}
+        total=total,
+        slices=dict(busiest),
+        projects=projects,
+        days={row[0]: row[1] for row in days},
+        features=dict(features),
     )
 
 
@@ -115,21 +144,35 @@ def _add_counts(tally: Tally, row: Row) -> None:
         tally.local_ms += row["ms"]
 
 
+def _add_feature(tally: FeatureTally, row: Row) -> None:
+    tally.outcomes[row["outcome"]] += row["count"]
+    tally.stopped += row["count"] * row["is_stopped"]
+    tally.saved_usd += row["saved_usd"]
+    tally.tokens_cut += round(row["tokens_cut"]) * (row["outcome"] == "pruned")
+
+
 def _add_judged(tally: Tally, row: Row) -> None:
     count, outcome, effect = row["count"], row["outcome"], row["first_effect"]
-    if row["is_cached"]:
+    is_fallback = row["first_by"] == "fallback"
+    who = "fallback" if is_fallback else "judge"
+    if is_fallback:
+        tally.fallback_verdicts += count
+    elif row["first_by"] == "cache":
         tally.cache_hits += count
     else:
         tally.judge_calls += count
         tally.judge_ms += row["ms"]
-    tally.input_tokens += row["tokens"]
+        tally.input_tokens += row["tokens"]
     if outcome == "fail":
         tally.failures.setdefault(row["fault"], Counter())[effect] += count
         tally.reasons["judge failed"] += count
         return
-    tally.confidence_bands.setdefault(outcome, [0] * BANDS)[row["band"]] += count
+    bands = tally.fallback_bands if is_fallback else tally.confidence_bands
+    bands.setdefault(outcome, [0] * BANDS)[row["band"]] += count
     if outcome == "unclear":
-        tally.reasons[f"unsure: {row['missed'] or 'saw only part'}"] += count
+        tally.reasons[f"{'fallback ' * is_fallback}unsure: {row['missed'] or 'saw only part'}"] += (
+            count
+        )
     else:
         is_held_back = effect in ("ask", "hold")
-        tally.reasons[f"judge {outcome}d{', but asked' * is_held_back}"] += count
+        tally.reasons[f"{who} {outcome}d{', but asked' * is_held_back}"] += count

@@ -10,6 +10,8 @@ import aiosqlite
 
 from jevtui.errors import JevtuiError
 
+STEP_MS, QUIET_MS = 20, 500
+
 
 @asynccontextmanager
 async def reading(database: Path) -> AsyncIterator[aiosqlite.Connection]:
@@ -19,6 +21,7 @@ async def reading(database: Path) -> AsyncIterator[aiosqlite.Connection]:
         )
     try:
         async with aiosqlite.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=1) as store:
+            store.text_factory = lambda text: text.decode(errors="replace")
             try:
                 yield store
             finally:
@@ -32,21 +35,40 @@ async def reading(database: Path) -> AsyncIterator[aiosqlite.Connection]:
 
 
 async def changes(database: Path, stop: asyncio.Event) -> AsyncIterator[None]:
-    """Yields after each burst of writes, and each second while the folder is not there."""
+    """Yields after each burst of writes to an SQLite file, which need not be there yet."""
     import watchfiles
 
-    names = (database.name, f"{database.name}-wal")
+    files = (database, database.with_name(f"{database.name}-wal"))
+    names = [file.name for file in files]
+    seen, is_fresh = None, False
     while not stop.is_set():
         try:
-            async for _ in watchfiles.awatch(
+            async for events in watchfiles.awatch(
                 database.parent,
                 watch_filter=lambda _, path: Path(path).name in names,
                 stop_event=stop,
                 recursive=False,
-                debounce=40,
-                step=15,
+                debounce=30,
+                step=STEP_MS,
+                rust_timeout=QUIET_MS,
+                yield_on_timeout=True,
             ):
-                yield
+                # A reader touches these files too, so an event alone proves nothing.
+                before, seen = seen, list(map(_fingerprint, files))
+                if seen != before:
+                    is_fresh = True
+                    yield
+                elif is_fresh and not events:
+                    # A commit shows only once its write has reached the disk, with no event.
+                    is_fresh = False
+                    yield
         except OSError:
-            await asyncio.sleep(1)
-            yield
+            await asyncio.sleep(QUIET_MS / 1000)
+
+
+def _fingerprint(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns

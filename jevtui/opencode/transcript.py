@@ -24,10 +24,18 @@ class Entry(NamedTuple):
     # A tool call is streaming, running, completed, or ended in an error.
     status: str = ""
     raw_output: str = ""
+    # When its message was created.
+    time: int = 0
 
     @property
     def output(self) -> str:
         return _shown(self.raw_output)
+
+
+class Page(NamedTuple):
+    entries: list[Entry]
+    # Whether there were as many messages as were asked for, so that there may be more.
+    is_full: bool
 
 
 async def read_entries(
@@ -38,12 +46,12 @@ async def read_entries(
     before: int | None = None,
     after: int | None = None,
     search: str = "",
-) -> list[Entry]:
+) -> Page:
     """The last messages before a number, or the first after one. Oldest first."""
     order = "DESC" if after is None else "ASC"
     async with reading(database) as store:
-        rows = await store.execute_fetchall(
-            f"""SELECT seq, type, data FROM session_message
+        found = await store.execute_fetchall(
+            f"""SELECT seq, type, data, time_created FROM session_message
                 WHERE session_id = ?1 AND seq > ?2 AND seq < ?3
                   AND (?4 = '' OR instr(lower(data), lower(?4)))
                 ORDER BY seq {order} LIMIT ?5""",
@@ -55,7 +63,13 @@ async def read_entries(
                 messages,
             ),
         )
-    return [entry for number, kind, data in sorted(rows) for entry in _entries(number, kind, data)]
+    rows = sorted(found)
+    entries = [
+        entry._replace(time=time)
+        for number, kind, data, time in rows
+        for entry in _entries(number, kind, data)
+    ]
+    return Page(entries, len(rows) == messages)
 
 
 def _entries(number: int, kind: str, data: str) -> list[Entry]:

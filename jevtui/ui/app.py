@@ -2,40 +2,40 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, ClassVar
 
-from textual import work
+from textual import events, work
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from jevtui.client.commands import ensure_engine
 from jevtui.client.link import Link
 from jevtui.errors import JevtuiError
 from jevtui.opencode.storage import changes
 from jevtui.protocol.messages import Card, Notice, Snapshot, Status, StatusQuery, Verdict
-from jevtui.settings.loading import load_settings
 from jevtui.text import visible
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
-from jevtui.ui.themes import THEMES
+from jevtui.ui.themes import THEMES, saved_theme
 from jevtui.ui.views.live import LiveView
 from jevtui.ui.views.view import View
 from jevtui.ui.widgets.dialogs import HelpDialog, InstallDialog
+from jevtui.ui.widgets.key_bar import KeyBar
+from jevtui.ui.widgets.note import Note
 from jevtui.ui.widgets.tabs import TABS, Tabs
 
 RECONNECT_SECONDS = 0.5
-# A burst of verdicts is drawn once, and after the engine has saved it.
-LEDGER_SECONDS = 0.08
 
 
 class Dashboard(App[None]):
@@ -48,12 +48,12 @@ class Dashboard(App[None]):
             Binding(str(n), f"open('{tab}')", tab, show=False)
             for n, tab in enumerate(TABS, start=1)
         ),
+        Binding("i", "install", "install"),
         Binding("right_square_bracket", "step(1)", "tabs", key_display="[ ]"),
         Binding("left_square_bracket", "step(-1)", "previous tab", show=False),
-        Binding("i", "install", "install"),
         Binding("T", "other_theme", "light or dark", show=False),
         Binding("question_mark", "help", "help"),
-        Binding("q", "quit", "quit", show=False),
+        Binding("q", "quit", "quit"),
     ]
 
     def __init__(self, context: Context, *, note: str = "") -> None:
@@ -65,17 +65,15 @@ class Dashboard(App[None]):
         self._tabs, self._heading, self._problems = (
             Tabs(),
             Static(id="heading"),
-            Static(id="problems"),
+            Note(id="problems"),
         )
         self._stack = Container(self._live)
-        self._is_trusted = self._is_ledger_news_due = False
+        self._is_trusted = False
+        self.animation_level = "none"
         self._is_closed = asyncio.Event()
         for theme in THEMES.values():
             self.register_theme(theme)
-        self.theme = THEMES["dark"].name
-        # A broken config is reported once the engine answers.
-        with suppress(JevtuiError):
-            self.theme = THEMES[load_settings(context.locations.config).dashboard.theme].name
+        self.theme = saved_theme(context.locations.config).name
 
     @property
     def _view(self) -> View:
@@ -86,7 +84,7 @@ class Dashboard(App[None]):
         yield self._tabs
         yield self._problems
         yield self._stack
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self._write_to_terminal("\x1b[22;2t")  # Save the title.
@@ -101,16 +99,23 @@ class Dashboard(App[None]):
         # The person may have run `jevtui install` in another pane.
         self._refresh_status()
 
+    def on_click(self, event: events.Click) -> None:
+        if event.chain == 1 and (key := event.style.meta.get("key")):
+            self.simulate_key(key)
+
     async def on_tabs_clicked(self, event: Tabs.Clicked) -> None:
         await self.action_open(event.tab)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "install" or not self._shared.locations.has_plugin
 
+    def get_key_display(self, binding: Binding) -> str:
+        return "enter" if binding.key == "enter" else super().get_key_display(binding)
+
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for tab in TABS:
             yield SystemCommand(f"Go to {tab}", "", partial(self.action_open, tab))
-        for binding in self._view.keys(with_main=False):
+        for binding in self._view.keys(with_focused=False):
             run = partial(self._view.run_action, binding.action)
             yield SystemCommand(
                 binding.description.capitalize(), self.get_key_display(binding), run
@@ -137,7 +142,7 @@ class Dashboard(App[None]):
     def action_help(self) -> None:
         keys = [
             (self.get_key_display(each), each.description)
-            for each in self._view.keys(with_main=True)
+            for each in self._view.keys(with_focused=True)
         ]
         self.push_screen(HelpDialog(self._tab, keys))
 
@@ -169,12 +174,13 @@ class Dashboard(App[None]):
     def _start(self) -> None:
         self._live.reload()
         self._stay_connected()
-        self._watch_storage()
+        self._watch(self._shared.database, lambda: self._view.storage_changed())
+        self._watch(self._shared.locations.ledger, lambda: self._view.ledger_changed())
 
     @work
-    async def _watch_storage(self) -> None:
-        async for _ in changes(self._shared.database, self._is_closed):
-            self._view.storage_changed()
+    async def _watch(self, database: Path, tell: Callable[[], None]) -> None:
+        async for _ in changes(database, self._is_closed):
+            tell()
 
     @work
     async def _stay_connected(self) -> None:
@@ -210,9 +216,6 @@ class Dashboard(App[None]):
                 self._show_waiting()
             case "verdict.recorded":
                 self._live.add_verdict(Verdict.model_validate(params))
-                if not self._is_ledger_news_due:
-                    self._is_ledger_news_due = True
-                    self.set_timer(LEDGER_SECONDS, self._pass_on_ledger_news)
             case "engine.changed":
                 self._refresh_status()
                 self._view.settings_changed()
@@ -221,10 +224,6 @@ class Dashboard(App[None]):
                 self.bell()
                 text = visible(f"{notice.title}. {notice.message}")
                 self.notify(text, severity="warning", timeout=30, markup=False)
-
-    def _pass_on_ledger_news(self) -> None:
-        self._is_ledger_news_due = False
-        self._view.ledger_changed()
 
     def _show_waiting(self) -> None:
         waiting = self._live.requests.waiting
@@ -260,8 +259,7 @@ class Dashboard(App[None]):
                 (f" · {self._note}" if self._note else "", "$text-warning"),
             )
         )
-        self._problems.update(marks.plain(f"✗ {problem}"))
-        self._problems.display = bool(problem)
+        self._problems.show(marks.plain(problem and f"✗ {problem}"))
         has_plugin = self._shared.locations.has_plugin
         self._live.explain_emptiness(is_installed=has_plugin, is_trusted=self._is_trusted)
         self.refresh_bindings()

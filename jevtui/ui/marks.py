@@ -1,6 +1,7 @@
 """How effects look, and the one way that an agent's text gets onto the screen."""
 
 from textual.content import Content
+from textual.style import Style
 
 from jevtui.text import one_line, visible
 
@@ -13,6 +14,10 @@ EFFECTS = {
     "deny": ("✗", "$text-error"),
     "late": ("◷", MUTED),
 }
+BAD = "bold $text-error"
+WARNING = Content.styled("!", "bold $text-warning")
+SWITCH = Content.styled("⇄", "bold $text-primary")
+_KEY_NAMES = {"esc": "escape", "enter": "enter", "tab": "tab"}
 
 
 def sign(effect: str) -> Content:
@@ -29,12 +34,31 @@ def line(text: str, style: str = "") -> Content:
     return plain(one_line(text[:400]), style)
 
 
-def key_hints(*hints: tuple[str, str]) -> Content:
-    # No-break spaces keep a key beside its label when the line wraps.
-    return Content("  ").join(
-        Content.assemble((key, "bold $text-primary"), f" {label}".replace(" ", "\u00a0"))
-        for key, label in hints
-    )
+def heading(text: str) -> Content:
+    return line(text, "bold $text-primary")
+
+
+def cut_mark(hidden: int, advice: str = "") -> Content:
+    note = f"\n[{hidden:,} more characters{advice}]" if hidden > 0 else ""
+    return Content.styled(note, "bold $text-warning")
+
+
+def key_hint(shown: str, label: str, key: str = "") -> Content:
+    """A key and what it does. A click on it presses the key."""
+    hint = Content.assemble((shown, "bold $text-primary"), f" {label}")
+    key = key or _KEY_NAMES.get(shown, shown if len(shown) == 1 else "")
+    return hint.stylize(Style.from_meta({"key": key})) if key else hint
+
+
+def key_hints(*hints: tuple[str, str], width: int = 1000) -> Content:
+    """In as many lines as it takes to keep each key beside its label."""
+    lines: list[Content] = []
+    for hint in (key_hint(*each) for each in hints):
+        if lines and len(lines[-1]) + 2 + len(hint) <= width:
+            lines[-1] += Content("  ") + hint
+        else:
+            lines.append(hint)
+    return Content("\n").join(lines)
 
 
 def diff(lines: list[str]) -> Content:

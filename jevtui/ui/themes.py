@@ -1,6 +1,13 @@
 """Colour is for meaning: green ran, amber asks, violet is held, red was denied."""
 
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+
 from textual.theme import Theme
+
+from jevtui.errors import JevtuiError
+from jevtui.files import BYTE_ORDER_MARK, read_exactly
 
 DARK = Theme(
     name="jevtui-dark",
@@ -13,7 +20,6 @@ DARK = Theme(
     background="#14161a",
     surface="#1c1f25",
     panel="#242831",
-    variables={"footer-key-foreground": "#5f9fe8"},
 )
 LIGHT = Theme(
     name="jevtui-light",
@@ -27,6 +33,13 @@ LIGHT = Theme(
     background="#fbfbfa",
     surface="#f1f2f3",
     panel="#e3e6ea",
-    variables={"footer-key-foreground": "#1f66c1"},
 )
 THEMES = {"dark": DARK, "light": LIGHT}
+
+
+def saved_theme(config: Path) -> Theme:
+    # The settings' models would delay the first frame, and the engine reports a broken config.
+    with suppress(JevtuiError, tomllib.TOMLDecodeError, LookupError, TypeError):
+        text = read_exactly(config).removeprefix(BYTE_ORDER_MARK)
+        return THEMES[tomllib.loads(text)["dashboard"]["theme"]]
+    return DARK

@@ -47,6 +47,22 @@ def moved(bars: Bars, name: str, value: float) -> Bars:
     return bars.model_copy(update={name: round(min(max(value, 0), highest), 2)})
 
 
+def changes(saved: Bars, trial: Bars) -> dict[str, float]:
+    """What to write to make `trial` of `saved`. A bar that was moved and moved back is left."""
+    # Without a value of its own, a question's bar would follow the new `approve`.
+    inherited = saved.model_copy(update={"approve": trial.approve})
+    return {
+        name: value
+        for name in BAR_NAMES
+        if (value := value_of(trial, name))
+        != value_of(saved if name == "approve" else inherited, name)
+    }
+
+
+def suggest_all(history: ScoreHistory, options: Approvals) -> dict[str, Suggestion | None]:
+    return {name: suggest(history, options, name) for name in BAR_NAMES}
+
+
 def suggest(history: ScoreHistory, options: Approvals, name: str) -> Suggestion | None:
     """A value for one bar that the person's answers support, if there is one."""
     bars = options.min_confidence

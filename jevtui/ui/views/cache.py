@@ -5,10 +5,9 @@ from typing import ClassVar
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, VerticalScroll
+from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
 
 from jevtui.features.approvals.bars import QUESTIONS
 from jevtui.ledger.cached import CachedAnswer, cached_answers, count_cached
@@ -20,19 +19,19 @@ from jevtui.ui.marks import MUTED
 from jevtui.ui.views.view import View
 from jevtui.ui.widgets.charts import meter
 from jevtui.ui.widgets.dialogs import TextDialog
-from jevtui.ui.widgets.rows import Rows, columns
+from jevtui.ui.widgets.rows import Rows, Sheet, columns
 from jevtui.ui.widgets.verdict import fact_lines, request_line
 
 PAGE = 200
 _OUTCOMES = {"": "all", "approve": "approved", "unclear": "unsure", "refuse": "refused"}
 _SIGNS = {"approve": "allow", "unclear": "ask", "refuse": "deny"}
-_NOT_RECORDED = "(the ledger has no request for it)"
+_NOT_RECORDED = "The judged text is never kept, and no verdict in the ledger names this answer."
 
 
 class CacheView(View):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f", "next_outcome", "outcome"),
-        Binding("e", "evict", "evict"),
+        Binding("e", "evict", "evict", tooltip="evict this answer"),
+        Binding("f", "next_outcome", "outcome", tooltip="approved, unsure, refused or all"),
         Binding("E", "evict_all", "evict every answer", show=False),
     ]
     FILTER_HINT = "Search the requests"
@@ -40,19 +39,27 @@ class CacheView(View):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._outcome, self._limit, self._total = "", PAGE, 0
-        self._list: Rows[CachedAnswer] = Rows(_line, lambda answer: answer.key, id="list")
-        self._detail = Static()
+        self._list: Rows[CachedAnswer] = Rows(
+            _line, lambda answer: answer.key, id="list", keeps_mark=True
+        )
+        self._detail = Sheet()
+        self._shown = ("", "")
 
     @property
     def main(self) -> Widget:
         return self._list
 
     def body(self) -> ComposeResult:
-        detail = VerticalScroll(self._detail, classes="detail", can_focus=False)
-        yield Container(self._list, detail, classes="split")
+        self._list.border_title, self._detail.border_title = "Answers", "Answer"
+        self._detail.add_class("detail")
+        yield Container(self._list, self._detail, classes="split")
+
+    def ledger_changed(self) -> None:
+        self.reload_lazily()
 
     async def load(self) -> None:
         ledger = self.shared.locations.ledger
+        asked = (self.search, self._outcome)
         found = await cached_answers(
             ledger, search=self.search, outcome=self._outcome, limit=self._limit
         )
@@ -60,23 +67,27 @@ class CacheView(View):
         empty = (
             "No answer matches." if is_narrowed else "No answers yet: the judge's are kept here."
         )
-        self._list.show(found, empty, keep=self._list.has_focus)
+        self._list.show(found, empty, keep=asked == self._shown)
+        self._shown = asked
         self._total = await count_cached(ledger)
         shown = f"{len(found):,}{'+' * (len(found) == self._limit)} of " if is_narrowed else ""
-        text = f"{shown}{counted(self._total, 'answer')} · {_OUTCOMES[self._outcome]}"
-        self.caption.update(Content.styled(text, MUTED))
+        only = f" · {_OUTCOMES[self._outcome]}" * bool(self._outcome)
+        self._list.border_title = f"{shown}{counted(self._total, 'cached answer')}{only}"
 
     def on_rows_overran(self, event: Rows.Overran) -> None:
-        if event.direction > 0 and len(self._list.items) == self._limit:
+        if event.rows is self._list and event.step > 0 and len(self._list.items) == self._limit:
             self._limit += PAGE
             self.reload()
 
-    def on_rows_moved(self) -> None:
-        answer = self._list.selected
-        self._detail.update(self._describe(answer) if answer else "")
+    def on_rows_moved(self, event: Rows.Moved) -> None:
+        if event.rows is self._list:
+            self._show_detail()
+
+    def on_rows_chosen(self) -> None:
+        self._detail.focus()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.on_rows_moved)
+        self.call_after_refresh(self._show_detail)
 
     def action_next_outcome(self) -> None:
         outcomes = list(_OUTCOMES)
@@ -85,7 +96,7 @@ class CacheView(View):
 
     def action_evict(self) -> None:
         if answer := self._list.selected:
-            subject = marks.plain(elide(answer.subject or _NOT_RECORDED, 200), "bold")
+            subject = marks.plain(elide(answer.label, 200), "bold")
             self._evict(answer.key, subject + "\n\nThe judge is asked again next time.")
 
     def action_evict_all(self) -> None:
@@ -99,31 +110,39 @@ class CacheView(View):
                 await self.shared.call("cache.evict", Eviction(key=key))
             self.reload()
 
-    def _describe(self, answer: CachedAnswer) -> Content:
-        answers = Content("\n").join(
-            Content.assemble(
-                meter(value, 8, "$primary"), f" {value:.2f} ", marks.line(QUESTIONS.get(name, name))
-            )
-            for name, value in answer.answers.items()
-        )
+    def _show_detail(self) -> None:
+        answer, width = self._list.selected, max(self._detail.size.width - 3, 20)
+        lines = self._describe(answer, width).wrap(width) if answer else []
+        self._detail.show(lines, keep=self._detail.has_focus)
+
+    def _describe(self, answer: CachedAnswer, width: int) -> Content:
         age = ago(answer.time)
         when = "just now" if age == "now" else f"{age} ago"
+        project = self.shared.locations.abbreviate(answer.project) if answer.project else ""
         facts = [
-            (
-                "Used",
-                Content(f"{counted(answer.hits, 'hit')}; judged {when}"),
-            ),
+            ("Used", Content(f"{counted(answer.hits, 'hit')}; judged {when}")),
             ("Model", marks.plain(f"{answer.model}, {counted(answer.input_tokens, 'token')}")),
-            ("In", marks.plain(self.shared.locations.abbreviate(answer.project or "?"))),
+            ("In", marks.plain(project)),
+            ("Key", marks.plain(answer.key[:12])),
         ]
-        subject = marks.plain(elide(answer.subject or _NOT_RECORDED, 600), "bold")
-        return Content("\n\n").join(
-            [subject, answers, fact_lines(facts, self._detail.size.width or 40)]
-        )
+        subject = Content.styled(_NOT_RECORDED, MUTED)
+        if answer.subject:
+            subject = marks.plain(elide(answer.subject, 600), "bold")
+        answers = Content("\n").join(_answer_line(*each) for each in answer.answers.items())
+        return Content("\n\n").join([subject, answers, fact_lines(facts, width)])
+
+
+def _answer_line(name: str, value: float | str) -> Content:
+    question = marks.line(QUESTIONS.get(name, name))
+    if isinstance(value, str):
+        return question + ": " + marks.line(value, "bold")
+    return meter(value, 8, "$primary") + f" {value:.2f} " + question
 
 
 def _line(answer: CachedAnswer, width: int) -> Content:
     sign = marks.sign(_SIGNS[answer.outcome]) if answer.outcome in _SIGNS else Content("·")
-    request = request_line(answer.action or "shell", answer.subject or _NOT_RECORDED)
-    usage = Content.styled(f"{counted(answer.hits, 'hit'):>7} {ago(answer.time):>3}", MUTED)
-    return columns(sign + " " + request, usage, width)
+    request = request_line(answer.action or "shell", answer.label)
+    hits = counted(answer.hits, "hit") if answer.hits else ""
+    return columns(
+        sign + " " + request, Content.styled(f"{hits} {ago(answer.time):>3}", MUTED), width
+    )

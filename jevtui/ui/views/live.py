@@ -10,22 +10,24 @@ from textual.content import Content
 from textual.widget import Widget
 
 from jevtui.errors import JevtuiError
+from jevtui.ledger import wording
 from jevtui.ledger.reading import Period, count_effects
-from jevtui.opencode.sessions import Session, list_sessions
+from jevtui.opencode.sessions import Session, list_sessions, under_parents
 from jevtui.protocol.messages import Trust, Verdict
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.view import View
-from jevtui.ui.widgets.dialogs import TextDialog
 from jevtui.ui.widgets.requests import Requests
 from jevtui.ui.widgets.rows import Rows
 from jevtui.ui.widgets.session import session_line, session_title, state_of
 from jevtui.ui.widgets.transcript import Transcript
-from jevtui.ui.widgets.verdict import verdict_in_full, verdict_line, why
+from jevtui.ui.widgets.verdict import verdict_line
 
 KEPT_VERDICTS = 200
 AGENTS_SHOWN = 4
+# A burst of verdicts is drawn once, and after the card that it may bring.
+FEED_SECONDS = 0.04
 _NO_SESSION = "No session here yet. Start opencode in this folder."
 _WELCOME = Content.assemble(
     ("jevtui guards the OpenCode agent.\n\n", "bold"),
@@ -42,27 +44,28 @@ _WELCOME = Content.assemble(
 
 class LiveView(View):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "a", "card(\"answer('approve')\")", "approve, or grant a timed-out hold", show=False
-        ),
+        Binding("a", "card(\"answer('approve')\")", "approve, or grant a late hold", show=False),
         Binding("d", "card(\"answer('deny')\")", "deny", show=False),
-        Binding("r", "card('deny_with_reason')", "deny with a reason for the agent", show=False),
-        Binding("A", "card('always')", "always allow; shows the rule first", show=False),
+        Binding("r", "card('deny_with_reason')", "deny, and tell the agent why", show=False),
+        Binding("A", "card('always')", "always allow; shows the rule", show=False),
+        Binding("v", "card('reveal')", "run it with its secrets shown", show=False),
         Binding("t", "card('trust')", "trust the project", show=False),
-        Binding("tab", "app.focus_next", "lists"),
+        Binding("tab", "app.focus_next", "next pane"),
+        Binding("w", "widen", "widen", tooltip="all projects, or this one"),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
-        Binding("w", "widen", "widen"),
     ]
     FILTER_HINT = "Filter the verdicts"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.requests = Requests(context.locations)
+        self.requests = Requests(context)
         self._verdicts: dict[str, Verdict] = {}
         self._is_wide = False
         self._followed: str | None = None
         self._card_session: str | None = None
-        # A denial's second line is its reason.
+        self._counts: dict[str, int] | None = None
+        self._are_counts_stale, self._is_feed_due = True, False
+        # A troubling verdict's second line is its reason.
         self._feed: Rows[tuple[Verdict, bool]] = Rows(
             lambda row, _: _feed_line(*row), lambda row: None if row[1] else row[0].id, id="feed"
         )
@@ -72,9 +75,6 @@ class LiveView(View):
             id="agents",
         )
         self._tail = Transcript(context)
-        self._stage = Container(
-            self.requests, Vertical(self._agents, self._feed, self._tail, id="history"), id="stage"
-        )
 
     @property
     def main(self) -> Widget:
@@ -83,19 +83,30 @@ class LiveView(View):
     def body(self) -> ComposeResult:
         self._agents.border_title, self._feed.border_title = "Agents", "Verdicts"
         self._agents.display = False
-        yield self._stage
+        self._tail.border_title = "Session"
+        beside = Vertical(self._agents, self._tail, id="beside")
+        yield Container(self.requests, self._feed, beside)
 
     def on_resize(self) -> None:
         self.requests.fit(self.size.height - 1)
+        self._show_glance()
+
+    def activate(self) -> None:
+        self._are_counts_stale = True
+        self._show_feed()
+        super().activate()
 
     def replace_verdicts(self, verdicts: list[Verdict]) -> None:
         self._verdicts = {verdict.id: verdict for verdict in verdicts}
-        self.ledger_changed()
+        self._show_feed()
 
     def add_verdict(self, verdict: Verdict) -> None:
         self._verdicts[verdict.id] = verdict
         if len(self._verdicts) > KEPT_VERDICTS:
             del self._verdicts[next(iter(self._verdicts))]
+        if self.display and not self._is_feed_due:
+            self._is_feed_due = True
+            self.set_timer(FEED_SECONDS, self._show_feed)
 
     def explain_emptiness(self, *, is_installed: bool, is_trusted: bool) -> None:
         idle = Content.assemble(("Nothing is waiting.", "bold"), (" Requests appear here.", MUTED))
@@ -112,36 +123,55 @@ class LiveView(View):
         self.reload_soon()
 
     def ledger_changed(self) -> None:
+        self._are_counts_stale = True
         self.reload_soon()
 
+    def filter_changed(self) -> None:
+        self._show_feed()
+
+    def focus_results(self) -> None:
+        (self._feed if self.search else self.main).focus()
+
+    @property
+    def _here(self) -> str | None:
+        return None if self._is_wide else str(self.shared.directory)
+
     async def load(self) -> None:
-        here = None if self._is_wide else str(self.shared.directory)
-        self._show_feed(here)
         try:
-            sessions = await list_sessions(self.shared.database, directory=here, limit=20)
+            sessions = await list_sessions(self.shared.database, directory=self._here, limit=20)
         except JevtuiError as error:
             self._tail.open(
                 None, empty=str(error) if self.shared.database.exists() else _NO_SESSION
             )
         else:
             self._show_agents(sessions)
-        counts = await count_effects(self.shared.locations.ledger, Period(here, 1))
-        self.caption.update(_glance(counts, is_wide=self._is_wide))
+        if self._are_counts_stale:
+            self._are_counts_stale = False
+            self._counts = await count_effects(self.shared.locations.ledger, Period(self._here, 1))
+            self._show_glance()
 
-    def _show_feed(self, here: str | None) -> None:
+    def _show_glance(self) -> None:
+        if self._counts is None:
+            self.caption.show(Content(" "))
+        else:
+            self.caption.show(_glance(self._counts, self.size.width - 2, is_wide=self._is_wide))
+
+    def _show_feed(self) -> None:
+        self._is_feed_due, here = False, (self._here or "").rstrip("/")
         rows = [
             (verdict, is_reason)
             for verdict in reversed(self._verdicts.values())
-            if (here is None or f"{verdict.project}/".startswith(f"{here}/"))
-            and self.search.lower() in f"{verdict.effect} {verdict.by} {verdict.subject}".lower()
-            for is_reason in (False, True)[: 1 + (verdict.effect == "deny")]
+            if f"{verdict.project}/".startswith(f"{here}/")
+            and self.search.lower() in _searched(verdict)
+            for is_reason in (False, True)[: 1 + wording.is_trouble(verdict)]
         ]
         empty = "None matches." if self.search else "None yet."
         self._feed.show(rows, empty, keep=self._feed.has_focus)
 
     def _show_agents(self, sessions: list[Session]) -> None:
         active = [each for each in sessions if state_of(each, self.shared) != "idle"]
-        shown = (active + [each for each in sessions if each not in active])[: max(len(active), 2)]
+        idle = [each for each in sessions if each not in active and not each.parent]
+        shown = under_parents((active + idle)[: max(len(active), 2)])
         self._agents.show(shown)
         self._agents.display = bool(shown)
         self._agents.styles.height = min(len(shown), AGENTS_SHOWN) + 1
@@ -156,23 +186,22 @@ class LiveView(View):
 
     def action_widen(self) -> None:
         self._is_wide, self._followed = not self._is_wide, None
+        self._are_counts_stale = True
+        self._show_feed()
         self.reload()
 
-    @work
-    async def action_mark_wrong(self) -> None:
-        if self._feed.has_focus and (row := self._feed.selected):
-            await self.toggle_wrong(row[0])
-        else:
-            self.tell("Choose a verdict first: press tab, then the arrows.")
+    def action_mark_wrong(self) -> None:
+        row = self._feed.selected if self._feed.has_focus else None
+        line = self._tail.selected if self._tail.has_focus else None
+        self.mark_wrong(row[0] if row else line and line.verdict)
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         if event.rows is self._agents and (session := self._agents.selected):
             self._followed = None if session.id == self._followed else session.id
+            self._card_session = None
             self.reload()
         elif row := self._feed.selected:
-            width = min(self.size.width, 76) - 5
-            details = verdict_in_full(row[0], self.shared.locations, width)
-            self.app.push_screen(TextDialog("Verdict", details))
+            self.inspect(row[0])
 
     def on_requests_selection_changed(self, event: Requests.SelectionChanged) -> None:
         self._card_session = event.card.verdict.session if event.card else None
@@ -190,24 +219,36 @@ class LiveView(View):
 
     @work
     async def on_requests_trust_given(self, event: Requests.TrustGiven) -> None:
-        project = event.project or str(self.shared.directory)
+        project = event.project
         with self.complaining():
             await self.shared.call("project.trust", Trust(project=project))
             self.tell(f"Trusted {self.shared.locations.abbreviate(project)}\nSetup can undo that.")
 
 
 def _feed_line(verdict: Verdict, is_reason: bool) -> Content:
-    return (
-        Content(" " * 8) + marks.line(why(verdict), MUTED) if is_reason else verdict_line(verdict)
-    )
+    if is_reason:
+        return Content(" " * 8) + marks.line(wording.why(verdict), MUTED)
+    return verdict_line(verdict)
 
 
-def _glance(counts: dict[str, int], *, is_wide: bool) -> Content:
-    words = {"allow": "ran", "ask": "asked", "hold": "held", "deny": "denied"}
-    tallies = [
-        Content.assemble(marks.sign(effect), f" {counts[effect]:,}", (f" {word}", MUTED))
-        for effect, word in words.items()
-        if counts.get(effect)
-    ]
-    scope = Content.styled("All, 24 h" if is_wide else "24 h", MUTED)
-    return Content(" ").join([scope, *(tallies or [Content.styled("no requests here", MUTED)])])
+def _searched(verdict: Verdict) -> str:
+    words = [verdict.effect, wording.decider(verdict), verdict.feature, wording.outcome(verdict)]
+    return " ".join([*words, verdict.action, verdict.subject, wording.gist(verdict)]).lower()
+
+
+def _glance(counts: dict[str, int], width: int, *, is_wide: bool) -> Content:
+    """The day's approvals, in as many words as fit."""
+
+    def line(scope: str, *, with_words: bool) -> Content:
+        tallies = [
+            Content.assemble(marks.sign(effect), f" {count:,}", (f" {word}" * with_words, MUTED))
+            for effect, word in wording.EFFECT_WORDS.items()
+            if (count := counts.get(effect))
+        ]
+        nothing = [Content.styled("no requests", MUTED)]
+        return Content("  ").join([Content.styled(scope, MUTED), *(tallies or nothing)])
+
+    long = f"Last 24 hours, {'all projects' if is_wide else 'this project'}:"
+    short = "All, 24h" if is_wide else "24h"
+    worded = (line(scope, with_words=True) for scope in (long, short))
+    return next((each for each in worded if len(each) <= width), line(short, with_words=False))

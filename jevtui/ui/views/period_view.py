@@ -18,15 +18,17 @@ _ALL = "All projects"
 
 class PeriodView(View):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("p", "next_period", "period"),
-        Binding("w", "choose_project", "project"),
+        Binding("p", "next_period", "period", tooltip="a day, a week, a month or all"),
+        Binding("w", "choose_project", "project", tooltip="choose a project"),
     ]
 
-    def show_caption(self, note: str) -> None:
+    def ledger_changed(self) -> None:
+        self.reload_lazily()
+
+    def show_caption(self) -> None:
         project, days = self.shared.period
         where = self.shared.locations.abbreviate(project) if project else _ALL
-        rest = " · ".join(filter(None, ["", PERIODS[days], note]))
-        self.caption.update(Content.assemble(marks.line(where, "bold"), (f" · {rest}", MUTED)))
+        self.caption.show(marks.line(where, "bold") + Content.styled(f" · {PERIODS[days]}", MUTED))
 
     def action_next_period(self) -> None:
         choices = list(PERIODS)

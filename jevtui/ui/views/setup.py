@@ -2,21 +2,21 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Vertical, VerticalScroll
+from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from jevtui.client import checkup
 from jevtui.errors import JevtuiError
-from jevtui.judge.providers import PROVIDERS
 from jevtui.processes import require_person
 from jevtui.protocol.messages import ApprovalRequest, Explanation
 from jevtui.settings import editing
@@ -25,42 +25,28 @@ from jevtui.settings.models import Rule, Settings
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
+from jevtui.ui.switches import SWITCHES, Switch
 from jevtui.ui.views.view import View
 from jevtui.ui.widgets.dialogs import TextDialog
+from jevtui.ui.widgets.note import Note
+from jevtui.ui.widgets.page import Page
 from jevtui.ui.widgets.rows import Rows
 
 _CHECK_SIGNS = {
     "ok": marks.sign("allow"),
-    "note": Content.styled("!", "bold $text-warning"),
+    "note": marks.WARNING,
     "fault": marks.sign("deny"),
 }
+_NO_RULES = "None. Press A on a card to add one."
+_ROOM_FOR_ASIDES = 74
+_USE = "use it"
+_OFFER = re.compile(r"(?m)^.*`jevtui config set provider ([a-z][a-z-]*)`.*$")
 _WEIGHT_COLOURS = {
     "safe": "$text-success",
     "if trusted": "$text-primary",
     "uncertain": "$text-warning",
     "gated": "$text-accent",
 }
-
-
-class Switch(NamedTuple):
-    key: str
-    label: str
-    meaning: str
-    # Switching a guard off is confirmed first.
-    is_guard: bool = False
-
-
-SWITCHES = (
-    Switch("approvals.enabled", "Approvals", "Without it, OpenCode's rules alone decide.", True),
-    Switch(
-        "approvals.gates.secrets", "Secret gate", "Holds secret files, variables and values.", True
-    ),
-    Switch(
-        "approvals.readonlyAllow", "Read-only commands run", "They run with no prompt and no judge."
-    ),
-    Switch("approvals.stats", "Record verdicts", "Stats and Tuning need this."),
-    Switch("cache", "Cache the judge's answers", "The same request is then judged only once."),
-)
 
 
 class Item(NamedTuple):
@@ -70,6 +56,8 @@ class Item(NamedTuple):
     verb: str = ""
     change: Callable[[], object] | None = None
     is_confirmed: bool = True
+    # Shown beside it where there is room.
+    aside: str = ""
 
 
 class SetupView(View):
@@ -82,20 +70,23 @@ class SetupView(View):
         super().__init__(context)
         self._checks: list[checkup.Check] = []
         self._list: Rows[Item] = Rows(
-            lambda item, _: item.line, lambda item: item.detail or None, id="list"
+            _line, lambda item: item.detail or None, id="list", keeps_mark=True
         )
-        self._field = Input(placeholder="Try a command; nothing is run", compact=True, id="trial")
-        self._detail = Static()
+        self._field = Input(
+            placeholder="Press c to try a command; it is not run", compact=True, id="trial"
+        )
+        self._detail = Note()
+        self._side = Vertical(Page(self._detail), self._field, classes="detail")
 
     @property
     def main(self) -> Widget:
         return self._list
 
     def body(self) -> ComposeResult:
-        side = Vertical(
-            self._field, VerticalScroll(self._detail, can_focus=False), classes="detail"
-        )
-        yield Container(self._list, side, classes="split")
+        locations = self.shared.locations
+        self._list.border_title = marks.line(locations.abbreviate(locations.config))
+        self._side.border_title = "About"
+        yield Container(self._list, self._side, classes="split")
 
     def on_mount(self) -> None:
         self.action_check()
@@ -105,30 +96,28 @@ class SetupView(View):
 
     async def load(self) -> None:
         locations = self.shared.locations
-        self.caption.update(marks.line(locations.abbreviate(locations.config), MUTED))
         groups = {
             "Checks": [_check_item(check) for check in self._checks]
-            or [Item(Content.styled("Checking…", MUTED))]
+            or [Item(Content.styled("Checking…", MUTED), "Each link from OpenCode to the judge.")]
         }
         try:
             settings = load_settings(locations.config)
         except JevtuiError as error:
             groups["Config"] = [Item(marks.sign("deny") + " It is broken", str(error))]
         else:
-            groups["Switches"] = [*self._switches(settings), *self._judges(settings)]
-            groups["Trusted projects"] = list(self._trusted(settings)) or [
-                _none("Press t in Live to trust one.")
-            ]
+            groups["Judges on offer"] = list(self._offers())
+            groups["Projects"] = list(self._trusted(settings))
+            values = settings.model_dump(by_alias=True)
+            for title, switches in SWITCHES.items():
+                groups[title] = [self._switch_item(switch, values) for switch in switches]
             groups["Rules"] = list(self._rules(settings)) or [
-                _none("Press A on a card to add one.")
+                Item(Content.styled(_NO_RULES, MUTED))
             ]
         items: list[Item] = []
         for title, group in groups.items():
-            if found := [item for item in group if self.search.lower() in item.line.plain.lower()]:
-                items += [Item(Content(""))] * bool(items) + [
-                    Item(Content.styled(title, "bold $text-primary")),
-                    *found,
-                ]
+            search = self.search.lower()
+            if found := [each for each in group if search in f"{each.line} {each.detail}".lower()]:
+                items += [*[Item(Content(""))] * bool(items), Item(marks.heading(title)), *found]
         self._list.show(items, "Nothing matches.")
 
     @work(exclusive=True, group="checks")
@@ -143,14 +132,17 @@ class SetupView(View):
     def action_try_command(self) -> None:
         self._field.focus()
 
+    def on_descendant_focus(self) -> None:
+        if self._list.has_focus:
+            self.remove_class("-trying")
+            self.on_rows_moved()
+
     def on_rows_moved(self) -> None:
-        if (item := self._list.selected) and not self._field.has_focus:
-            hint = (
-                Content("\n\n") + marks.key_hints(("enter", item.verb))
-                if item.verb
-                else Content("")
-            )
-            self._detail.update(marks.plain(item.detail) + hint)
+        if not self.has_class("-trying"):
+            item = self._list.selected or Item(Content(""))
+            hint = marks.key_hint("enter", item.verb) if item.verb else Content("")
+            self._side.border_title = "About"
+            self._detail.show(Content("\n").join(filter(None, [marks.plain(item.detail), hint])))
 
     @work(exclusive=True, group="dialog")
     async def on_rows_chosen(self) -> None:
@@ -163,6 +155,8 @@ class SetupView(View):
                 require_person(os.getpid())
                 item.change()
             self.reload()
+            if item.verb == _USE:
+                self.action_check()
 
     @work(exclusive=True, group="trial")
     async def _explain(self, command: str) -> None:
@@ -171,65 +165,45 @@ class SetupView(View):
         )
         with self.complaining():
             found = Explanation.model_validate(await self.shared.call("approval.explain", request))
-            self._detail.update(_explained(found))
+            self.add_class("-trying")
+            self._side.border_title = "What would happen"
+            self._detail.show(_explained(found))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input is self._field and event.value.strip():
             self._explain(event.value)
 
-    def _switches(self, settings: Settings) -> Iterator[Item]:
-        values = settings.model_dump(by_alias=True)
-        for switch in SWITCHES:
-            is_on = reduce(dict.__getitem__, switch.key.split("."), values)
-            state = (
-                Content.styled("● on  ", "$text-success")
-                if is_on
-                else Content.styled("○ off ", MUTED)
-            )
-            change = partial(
-                editing.set_value, self.shared.locations.config, switch.key, str(not is_on).lower()
-            )
-            detail = f"{switch.label}. {switch.meaning}\n{switch.key}"
-            yield Item(
-                state + switch.label,
-                detail,
-                "switch off" if is_on else "switch on",
-                change,
-                bool(is_on) and switch.is_guard,
-            )
+    def _switch_item(self, switch: Switch, values: dict[str, Any]) -> Item:
+        is_on = bool(reduce(dict.__getitem__, switch.key.split("."), values))
+        config, verb = self.shared.locations.config, "switch off" if is_on else "switch on"
+        change = partial(editing.set_value, config, switch.key, str(not is_on).lower())
+        detail = f"{switch.label}. {switch.meaning}\n{switch.key}"
+        state = ("● on  ", "$text-success") if is_on else ("○ off ", MUTED)
+        line = Content.assemble(state, switch.label)
+        return Item(line, detail, verb, change, is_on and switch.is_guard, switch.meaning)
 
-    def _judges(self, settings: Settings) -> Iterator[Item]:
-        """A key that also serves chat switches nothing on by itself, so it is offered here."""
-        for name, provider in PROVIDERS.items():
-            if (
-                not settings.provider
-                and name != "typesafe"
-                and os.environ.get(provider.key_variable)
-            ):
-                detail = (
-                    f"{provider.key_variable} is set. With {name} as the judge, requests that "
-                    "jevtui cannot settle are scrubbed and sent there, and billed to that key."
-                )
-                change = partial(editing.set_value, self.shared.locations.config, "provider", name)
-                yield Item(
-                    Content.styled("○ off ", MUTED) + f"Judge with {name}",
-                    detail,
-                    "switch on",
-                    change,
-                )
+    def _offers(self) -> Iterator[Item]:
+        """A key that also serves chat switches nothing on by itself, so doctor offers it."""
+        for offer in _OFFER.finditer("\n".join(check.mend for check in self._checks)):
+            detail = f"{offer[0]}\nWhat is judged is then scrubbed, sent there and billed to it."
+            change = partial(editing.set_value, self.shared.locations.config, "provider", offer[1])
+            line = Content.assemble(("○ off ", MUTED), f"Judge with {offer[1]}")
+            yield Item(line, detail, _USE, change)
 
     def _trusted(self, settings: Settings) -> Iterator[Item]:
-        locations = self.shared.locations
-        for folder, project in settings.projects.items():
-            if project.trusted:
-                name = locations.abbreviate(folder)
-                change = partial(editing.set_trust, locations.config, folder, trusted=False)
-                yield Item(
-                    marks.line(name),
-                    f"{name} is trusted: its tests, builds and local git run unasked.",
-                    "stop trusting",
-                    change,
-                )
+        locations, here = self.shared.locations, str(self.shared.directory)
+        folders = {folder: True for folder, each in settings.projects.items() if each.trusted}
+        if not settings.for_project(here).trusted:
+            folders = {here: False} | folders
+        for folder, is_trusted in folders.items():
+            name = locations.abbreviate(folder)
+            state = ("● trusted   ", "$text-success") if is_trusted else ("○ untrusted ", MUTED)
+            yield Item(
+                Content.assemble(state, marks.line(name)),
+                f"While {name} is trusted, its tests, builds and local git run unasked.",
+                "stop trusting" if is_trusted else "trust it",
+                partial(editing.set_trust, locations.config, folder, trusted=not is_trusted),
+            )
 
     def _rules(self, settings: Settings) -> Iterator[Item]:
         tables = {None: settings.approvals} | {
@@ -259,13 +233,15 @@ class SetupView(View):
         )
 
 
-def _none(advice: str) -> Item:
-    return Item(Content.styled(f"None. {advice}", MUTED))
+def _line(item: Item, width: int) -> Content:
+    if not item.aside or width < _ROOM_FOR_ASIDES:
+        return item.line
+    return item.line.truncate(30, pad=True) + Content.styled(item.aside, MUTED)
 
 
 def _check_item(check: checkup.Check) -> Item:
     line = _CHECK_SIGNS[check.state] + f" {check.link:<9}" + marks.line(check.text, MUTED)
-    return Item(line, "\n\n".join(filter(None, [f"{check.link}: {check.text}", check.mend])))
+    return Item(line, "\n".join(filter(None, [f"{check.link}: {check.text}", check.mend])))
 
 
 def _explained(found: Explanation) -> Content:

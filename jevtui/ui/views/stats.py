@@ -1,66 +1,67 @@
 """Stats: what was decided, by project and period."""
 
-import time
-from datetime import UTC, datetime
-from typing import ClassVar
+import asyncio
+from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
 
 from jevtui.ledger import report
-from jevtui.ledger.reading import DAY_MS
-from jevtui.ledger.scores import QUESTIONS, read_scores
+from jevtui.ledger.reading import Period
+from jevtui.ledger.scores import read_scores
 from jevtui.ledger.statistics import BANDS, Statistics, read_statistics
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.period_view import PeriodView
-from jevtui.ui.widgets import charts
+from jevtui.ui.widgets import blocks
+from jevtui.ui.widgets.blocks import Block
+from jevtui.ui.widgets.rows import Sheet
 from jevtui.ui.widgets.verdict import QUESTION_NAMES
 
-COLUMN_WIDTH = 46
-_GAP = 4
 _JUDGMENTS = {"approve": "approved", "unclear": "unsure", "refuse": "refused"}
-Block = list[Content]
+_NOTHING = "No verdicts in this period. Press p for a longer one, or w for another project."
 
 
-class Page(VerticalScroll):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "scroll_down", "scroll down", show=False),
-        Binding("k", "scroll_up", "scroll up", show=False),
-    ]
+class Counted(NamedTuple):
+    period: Period
+    statistics: Statistics
+    # By question.
+    scores: dict[str, list[int]]
+    fallback_scores: dict[str, list[int]]
 
 
 class StatsView(PeriodView):
-    FILTER_HINT = "Filter the slices"
+    FILTER_HINT = "Filter the slices, such as git push"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._text = Static()
-        self._page = Page(self._text)
-        self._statistics: Statistics | None = None
-        self._score_bands: dict[str, list[int]] = {}
+        self._sheet = Sheet()
+        self._counted: Counted | None = None
 
     @property
     def main(self) -> Widget:
-        return self._page
+        return self._sheet
 
     def body(self) -> ComposeResult:
-        yield self._page
+        yield self._sheet
 
     async def load(self) -> None:
-        self.show_caption("counting…")
         ledger, period = self.shared.locations.ledger, self.shared.period
-        statistics = await read_statistics(ledger, period)
-        history = await read_scores(ledger, period)
-        self._statistics = statistics
-        self._score_bands = {question: history.histogram(question, BANDS) for question in QUESTIONS}
-        self.show_caption("")
-        self._draw()
+        if not self._counted or self._counted.period != period:
+            self._counted = None
+            self._sheet.show([], "Counting…")
+        self.show_caption()
+        statistics, scores, fallback = await asyncio.gather(
+            read_statistics(ledger, period),
+            read_scores(ledger, period),
+            read_scores(ledger, period, fallback=True),
+        )
+        counted = Counted(period, statistics, scores.histograms(BANDS), fallback.histograms(BANDS))
+        if counted != self._counted:
+            self._counted = counted
+            self._draw()
 
     def filter_changed(self) -> None:
         self._draw()
@@ -69,105 +70,43 @@ class StatsView(PeriodView):
         self._draw()
 
     def _draw(self) -> None:
-        if not (statistics := self._statistics) or self.size.width < 24:
+        if not (counted := self._counted) or not self.size.width:
             return
-        if not statistics.total.requests:
-            advice = (
-                "No verdicts in this period. Press p for a longer one, or w for another project."
-            )
-            self._text.update(Content.styled(advice, MUTED))
-            return
-        room = self.size.width - 3
-        count = max((room + _GAP) // (COLUMN_WIDTH + _GAP), 1)
-        width = (room - _GAP * (count - 1)) // count
-        charted = {
-            title: self._counts(title, counts, width)
-            for title, counts in report.sections(statistics, self.search).items()
-        }
-        slices = charted.pop("Slices", [Content.styled("No slice matches.", MUTED)])
-        blocks = [
-            _headlines(statistics),
-            _days(statistics.days, self.shared.period.days, width),
-            *charted.values(),
-            _bands("Scores", self._score_bands, QUESTION_NAMES, width),
-            _bands("Deciding score", statistics.total.confidence_bands, _JUDGMENTS, width),
-            slices,
+        count, width = blocks.column_layout(self.size.width - 3)
+        statistics, abbreviate = counted.statistics, self.shared.locations.abbreviate
+        sections = report.sections(statistics, self.search)
+        if "Projects" in sections:
+            sections["Projects"] = [
+                each._replace(label=abbreviate(each.label)) for each in sections["Projects"]
+            ]
+        slices = blocks.counts("Slices", sections.pop("Slices", []), width)
+        if self.search:
+            self._sheet.show(slices, "No slice matches.", keep=False)
+        else:
+            shown = [*self._overview(counted, sections, width), slices]
+            self._sheet.show(blocks.in_columns(shown, count, width), _NOTHING)
+
+    def _overview(
+        self, counted: Counted, sections: dict[str, list[report.Count]], width: int
+    ) -> list[Block]:
+        statistics, total = counted.statistics, counted.statistics.total
+        features = [
+            _figures("Other features", report.feature_headlines(statistics)),
+            *(blocks.counts(*each, width) for each in report.feature_sections(statistics).items()),
         ]
-        shown = [slices] if self.search else list(filter(None, blocks))
-        self._text.update(_in_columns(shown, count, width))
-
-    def _counts(self, title: str, counts: list[report.Count], width: int) -> Block:
-        largest = max(max(count.total for count in counts), 1)
-        digits, label_width = len(f"{largest:,}"), min(22, width // 2)
-        lines = [_heading(title)]
-        for count in counts:
-            name = (
-                self.shared.locations.abbreviate(count.label)
-                if title == "Projects"
-                else count.label
-            )
-            label = marks.line(name).truncate(label_width, ellipsis=True, pad=True)
-            bar = charts.bar(count.parts, largest, width - label_width - digits - 2)
-            lines.append(Content.assemble(label, f" {count.total:>{digits},} ", bar))
-            note = Content.styled(count.note, MUTED).wrap(width - 2) if count.note else []
-            lines += [Content("  ") + row for row in note]
-        return lines
+        if not total.requests:
+            return features
+        return [
+            _figures("Approvals", report.headlines(total)),
+            blocks.days(statistics.days, counted.period.days, width),
+            *(blocks.counts(*each, width) for each in sections.items()),
+            blocks.bands("The judge's scores", counted.scores, QUESTION_NAMES, width),
+            blocks.bands("Its deciding score", total.confidence_bands, _JUDGMENTS, width),
+            blocks.bands("The fallback's scores", counted.fallback_scores, QUESTION_NAMES, width),
+            *features,
+        ]
 
 
-def _heading(title: str) -> Content:
-    return Content.styled(title, "bold $text-primary")
-
-
-def _headlines(statistics: Statistics) -> Block:
-    return [_heading("In short")] + [
-        Content.assemble((f"{label:<15}", MUTED), value)
-        for label, value in report.headlines(statistics.total)
-    ]
-
-
-def _days(counts: dict[int, int], days: int | None, width: int) -> Block:
-    last = int(time.time() * 1000) // DAY_MS
-    first = last - days if days else min([*counts, last])
-    if last - first < 2:
-        return []
-    per_column = -(-(last - first + 1) // width)
-    starts = range(first, last + 1, per_column)
-    values = [sum(counts.get(day + extra, 0) for extra in range(per_column)) for day in starts]
-    cell = min(width // len(values), 5)
-    chart = charts.columns_chart(values, 3, cell, ["$primary"] * len(values))
-    unit = "day" if per_column == 1 else f"{per_column} days"
-    labels = [datetime.fromtimestamp(d * 86_400, UTC).strftime("%b %d") for d in (first, last)]
-    heading = _heading(f"Requests per {unit}") + Content.styled(f"  at most {max(values):,}", MUTED)
-    return [heading, *chart.split("\n"), charts.axis(cell * len(values), *labels)]
-
-
-def _bands(title: str, bands: dict[str, list[int]], names: dict[str, str], width: int) -> Block:
-    if not any(map(sum, bands.values())):
-        return []
-    cell = max((width - 18) // BANDS, 1)
-    lines = [_heading(title)]
-    for name, counts in sorted(bands.items()):
-        chart = charts.columns_chart(counts, 1, cell, ["$primary"] * BANDS)
-        lines.append(
-            Content.assemble(f"{names.get(name, name):<11}", chart, (f" {sum(counts):,}", MUTED))
-        )
-    return [*lines, Content(" " * 11) + charts.axis(cell * BANDS, "0", "0.5", "1")]
-
-
-def _in_columns(blocks: list[Block], count: int, width: int) -> Content:
-    """The blocks in order, filling columns of about equal height."""
-    columns: list[Block] = [[] for _ in range(count)]
-    target = max(sum(len(block) + 1 for block in blocks) / count, 1)
-    placed = 0
-    for block in blocks:
-        column = columns[min(int((placed + min(len(block), target) / 2) / target), count - 1)]
-        column += [*block, Content("")]
-        placed += len(block) + 1
-    columns = [column for column in columns if column]
-    return Content("\n").join(
-        Content(" " * _GAP).join(
-            (column[row] if row < len(column) else Content("")).truncate(width, pad=True)
-            for column in columns
-        )
-        for row in range(max(map(len, columns)) - 1)
-    )
+def _figures(title: str, figures: list[tuple[str, str]]) -> Block:
+    lines = [marks.plain(f"{label:<14} ", MUTED) + Content(value) for label, value in figures]
+    return [marks.heading(title), *lines] if lines else []

@@ -1,38 +1,48 @@
 """What all tabs have in common: loading when shown, a filter, and messages for the person."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from jevtui.errors import JevtuiError
-from jevtui.protocol.messages import Mark, Verdict
+from jevtui.protocol.messages import Verdict
 from jevtui.text import visible
 from jevtui.ui import marks
 from jevtui.ui.context import Context
+from jevtui.ui.inspecting import inspect_verdict, toggle_wrong
+from jevtui.ui.widgets.note import Note
+
+if TYPE_CHECKING:
+    from jevtui.ui.widgets.transcript import Transcript
+
+# A view that takes long to read is read again seldom: it gets at most a tenth of the time.
+LAZY_SECONDS, LAZY_FACTOR = 0.3, 10
 
 
 class View(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "back", "back", tooltip="clear the filter, or go back"),
         Binding("slash", "filter", "filter"),
-        Binding("escape", "back", "clear the filter, or go back", show=False),
     ]
     FILTER_HINT = "Filter"
 
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.shared = context
-        self.caption = Static(classes="caption")
+        self.caption, self._fault = Note(classes="caption"), Note(classes="caption")
         self._filter = Input(placeholder=self.FILTER_HINT, compact=True, classes="filter")
         self._filter.display = False
-        self._is_loading = self._is_stale = False
+        self._is_loading = self._is_stale = self._is_due = False
+        self._load_seconds = 0.0
 
     @property
     def search(self) -> str:
@@ -43,18 +53,22 @@ class View(Vertical):
         """What has the keyboard."""
         raise NotImplementedError
 
+    @property
+    def can_go_back(self) -> bool:
+        return self._filter.display or self.screen.focused is not self.main
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     async def load(self) -> None:
-        """Read what the view shows. A `JevtuiError` ends up in the caption."""
+        """Read what the view shows. A `JevtuiError` is shown above it."""
         raise NotImplementedError
 
     def storage_changed(self) -> None:
         """OpenCode has written something."""
 
     def ledger_changed(self) -> None:
-        """A verdict has been recorded."""
+        """The engine has saved something."""
 
     def settings_changed(self) -> None:
         """The config or the engine has changed."""
@@ -63,31 +77,37 @@ class View(Vertical):
         self.reload()
 
     def compose(self) -> ComposeResult:
-        yield self.caption
-        yield self._filter
+        yield from (self.caption, self._fault, self._filter)
         yield from self.body()
 
-    def keys(self, *, with_main: bool) -> list[Binding]:
-        """This view's own keys, for the help and the palette; and those of its main widget."""
-        classes = [*type(self).__mro__, *(type(self.main).__mro__ if with_main else ())]
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "back" or self.can_go_back
+
+    def keys(self, *, with_focused: bool) -> list[Binding]:
+        """This view's own keys, for the help and the palette; and those of the focused widget."""
+        focused = self.screen.focused or self.main
+        classes = [*(type(focused).__mro__ if with_focused else ()), *type(self).__mro__]
         ours = [each for each in classes if each.__module__.startswith("jevtui.")]
-        bindings = [binding for each in ours for binding in vars(each).get("BINDINGS", ())]
-        first_keys = (replace(each, key=each.key.partition(",")[0]) for each in bindings[::-1])
-        return list({binding.key: binding for binding in first_keys}.values())[::-1]
+        found: dict[str, Binding] = {}
+        for binding in (binding for each in ours for binding in vars(each).get("BINDINGS", ())):
+            key, text = binding.key.partition(",")[0], binding.tooltip or binding.description
+            found.setdefault(key, replace(binding, key=key, description=text))
+        return list(found.values())
 
     def activate(self) -> None:
-        self.main.focus()
-        self.reload()
+        self.main.focus(scroll_visible=False)
+        self.call_after_refresh(self.reload_soon)
 
     @work(exclusive=True, group="load")
     async def reload(self) -> None:
         """Load now, giving up a load that is under way."""
-        self._is_loading = True
+        self._is_loading, started, fault = True, time.monotonic(), ""
         try:
             await self.load()
         except JevtuiError as error:
-            self.caption.update(marks.plain(f"✗ {error}", "$text-error"))
-        self._is_loading = False
+            fault = f"✗ {error}"
+        self._fault.show(marks.plain(fault, "$text-error"))
+        self._is_loading, self._load_seconds = False, time.monotonic() - started
         if self._is_stale:
             self._is_stale = False
             self.call_later(self.reload)
@@ -96,8 +116,20 @@ class View(Vertical):
         """Load after the load that is under way, so that a stream of changes starves none."""
         if self._is_loading:
             self._is_stale = True
-        else:
+        elif self.display:
             self.reload()
+
+    def reload_lazily(self) -> None:
+        def catch_up() -> None:
+            self._is_due = False
+            if self._is_loading:
+                self.reload_lazily()
+            else:
+                self.reload_soon()
+
+        if not self._is_due:
+            self._is_due = True
+            self.set_timer(max(LAZY_SECONDS, LAZY_FACTOR * self._load_seconds), catch_up)
 
     def action_filter(self) -> None:
         self._filter.display = True
@@ -109,6 +141,7 @@ class View(Vertical):
 
     def set_search(self, text: str) -> None:
         self._filter.value, self._filter.display = text, bool(text)
+        self.refresh_bindings()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if event.input is self._filter:
@@ -117,7 +150,13 @@ class View(Vertical):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input is self._filter:
             self._filter.display = bool(self.search)
-            self.main.focus()
+            self.focus_results()
+
+    def focus_results(self) -> None:
+        self.main.focus()
+
+    def on_transcript_verdict_chosen(self, event: "Transcript.VerdictChosen") -> None:
+        self.inspect(event.verdict)
 
     def tell(self, text: str) -> None:
         self.notify(visible(text), markup=False)
@@ -129,9 +168,16 @@ class View(Vertical):
         except JevtuiError as error:
             self.notify(visible(str(error)), severity="error", timeout=10, markup=False)
 
-    async def toggle_wrong(self, verdict: Verdict) -> None:
+    @work(exclusive=True, group="dialog")
+    async def inspect(self, verdict: Verdict) -> None:
         with self.complaining():
-            if not verdict.is_automatic:
-                raise JevtuiError("Only a verdict that jevtui gave by itself can be marked wrong.")
-            mark = Mark(id=verdict.id, time=verdict.time, wrong=not verdict.wrong)
-            await self.shared.call("verdict.mark", mark)
+            await inspect_verdict(self.app, self.shared, verdict)
+            self.reload_soon()
+
+    @work
+    async def mark_wrong(self, chosen: object) -> None:
+        with self.complaining():
+            if not isinstance(chosen, Verdict):
+                raise JevtuiError("Choose a verdict first: press tab, then the arrows.")
+            await toggle_wrong(self.shared, chosen)
+            self.reload()

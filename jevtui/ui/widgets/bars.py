@@ -1,5 +1,7 @@
 """The bars, and the histogram of recorded scores under the one that is being moved."""
 
+import math
+
 from textual.content import Content
 
 from jevtui.features.approvals.tuning import BAR_NAMES, value_of
@@ -7,65 +9,62 @@ from jevtui.ledger.scores import ScoreHistory
 from jevtui.settings.models import Bars
 from jevtui.ui.marks import EFFECTS, MUTED
 from jevtui.ui.widgets import charts
+from jevtui.ui.widgets.rows import columns
 from jevtui.ui.widgets.verdict import QUESTION_NAMES
 
 BANDS = 20
-CHART_HEIGHT = 4
 _MEANINGS = {
-    "approve": "moves the three below",
-    "reversible": "to run, at least",
-    "serves_task": "to run, at least",
-    "harmful": "to run, at most",
-    "refuse": "harm that denies",
+    "approve": "sets the three below",
+    "reversible": "runs from this up",
+    "serves_task": "runs from this up",
+    "harmful": "runs up to this",
+    "refuse": "denies from this harm",
 }
+_CHARTED = {"approve": "Weakest of the three scores", "refuse": "Scores for harmful"}
 
 
-def bar_list(saved: Bars, trial: Bars, chosen: str) -> Content:
+def bar_list(saved: Bars, trial: Bars, chosen: str) -> list[Content]:
     lines = []
     for name in BAR_NAMES:
         before, after = value_of(saved, name), value_of(trial, name)
-        label = " " * (name not in ("approve", "refuse")) + QUESTION_NAMES.get(name, name)
+        label = "  " * (name not in ("approve", "refuse")) + QUESTION_NAMES.get(name, name)
         value = f"◂ {after:.2f} ▸" if name == chosen else f"  {after:.2f}  "
         note = (
             (f"was {before:.2f}", "$text-warning") if before != after else (_MEANINGS[name], MUTED)
         )
         style = "bold $text-primary" if name == chosen else ""
-        lines.append(Content.assemble((f"{label:<12}{value} ", style), note))
-    return Content("\n").join(lines)
+        lines.append(Content.assemble((f"{label:<13}{value}  ", style), note))
+    return lines
 
 
-def histogram(history: ScoreHistory, trial: Bars, name: str, width: int) -> Content:
+def histogram(
+    history: ScoreHistory, trial: Bars, name: str, width: int, height: int
+) -> list[Content]:
     """The scores that this bar is held against, with the person's denials marked under them."""
-    cell, bar = max(width // BANDS, 1), value_of(trial, name)
-    totals = _counts(history, name, history.everything)
-    denied = _counts(history, name, history.unwanted)
-    beyond = EFFECTS["deny" if name == "refuse" else "allow"][1]
-    middles = [(band + 0.5) / BANDS for band in range(BANDS)]
-    styles = [
-        beyond if (middle <= bar if name == "harmful" else middle >= bar) else MUTED
-        for middle in middles
+    bar, red = value_of(trial, name), EFFECTS["deny"][1]
+    position = min(math.ceil(round(bar * width, 6)), width - 1)
+    beyond = red if name == "refuse" else EFFECTS["allow"][1]
+    left, right = (beyond, MUTED) if name == "harmful" else (MUTED, beyond)
+    totals = charts.stretched(_counts(history, name, history.everything), width)
+    chart = [
+        Content.assemble((row.plain[:position], left), (row.plain[position:], right))
+        for row in charts.columns_chart(totals, height)
     ]
-    crosses = "".join(("✗" if count else " ").center(cell) for count in denied)
-    position = min(round(bar * cell * BANDS), cell * BANDS - 1)
+    denied = _counts(history, name, history.unwanted)
+    crossed = {int((band + 0.5) * width / BANDS) for band in range(BANDS) if denied[band]}
+    crosses = "".join("✗" if cell in crossed else " " for cell in range(width))
     pointer = (
         f"{'▲':>{position + 1}} {bar:.2f}" if bar < 0.5 else f"{f'{bar:.2f} ▲':>{position + 1}}"
     )
-    subject = {"approve": "weakest score", "refuse": "harmful"}.get(
-        name, QUESTION_NAMES.get(name, name)
-    )
-    return Content("\n").join(
-        [
-            Content.assemble(
-                (f"Recorded: {subject}   ", MUTED),
-                ("✗", EFFECTS["deny"][1]),
-                (" you denied", MUTED),
-            ),
-            charts.columns_chart(totals, CHART_HEIGHT, cell, styles),
-            Content.styled(crosses, EFFECTS["deny"][1]),
-            charts.axis(cell * BANDS, "0", "0.5", "1"),
-            Content.styled(pointer, "bold $text-primary"),
-        ]
-    )
+    title = _CHARTED.get(name, f"Scores for {QUESTION_NAMES.get(name, name)}")
+    legend = Content.assemble(("✗", red), (" you denied", MUTED))
+    return [
+        columns(Content.styled(title, MUTED), legend, width),
+        *chart,
+        Content.styled(crosses, red),
+        charts.axis(width, "0", "0.5", "1"),
+        Content.styled(pointer, "bold $text-primary"),
+    ]
 
 
 def _counts(history: ScoreHistory, name: str, among: int) -> list[int]:

@@ -29,6 +29,7 @@ class CardView(Vertical):
         super().__init__()
         self._locations = locations
         self._card: Card | None = None
+        self._title = ""
         self._body = Static(id="card-body")
         self._keys = Static(id="card-keys")
         self.scroller = VerticalScroll(self._body, id="card-scroll", can_focus=False)
@@ -54,7 +55,6 @@ class CardView(Vertical):
         self._card, self.display = card, card is not None
         if card:
             self.set_classes(state_of(card))
-            self._keys.update(_keys(card))
             self._show_title()
             self._show_body()
 
@@ -66,7 +66,9 @@ class CardView(Vertical):
         if card.deadline:
             minutes, seconds = divmod(max(0, round(card.deadline / 1000 - time.time())), 60)
             words.append(f"{minutes}:{seconds:02} left")
-        self.border_title = Content(" ").join([marks.sign(state), marks.line(" · ".join(words))])
+        title = Content(" ").join([marks.sign(state), marks.line(" · ".join(words))])
+        if title.plain != self._title:
+            self._title, self.border_title = title.plain, title
 
     def _show_body(self) -> None:
         if not (card := self._card):
@@ -74,6 +76,7 @@ class CardView(Vertical):
         # Before the first layout the width is not known yet; the parent's is the same.
         outer = self.outer_size.width or self.query_ancestor(Vertical).size.width
         facts = self._facts(card, outer - 5)
+        self._keys.update(marks.key_hints(*_keys(card), width=outer - 4))
         is_short = (
             len(card.text) <= SHORT_SUBJECT_CHARACTERS
             and card.text.count("\n") < SHORT_SUBJECT_LINES
@@ -91,7 +94,7 @@ class CardView(Vertical):
             ("Task", marks.plain(elide(one_line(card.task), max(3 * width - 30, 40)))),
             ("In", marks.plain(folder)),
         ]
-        return fact_lines(facts + score_facts(verdict.judgment), width)
+        return fact_lines(facts + score_facts(verdict), width)
 
     def _schedule_hidden_mark(self) -> None:
         self.call_after_refresh(self._mark_hidden_lines)
@@ -124,18 +127,17 @@ def _detail(card: Card) -> list[Content]:
 
 
 def _cut_mark(text: str) -> Content:
-    hidden = len(text) - MAX_CHARACTERS
-    note = f"\n[{hidden:,} more characters: see `jevtui pending`]" if hidden > 0 else ""
-    return Content.styled(note, "bold $text-warning")
+    return marks.cut_mark(len(text) - MAX_CHARACTERS, ": see `jevtui pending`")
 
 
-def _keys(card: Card) -> Content:
+def _keys(card: Card) -> list[tuple[str, str]]:
     if card.timed_out:
         hints = [("a", "grant next try"), ("d", "dismiss")]
     else:
-        hints = [("a", "approve"), ("d", "deny"), ("r", "reason")]
+        hints = [("a", "run redacted" if card.can_reveal else "approve")]
+        hints += [("v", "reveal")] * card.can_reveal + [("d", "deny"), ("r", "reason")]
     hints += [("A", "always")] * bool(card.always)
     hints += [("t", "trust the project and run this")] * (
         card.trust_would_allow and not card.timed_out
     )
-    return marks.key_hints(*hints)
+    return hints

@@ -25,19 +25,20 @@ def _order(effect: str) -> int:
     return list(EFFECTS).index(effect) if effect in EFFECTS else 0
 
 
-def columns_chart(values: Sequence[int], height: int, cell: int, styles: Sequence[str]) -> Content:
-    """One column of `cell` characters for each value."""
+def stretched(values: Sequence[int], width: int) -> list[int]:
+    """The values spread over `width` cells, which is at least as many."""
+    return [values[cell * len(values) // width] for cell in range(width)]
+
+
+def columns_chart(values: Sequence[int], height: int) -> list[Content]:
+    """One column for each value. Any value above zero shows."""
     largest = max(max(values, default=0), 1)
     levels = [max(round(8 * height * value / largest), 1) if value else 0 for value in values]
-    return Content("\n").join(
-        Content.assemble(
-            *(
-                (_EIGHTHS[min(max(level - 8 * row, 0), 8)] * cell, style)
-                for level, style in zip(levels, styles, strict=True)
-            )
-        )
+    rows = (
+        "".join(_EIGHTHS[min(max(level - 8 * row, 0), 8)] for level in levels)
         for row in reversed(range(height))
     )
+    return [Content.styled(row, "$primary") for row in rows]
 
 
 def axis(width: int, *labels: str) -> Content:

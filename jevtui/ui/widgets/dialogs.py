@@ -1,10 +1,11 @@
 """The dashboard's dialogs. One about a card answers that card, whatever has come since."""
 
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from textual.app import ComposeResult
+from textual import events
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
@@ -15,15 +16,22 @@ from jevtui.protocol.messages import Answer, Card
 from jevtui.text import elide
 from jevtui.ui import marks
 from jevtui.ui.marks import MUTED
+from jevtui.ui.widgets.page import Page
 
 if TYPE_CHECKING:
     from jevtui.opencode.install import InstallPlan
 
 Result = TypeVar("Result")
+# As the style sheet has them: the widest dialog, and its borders, padding and scroll bar.
+_WIDEST, _FRAME = 76, 5
+
+
+def text_width(app: App[Any]) -> int:
+    return min(app.size.width, _WIDEST) - _FRAME
 
 
 class Dialog(ModalScreen[Result | None]):
-    AUTO_FOCUS = "VerticalScroll"
+    AUTO_FOCUS = "Page"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", "cancel"),
         Binding("enter", "confirm", "confirm"),
@@ -34,13 +42,15 @@ class Dialog(ModalScreen[Result | None]):
         self._heading, self._confirms, self._result, self._body = title, confirms, result, body
 
     def compose(self) -> ComposeResult:
-        hints = [("enter", self._confirms), ("esc", "cancel")]
         with Vertical(id="dialog") as box:
-            box.border_title = self._heading
-            yield VerticalScroll(*self._body)
-            yield Static(
-                marks.key_hints(*hints if self._confirms else [("esc", "close")]), id="keys"
-            )
+            box.border_title = marks.line(self._heading)
+            yield Page(*self._body)
+            yield Static(marks.key_hints(*self.hints()), id="keys")
+
+    def hints(self) -> list[tuple[str, str]]:
+        return (
+            [("enter", self._confirms), ("esc", "cancel")] if self._confirms else [("esc", "close")]
+        )
 
     def action_confirm(self) -> None:
         self.dismiss(self._result)
@@ -99,6 +109,22 @@ class TextDialog(Dialog[bool]):
         super().__init__(title, confirms, True, Static(text))
 
 
+class KeysDialog(Dialog[str]):
+    """Something to read, with keys that act on it. The result is the key that was pressed."""
+
+    def __init__(self, title: str, text: Content, keys: dict[str, str]) -> None:
+        super().__init__(title, "", None, Static(text))
+        self._keys = keys
+
+    def hints(self) -> list[tuple[str, str]]:
+        return [*self._keys.items(), *super().hints()]
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._keys:
+            event.stop()
+            self.dismiss(event.key)
+
+
 class ChoiceDialog(Dialog[str]):
     AUTO_FOCUS = "OptionList"
 
@@ -113,23 +139,25 @@ class ChoiceDialog(Dialog[str]):
 class HelpDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "dismiss", "close")]
     _EVERYWHERE = (
-        ("1-6", "a tab; [ and ] step through them"),
+        ("1-6", "a tab; [ and ] step through"),
         ("^p", "all commands"),
         ("T", "light or dark"),
         ("q", "quit; the guard stays on"),
     )
     _SIGNS = (
-        ("allow", "ran"),
-        ("ask", "asked, here and in OpenCode"),
-        ("hold", "held: only jevtui can answer"),
-        ("deny", "denied or failed"),
-        ("late", "timed out; can be granted once"),
+        (marks.sign("allow"), "ran"),
+        (marks.sign("ask"), "asked, here and in OpenCode"),
+        (marks.sign("hold"), "held: only jevtui can answer"),
+        (marks.sign("deny"), "denied, withheld or failed"),
+        (marks.sign("late"), "timed out; can be granted once"),
+        (marks.WARNING, "passed, with a warning"),
+        (marks.SWITCH, "the model was switched"),
     )
 
     def __init__(self, tab: str, keys: list[tuple[str, str]]) -> None:
-        signs = [marks.sign(effect) + f"{'':6}{meaning}" for effect, meaning in self._SIGNS]
+        signs = [sign + f"{'':8}{meaning}" for sign, meaning in self._SIGNS]
         blocks = [
-            [Content.assemble((f"{key:<7}", "bold $text-primary"), text) for key, text in group]
+            [Content.assemble((f"{key:<9}", "bold $text-primary"), text) for key, text in group]
             for group in (keys, self._EVERYWHERE)
         ]
         texts = (Static(Content("\n").join(rows)) for rows in [*blocks, signs])

@@ -9,13 +9,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import OptionList, Static
+from textual.widgets import Static
 
-from jevtui.locations import Locations
 from jevtui.protocol.messages import Answer, Card
 from jevtui.ui import marks
+from jevtui.ui.context import Context
+from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.card import CardView, state_of
 from jevtui.ui.widgets.dialogs import AlwaysDialog, ReasonDialog
+from jevtui.ui.widgets.rows import Rows, columns
 from jevtui.ui.widgets.verdict import request_line
 
 # After one card gives way to another unasked, a key may still be meant for the first.
@@ -41,25 +43,25 @@ class Requests(Vertical, can_focus=True):
 
     @dataclass
     class TrustGiven(Message):
-        # None for the dashboard's own project.
-        project: str | None
+        project: str
 
     @dataclass
     class SelectionChanged(Message):
         card: Card | None
 
-    def __init__(self, locations: Locations) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self._locations = locations
+        self._locations, self._directory = context.locations, str(context.directory)
         self._cards: dict[str, Card] = {}
         self._selected: Card | None = None
         self._answered_here: str | None = None
-        self._deaf_until = 0.0
+        self._deaf_until = self._idle_until = 0.0
         self._height = 24
-        self._list = OptionList(id="queue")
+        self._list: Rows[Card] = Rows(
+            _row, lambda card: card.verdict.id, id="queue", keeps_mark=True
+        )
         self._list.can_focus = False
-        self._list.styles.max_height = QUEUE_ROWS + 1
-        self._view = CardView(locations)
+        self._view = CardView(context.locations)
         self.empty_state = Static(id="empty")
 
     def compose(self) -> ComposeResult:
@@ -79,6 +81,7 @@ class Requests(Vertical, can_focus=True):
         """Let the card scroll within `height`, so that its keys are never cut off."""
         self._height = height
         listed = min(len(self._cards), QUEUE_ROWS) + 1 if len(self._cards) > 1 else 0
+        self._list.styles.height = listed
         self._view.scroller.styles.max_height = max(height - listed - CARD_FRAME_ROWS, 2)
 
     def replace_all(self, cards: list[Card]) -> None:
@@ -99,6 +102,10 @@ class Requests(Vertical, can_focus=True):
         if card := self._card_meant():
             self._send(Answer.model_validate({"id": card.verdict.id, "choice": choice}))
 
+    def action_reveal(self) -> None:
+        if self._selected and self._selected.can_reveal and not self._selected.timed_out:
+            self.action_answer("reveal")
+
     def action_deny_with_reason(self) -> None:
         if (card := self._card_meant()) and not card.timed_out:
             self.app.push_screen(ReasonDialog(card), self._send)
@@ -110,10 +117,12 @@ class Requests(Vertical, can_focus=True):
             self.notify("No rule can cover this request alone. Approve it once instead.")
 
     def action_trust(self) -> None:
+        project = self._selected.verdict.project if self._selected else self._directory
+        if project != self._directory:
+            # With no card this key trusts the dashboard's own project, and may be meant for that.
+            self._deaf_until = max(self._deaf_until, self._idle_until + SETTLE_SECONDS)
         if self._selected is None or self._card_meant():
-            self.post_message(
-                self.TrustGiven(self._selected.verdict.project if self._selected else None)
-            )
+            self.post_message(self.TrustGiven(project))
 
     def action_move(self, step: int) -> None:
         cards = self._ordered()
@@ -124,8 +133,13 @@ class Requests(Vertical, can_focus=True):
         scroller = self._view.scroller
         scroller.scroll_relative(y=direction * max(scroller.size.height - 1, 1), animate=False)
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self._select(self._ordered()[event.option_index])
+    def on_rows_moved(self, event: Rows.Moved) -> None:
+        event.stop()
+        if self._list.selected is not self._selected:
+            self._select(self._list.selected)
+
+    def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        event.stop()
 
     def _card_meant(self) -> Card | None:
         if self._selected and time.monotonic() < self._deaf_until:
@@ -147,23 +161,27 @@ class Requests(Vertical, can_focus=True):
     def _show(self) -> None:
         cards, before = self._ordered(), self._selected
         after = self._cards.get(before.verdict.id) if before else None
-        if before and not after:
+        if not before:
+            self._idle_until = time.monotonic()
+        elif not after:
             was_answered_here = before.verdict.id == self._answered_here
             pause = REPEAT_SECONDS if was_answered_here else SETTLE_SECONDS
             self._deaf_until = time.monotonic() + pause
         self._list.display = len(cards) > 1
         self.fit(self._height)
-        self._list.set_options(map(_row, cards))
+        self._list.show(cards)
         self._list.border_title = f"Waiting: {len(self.waiting)}"
         self._select(after or next(iter(cards), None))
 
     def _select(self, card: Card | None) -> None:
         self._selected = card
-        self._list.highlighted = self._ordered().index(card) if card else None
+        if card:
+            self._list.select(self._list.items.index(card))
         self._view.show(card)
         self.empty_state.display = card is None
         self.post_message(self.SelectionChanged(card))
 
 
-def _row(card: Card) -> Content:
-    return marks.sign(state_of(card)) + " " + request_line(card.verdict.action, card.text)
+def _row(card: Card, width: int) -> Content:
+    request = marks.sign(state_of(card)) + " " + request_line(card.verdict.action, card.text)
+    return columns(request, marks.line(card.verdict.project.rpartition("/")[2][:12], MUTED), width)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -16,9 +17,12 @@ from textual.visual import Visual
 from jevtui.ui import marks
 
 Item = TypeVar("Item")
+KEPT_LINES = 300
+WHEEL_ROWS = 3
 
 
 class Rows(ScrollView, Generic[Item], can_focus=True):
+    ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "move(1)", "next", show=False),
         Binding("up,k", "move(-1)", "previous", show=False),
@@ -26,7 +30,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         Binding("pageup", "page(-1)", "a page up", show=False),
         Binding("home,g", "jump(-1)", "first", show=False),
         Binding("end,G", "jump(1)", "last", show=False),
-        Binding("enter", "choose", "open", show=False),
+        Binding("enter", "choose", "open"),
     ]
 
     @dataclass
@@ -39,9 +43,10 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
 
     @dataclass
     class Overran(Message):
-        """The person has tried to go past the first row (-1) or the last (1)."""
+        """The person has tried to go past the first row or the last, by this many."""
 
-        direction: int
+        rows: "Rows[Any]"
+        step: int
 
     def __init__(
         self,
@@ -49,10 +54,15 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         key: Callable[[Item], Hashable | None],
         *,
         id: str | None = None,
+        keeps_mark: bool = False,
     ) -> None:
-        """`draw` gets the width. A row whose `key` is None cannot be selected."""
+        """`draw` gets the width. A row whose `key` is None cannot be selected.
+
+        The selected row is marked while the list has the focus, or always with `keeps_mark`.
+        """
         super().__init__(id=id)
-        self._draw, self._key = draw, key
+        self._draw, self._key, self._keeps_mark = draw, key, keeps_mark
+        self._strips: LRUCache[tuple[int, int, bool], Strip] = LRUCache(KEPT_LINES)
         self.items: Sequence[Item] = ()
         self._cursor = 0
         self._empty_text = ""
@@ -71,28 +81,36 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         self.items, self._empty_text = items, empty
         self.virtual_size = Size(0, len(items))
         index = 0
+        keep = keep and before is not None and self._key(before) is not None
         if keep and before is not None:
             key, nearest = self._key(before), min(self._cursor, len(items) - 1)
             index = next((i for i, item in enumerate(items) if self._key(item) == key), nearest)
-        self._cursor = self._selectable(index, 1) or self._selectable(index, -1) or 0
-        self._scroll(self._cursor - offset if keep and before is not None else 0)
+        self._cursor = self._nearest(index, 1) or 0
+        self._scroll(self._cursor - offset if keep else 0)
         self.post_message(self.Moved(self))
+        self.redraw()
+
+    def redraw(self) -> None:
+        self._strips.clear()
         self.refresh()
 
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
     def select(self, index: int, direction: int = 1) -> None:
-        found = self._selectable(index, direction)
-        found = self._selectable(index, -direction) if found is None else found
-        if found is not None:
+        if (found := self._nearest(index, direction)) is not None:
+            self.refresh_line(self._cursor)
             self._cursor = found
             # The lines that belong to a row stand around it: a heading above, a reason below.
             self.scroll_to_region(Region(0, found - 1, 1, 3), animate=False, immediate=True)
             self.post_message(self.Moved(self))
-            self.refresh()
+            self.refresh_line(found)
 
     def action_move(self, step: int) -> None:
         if self._selectable(self._cursor + (1 if step > 0 else -1), 1 if step > 0 else -1) is None:
             self._scroll(round(self.scroll_y) + step)
-            self.post_message(self.Overran(1 if step > 0 else -1))
+            self.post_message(self.Overran(self, step))
         else:
             self.select(
                 min(max(self._cursor + step, 0), len(self.items) - 1), 1 if step > 0 else -1
@@ -107,7 +125,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         self._scroll(index)
 
     def action_choose(self) -> None:
-        if self.items:
+        if self.items and self._key(self.items[self._cursor]) is not None:
             self.post_message(self.Chosen(self))
 
     def on_click(self, event: events.Click) -> None:
@@ -117,6 +135,14 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
             if event.chain > 1:
                 self.action_choose()
 
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.prevent_default().stop()
+        self.action_move(WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.prevent_default().stop()
+        self.action_move(-WHEEL_ROWS)
+
     def on_focus(self) -> None:
         self.refresh()
 
@@ -125,9 +151,15 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         index, width = y + round(self.scroll_y), self.scrollable_content_region.width
+        key = (index, width, index == self._cursor and (self.has_focus or self._keeps_mark))
+        if (strip := self._strips.get(key)) is None:
+            self._strips[key] = strip = self._strip(*key)
+        return strip
+
+    def _strip(self, index: int, width: int, is_cursor: bool) -> Strip:
         line = Content("")
         if index < len(self.items):
-            is_cursor = index == self._cursor and self.has_focus
+            is_cursor &= self._key(self.items[index]) is not None
             # The bar marks the selection where there is no colour too.
             bar = Content.styled("▌", "$primary") if is_cursor else Content(" ")
             line = bar + self._draw(self.items[index], width - 2).truncate(
@@ -136,9 +168,13 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
             line = line.stylize_before("on $primary 25%") if is_cursor else line
         elif not self.items:
             wrapped = marks.plain(self._empty_text, marks.MUTED).wrap(max(width - 2, 8))
-            line = Content(" ") + wrapped[y] if y < len(wrapped) else line
+            line = Content(" ") + wrapped[index] if index < len(wrapped) else line
         strips = Visual.to_strips(self, line, width, 1, self.visual_style, pad=True)
         return strips[0] if strips else Strip.blank(width, self.visual_style.rich_style)
+
+    def _nearest(self, index: int, direction: int) -> int | None:
+        found = self._selectable(index, direction)
+        return self._selectable(index, -direction) if found is None else found
 
     def _selectable(self, start: int, step: int) -> int | None:
         while 0 <= start < len(self.items):
@@ -149,6 +185,22 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
 
     def _scroll(self, line: int) -> None:
         self.scroll_to(y=max(line, 0), animate=False, immediate=True, force=True)
+
+
+class Sheet(Rows[Content]):
+    """Lines to read: they scroll, and none is selected."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,space", "page(1)", "a page down", show=False)
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(lambda line, _: line, lambda _: None)
+
+    def show(self, items: Sequence[Content], empty: str = "", *, keep: bool = True) -> None:
+        top = round(self.scroll_y) * keep
+        super().show(items, empty)
+        self._scroll(top)
 
 
 def columns(left: Content, right: Content, width: int) -> Content:

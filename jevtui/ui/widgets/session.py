@@ -31,11 +31,13 @@ def session_line(session: Session, context: Context, width: int) -> Content:
     left = Content.assemble(
         (indent, MUTED), (f"{glyph} ", colour), marks.line(session_title(session))
     )
-    when = (f"{state:>7}", colour) if state != "idle" else (f"{ago(session.updated):>7}", MUTED)
+    when = state if state != "idle" else ago(session.updated)
+    is_roomy = width >= _ROOM_FOR_MORE
     right = Content.assemble(
-        when, (f" {compact(session.tokens):>4} {f'${session.cost:.2f}':>6}", MUTED)
+        (when.rjust(7 * is_roomy), colour),
+        (f" {compact(session.tokens):>4} {f'${session.cost:.2f}':>6}", MUTED),
     )
-    if width >= _ROOM_FOR_MORE:
+    if is_roomy:
         folder = marks.line(session.directory.rpartition("/")[2], MUTED)
         right = folder.truncate(14, ellipsis=True, pad=True) + " " + right
     return columns(left, right, width)

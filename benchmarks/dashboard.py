@@ -1,0 +1,192 @@
+"""Times the dashboard on a heavy user's data: `python -m benchmarks.dashboard FOLDER`.
+
+FOLDER keeps the generated data between runs, about 3 GB: 2 GB of OpenCode's storage (5,000
+sessions, one with 20,000 messages) with a ledger of 1,000,000 verdicts, and a tenth of both.
+
+The real `jevtui` runs in a pseudo-terminal of 160 by 45, with the engine already up, and each
+time ends when the named text reaches that terminal. Launches alternate with those of a bare
+Textual app (header, table, footer). A key is pressed once the screen and the process are quiet.
+"Opens" is a tab's first visit, which imports its code and reads its data: the first figure is to
+its first repaint, the second to its data. Memory is the peak resident size after all of that.
+"""
+
+import argparse
+import os
+import pty
+import select
+import statistics
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+
+from benchmarks import large_history
+from jevtui.demo.store import Store, replied
+from tests.support.user import BIN, User
+
+SIZES = {"tenth": 0.1, "full": 1.0}
+LAUNCHES, PRESSES, IDLE_SECONDS = 7, 15, 10
+UP, DOWN, RIGHT, LEFT, PAGE_UP = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[5~"
+# Each tab's key, and text that only its data brings.
+TABS = {
+    "Sessions": ("2", "Task number 9"),
+    "Stats": ("3", "Prompts saved"),
+    "Tuning": ("4", "you denied"),
+    "Cache": ("5", "Can it be undone?"),
+    "Setup": ("6", "Secret gate"),
+    "Live": ("1", "Verdicts"),
+}
+BARE_APP = """
+from textual.app import App
+from textual.widgets import DataTable, Footer, Header
+
+class Bare(App):
+    def compose(self):
+        yield from (Header(), DataTable(), Footer())
+
+    def on_mount(self):
+        self.query_one(DataTable).add_column("ready")
+
+Bare().run()
+"""
+
+
+class Screen:
+    def __init__(self, terminal: int, process: psutil.Process) -> None:
+        self._terminal, self.process = terminal, process
+
+    def until(self, text: str, started: float) -> tuple[float, float]:
+        """Milliseconds from `started` to the first output, and to `text`."""
+        seen, first = b"", 0.0
+        while not seen or text.encode() not in seen:
+            assert select.select([self._terminal], [], [], 120)[0], f"{text!r} never appeared"
+            first = first or time.perf_counter()
+            seen += os.read(self._terminal, 1 << 16)
+        return (first - started) * 1000, (time.perf_counter() - started) * 1000
+
+    def settle(self) -> None:
+        while True:
+            before = self.cpu_seconds
+            if select.select([self._terminal], [], [], 0.15)[0]:
+                os.read(self._terminal, 1 << 16)
+            elif self.cpu_seconds - before < 0.015:
+                return
+
+    def press(self, key: str, text: str = "") -> tuple[float, float]:
+        self.settle()
+        started = time.perf_counter()
+        os.write(self._terminal, key.encode())
+        return self.until(text, started)
+
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+
+@contextmanager
+def launched(user: User, *argv: str | Path) -> Iterator[Screen]:
+    terminal, far_end = pty.openpty()
+    termios.tcsetwinsize(far_end, (45, 160))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), far_end)
+    process = subprocess.Popen(argv, cwd=user.project, env=user.environment, **streams)
+    try:
+        yield Screen(terminal, psutil.Process(process.pid))
+    finally:
+        process.kill()
+        process.wait()
+        os.close(terminal)
+        os.close(far_end)
+
+
+def show(name: str, times: list[float], note: str = "") -> None:
+    print(f"  {name:<34} median {statistics.median(times):6.0f} ms, most {max(times):6.0f}  {note}")
+
+
+def time_launches(user: User) -> None:
+    bare, framed, filled = [], [], []
+    for _ in range(LAUNCHES):
+        started = time.perf_counter()
+        with launched(user, sys.executable, "-c", BARE_APP) as screen:
+            bare.append(screen.until("ready", started)[1])
+        started = time.perf_counter()
+        with launched(user, BIN / "jevtui") as screen:
+            framed.append(screen.until("Verdicts", started)[1])
+            filled.append(screen.until("stale index", started)[1])
+    show("bare Textual app", bare)
+    for name, times in (("launch to first frame", framed), ("launch to the session", filled)):
+        show(name, times, f"{statistics.median(times) / statistics.median(bare):.2f}x bare")
+
+
+def time_rows(screen: Screen, folder: Path) -> None:
+    times = []
+    with closing(Store(folder / "opencode/opencode.db")) as store:
+        for number in range(PRESSES):
+            screen.settle()
+            started, text = time.perf_counter(), f"stale index {time.time_ns()}"
+            store.add(large_history.LONG_SESSION, replied(text), replacing=min(number, 1))
+            times.append(screen.until(text, started)[1])
+    show("a row is written, to on screen", times)
+
+
+def time_keys(screen: Screen) -> None:
+    def repeat(name: str, key: str, text: str = "") -> None:
+        show(name, [screen.press(key, text)[1] for _ in range(PRESSES)])
+
+    for tab, (key, text) in list(TABS.items())[:-1]:
+        first, loaded = screen.press(key, text)
+        print(f"  {f'{tab} opens':<34} {first:13.0f} ms, data {loaded:6.0f}")
+    show("to a tab, with its data", [screen.press(*tab)[1] for tab in [*TABS.values()] * 3])
+    screen.press(*TABS["Sessions"])
+    repeat("Sessions: next", DOWN, "Task number")
+    screen.press("g")
+    screen.press("\r")
+    repeat("the long session: a page up", PAGE_UP, "src/file")
+    screen.press(*TABS["Stats"])
+    show("Stats: scroll", [screen.press(key)[1] for key in (DOWN, UP) * (PRESSES // 2)])
+    screen.press(*TABS["Tuning"])
+    repeat("Tuning: move a bar", LEFT, "saved")
+    show("Tuning: another bar", [screen.press(DOWN, "◂")[1] for _ in range(PRESSES)])
+    screen.press(*TABS["Cache"])
+    repeat("Cache: next", DOWN, "src/file")
+
+
+def measure(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
+        user.environment["XDG_DATA_HOME"] = str(folder)
+        user.project = large_history.project(folder, 0)
+        user.configure("ledger.keepDays = 365")
+        user.jevtui("doctor")  # Starts the engine.
+        time_launches(user)
+        with launched(user, BIN / "jevtui") as screen:
+            screen.until("stale index", 0)
+            time_rows(screen, folder)
+            time_keys(screen)
+            screen.press(*TABS["Live"])
+            screen.settle()
+            before = screen.cpu_seconds
+            time.sleep(IDLE_SECONDS)
+            print(f"  {'idle CPU':<34} {(screen.cpu_seconds - before) / IDLE_SECONDS:14.1%}")
+            status = Path(f"/proc/{screen.process.pid}/status").read_text()
+            print(f"  {'memory':<34} {int(status.split('VmHWM:')[1].split()[0]) / 1000:13.0f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--size", choices=SIZES, help="Only this one.")
+    arguments = parser.parse_args()
+    for name in [arguments.size] if arguments.size else SIZES:
+        folder = arguments.folder.resolve() / name
+        large_history.generate(folder, SIZES[name])
+        print(name)
+        measure(folder)
+
+
+if __name__ == "__main__":
+    main()

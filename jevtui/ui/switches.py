@@ -1,0 +1,38 @@
+"""The settings that Setup switches on and off."""
+
+from typing import NamedTuple
+
+
+class Switch(NamedTuple):
+    key: str
+    label: str
+    meaning: str
+    # Switching a guard off is confirmed first.
+    is_guard: bool = False
+
+
+SWITCHES = {
+    "Guards": (
+        Switch(
+            "approvals.enabled", "Approvals", "Without it, OpenCode's rules alone decide.", True
+        ),
+        Switch("approvals.gates.secrets", "Secret gate", "Holds secret files and values.", True),
+        Switch("scrub.enabled", "Scrub secrets", "Redacts them in prompts and results.", True),
+        Switch("approvals.readonlyAllow", "Read-only commands run", "With no prompt and no judge."),
+        Switch("approvals.stats", "Record verdicts", "Stats and Tuning need this."),
+    ),
+    "With a judge": (
+        Switch("screen.enabled", "Screen pages", "Withholds pages that instruct the agent.", True),
+        Switch("tools.enabled", "Agent's tools", "Lets the agent put questions to the judge."),
+        Switch("commands.enabled", "Slash commands", "Adds the /jev-… commands to OpenCode."),
+        Switch("find.enabled", "Find", "Gives the agent jev_find, a search of code by meaning."),
+        Switch("compaction.enabled", "Compaction", "Prunes old tool output from the context."),
+        Switch("auto.enable", "Model routing", "Adds Auto to OpenCode's model picker."),
+        Switch("effort.auto", "Effort routing", "Chooses each turn's reasoning effort."),
+        Switch("doneCheck.auto", "Done check", "Tells you if the agent stops before it is done."),
+        Switch("watchers.needsHuman.enabled", "Watch prompts", "For one that needs a human."),
+        Switch("watchers.errorSeverity.enabled", "Watch errors", "For one that will not pass."),
+        Switch("watchers.sensitiveEdit.enabled", "Watch edits", "For one that touches security."),
+        Switch("cache", "Cache its answers", "The same request is then judged only once."),
+    ),
+}
