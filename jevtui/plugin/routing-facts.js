@@ -23,7 +23,7 @@ export function isAuto(ref) {
  * @returns {Pick}
  */
 export function pickOf({ providerID, id, variant }) {
-  return { model: `${providerID}/${id}`, effort: variant === "default" ? undefined : variant }
+  return { model: `${providerID}/${id}`, effort: variant && variant !== "default" ? variant : null }
 }
 
 /**

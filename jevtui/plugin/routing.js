@@ -42,7 +42,10 @@ export async function routing(host) {
   /** @type {Map<string, Promise<unknown>>} */
   const queues = new Map()
   /** @param {string} sessionID */
-  const keyOf = (sessionID) => `routing/pin/${sessionID}`
+  const pinKey = (sessionID) => `routing/pin/${sessionID}`
+  // Kept apart from the transcript, from which a compaction removes every model's name.
+  /** @param {string} sessionID */
+  const lastKey = (sessionID) => `routing/last/${sessionID}`
 
   /**
    * Runs a session's changes one after another, and swallows their failures.
@@ -72,6 +75,11 @@ export async function routing(host) {
     return standard ? refOf(pickOf(standard)) : undefined
   }
 
+  /** @param {string} sessionID */
+  async function lastPick(sessionID) {
+    return /** @type {Pick | undefined} */ (await ctx.storage.get(lastKey(sessionID)))
+  }
+
   /**
    * @param {string} sessionID
    * @param {ModelRef} selected
@@ -83,7 +91,8 @@ export async function routing(host) {
     const turn = {
       ...known,
       ...session,
-      ...(running && { last: pickOf(running), isRunning: true }),
+      last: running ? pickOf(running) : (session.last ?? (await lastPick(sessionID))),
+      isRunning: Boolean(running),
       workspace: ctx.location.directory,
       session: sessionID,
       selected: isAuto(selected) ? null : pickOf(selected),
@@ -116,7 +125,7 @@ export async function routing(host) {
     if (!model || !(entry.hasBeenOn || isAuto(model))) return false
     // A stored pin is that of a process that ended in the middle of a turn.
     const live = pins.get(sessionID)
-    const known = live ?? /** @type {Pin | undefined} */ (await ctx.storage.get(keyOf(sessionID)))
+    const known = live ?? /** @type {Pin | undefined} */ (await ctx.storage.get(pinKey(sessionID)))
     const pin = same(known?.pick, model) ? known : undefined
     if (known && !pin) await unpin(sessionID)
     const selected = pin?.selected ?? model
@@ -128,12 +137,13 @@ export async function routing(host) {
     // The person may have picked a model while the judge was thinking.
     if (!pick || !same(await modelOf(sessionID), model)) return false
     await ctx.session.switchModel({ sessionID, model: pick })
+    if (isAuto(selected)) await ctx.storage.set(lastKey(sessionID), pickOf(pick))
     const hasNoReturn = isAuto(selected) ? !entry.offer.name : same(pick, selected)
     if (hasNoReturn) await unpin(sessionID)
     else {
       const renewed = { selected, pick, failed, time: Date.now() }
       pins.set(sessionID, renewed)
-      await ctx.storage.set(keyOf(sessionID), JSON.parse(JSON.stringify(renewed)))
+      await ctx.storage.set(pinKey(sessionID), renewed)
     }
     return true
   }
@@ -141,7 +151,7 @@ export async function routing(host) {
   /** @param {string} sessionID */
   async function unpin(sessionID) {
     pins.delete(sessionID)
-    await ctx.storage.remove(keyOf(sessionID))
+    await ctx.storage.remove(pinKey(sessionID))
   }
 
   /**
@@ -186,6 +196,11 @@ export async function routing(host) {
     if (await inOrder(sessionID, () => route(sessionID, { failure: model }))) {
       retry.decision = { retry: true, delay: 0 }
     }
+  })
+
+  events.on("session.deleted", ({ data: { sessionID } }) => {
+    if (!entry.hasBeenOn) return
+    inOrder(sessionID, () => Promise.all([unpin(sessionID), ctx.storage.remove(lastKey(sessionID))]))
   })
 
   for (const ending of ["succeeded", "interrupted", "failed"]) {

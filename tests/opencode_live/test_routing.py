@@ -199,6 +199,10 @@ def test_work_that_starts_without_a_prompt_runs_on_the_last_model(opencode):
     assert {request["model"] for request in models.requests[before:]} == {"large"}
     assert LAST_WORDS in str(models.requests[-1]["messages"])
 
+    session.post("synthetic", text="Another job has finished.")
+    session.wait()
+    assert models.steps_served == [("large", None)] * 3
+
 
 def test_a_subagent_runs_on_its_parents_pick(opencode):
     task = {"agent": "general", "description": "Look", "prompt": "local/small"}
@@ -246,8 +250,9 @@ def test_auto_as_the_default_model_goes_on_across_runs(opencode):
 
     opencode.run(task="local/small")
     opencode.run(options=("--auto", "--continue"), task="local/large")
+    opencode.run(options=("--auto", "--continue", "-m", "local/large"), task="local/small")
 
-    assert opencode.model.steps_served == [("small", None), ("large", None)]
+    assert [model for model, _ in opencode.model.steps_served] == ["small", "large", "large"]
 
 
 def test_auto_is_picked_in_the_terminal_and_shown_again_after_the_turn(opencode):

@@ -64,7 +64,7 @@ class Routing(Feature):
             "routing",
             turn,
             action="effort" if turn.selected else "model",
-            subject=elide(scrub(turn.prompt), MAX_SUBJECT_CHARACTERS),
+            subject=elide(scrub(turn.prompt), MAX_SUBJECT_CHARACTERS) or "(no new prompt)",
             outcome="stayed" if route.pick in (before, None) else "switched",
             reason=f"{route.reason} {router.left_out}".strip(),
             by=by,
