@@ -144,6 +144,6 @@ def test_inside_the_terminal(opencode, user, judge):
     tui.wait_for("looks unfinished")
     tui.type("/jev-screen page.md")
     tui.wait_for("page.md: unsafe")
-    tui.type("/jev-approval-stats ")
+    tui.type("/jev-approval-stats now")
     tui.wait_for("Prompts saved")
     assert opencode.model.turns_finished == 1
