@@ -7,12 +7,10 @@ import pytest
 
 from jevtui.client.commands import stop_engine
 from jevtui.demo.store import called, said
-from jevtui.ui.app import Dashboard
-from jevtui.ui.context import Context
 from jevtui.ui.widgets.requests import SETTLE_SECONDS
 from tests.support.agent import Agent, until
 from tests.support.judge_double import UNCLEAR
-from tests.support.pane import Pane
+from tests.support.pane import dashboard
 from tests.support.storage import store
 
 GATED = "npm publish"
@@ -20,10 +18,7 @@ GATED = "npm publish"
 
 @asynccontextmanager
 async def opened(user, size=(48, 30)):
-    app = Dashboard(Context(user.locations, user.project, user.locations.opencode_storage))
-    async with Agent(user) as agent, app.run_test(size=size, notifications=True) as pilot:
-        pane = Pane(pilot)
-        await pane.shows("trusted")
+    async with Agent(user) as agent, dashboard(user, size=size) as pane:
         yield agent, pane
 
 
@@ -150,8 +145,8 @@ async def test_an_agents_text_stays_text(user):
         agent.request(f"frob '{hostile}'", task=hostile)
         await pane.shows("Asked")
 
-        # The card's command and task, the agent, the feed, and the title and prompt below.
-        await until(lambda: pane.text.count("[/oops] [@click=app.quit]x\\x1b[2J\\r\\u202e") == 6)
+        # The card's command and task, the feed, and the session's title and prompt.
+        await pane.shows("[/oops] [@click=app.quit]x\\x1b[2J\\r\\u202e", times=5)
 
 
 async def test_the_tail_follows_opencodes_storage(user):

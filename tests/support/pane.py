@@ -1,21 +1,52 @@
 """A dashboard under Textual's pilot, read as a person would read it."""
 
+from contextlib import asynccontextmanager
+
+from jevtui.ui.app import Dashboard
+from jevtui.ui.context import Context
 from tests.support.agent import until
+
+NARROW, WIDE = (48, 34), (160, 40)
+
+
+@asynccontextmanager
+async def dashboard(user, *keys, size=NARROW):
+    """Connected to the user's engine, with those keys pressed."""
+    app = Dashboard(Context(user.locations, user.project, user.locations.opencode_storage))
+    async with app.run_test(size=size, notifications=True) as pilot:
+        pane = Pane(pilot)
+        await pane.shows("trusted")
+        await pane.press(*keys)
+        yield pane
 
 
 class Pane:
     def __init__(self, pilot):
-        self._pilot = pilot
-        self.press = pilot.press
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
 
     @property
     def text(self):
         """The screen, with each run of blanks as one space."""
-        strips = self._pilot.app.screen._compositor.render_strips()
-        return "\n".join(" ".join(strip.text.split()) for strip in strips)
+        return "\n".join(" ".join(line.split()) for line in self.lines)
 
-    async def shows(self, text):
+    async def shows(self, *texts, times=1):
+        for text in texts:
+            await self._until(lambda text=text: self.text.count(text) >= times, f"no {text!r}")
+
+    async def hides(self, text):
+        await self._until(lambda: text not in self.text, f"still {text!r}")
+
+    async def click(self, text, times=1):
+        await self.shows(text)
+        y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(line.index(text), y), times=times)
+
+    async def _until(self, probe, complaint):
         try:
-            await until(lambda: text in self.text)
+            await until(probe)
         except AssertionError:
-            raise AssertionError(f"{text!r} is not on:\n{self.text}") from None
+            raise AssertionError(f"{complaint} on:\n{self.text}") from None
