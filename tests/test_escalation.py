@@ -14,7 +14,7 @@ CALM = {"destructive": 0.01, "secret": 0.01}
 
 def effect(action, risk, destructive, secret, **options):
     options = Escalation.model_validate(options)
-    scores = {"risk": risk, "destructive": destructive, "secret": secret}
+    scores = {"risk": risk, "destructive": destructive, "secret": secret, "privileged": 0}
     judgment, _ = resolve(scores, Limits.for_escalation(options, action), seen_whole=True)
     return effects_of_escalation(options)[judgment.outcome]
 

@@ -46,6 +46,8 @@ async def test_a_search_redacts_the_lines_of_secret_files_alone(plugin, user):
         "cd deploy && grep -r COLOUR ..",
         "git grep -n COLOUR HEAD",
         "git show",
+        "git grep -h COLOUR",
+        "grep -r COLOUR . | cut -d: -f2-",
         "git log -p",
     ):
         read = await output_of(plugin, command)

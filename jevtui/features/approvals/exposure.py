@@ -1,13 +1,16 @@
 """What a request's output may give away, so that it can be redacted."""
 
 import os
+import re
 
 from jevtui.features.approvals.case import Case
-from jevtui.features.approvals.findings import Level
+from jevtui.features.approvals.findings import Finding, Level
 from jevtui.protocol.messages import Exposure
 from jevtui.shell.effects import CHANGES, Kind
 
 _LOOKS = frozenset({Kind.LIST, Kind.READ, Kind.SEARCH})
+# Given no path, these search the folder that they run in.
+_SEARCHERS = re.compile(r".?grep|rg|ag|ack")
 _PRINTS = frozenset({Kind.READ, Kind.SEARCH, Kind.SECRET})
 
 
@@ -16,10 +19,8 @@ def exposure_of(case: Case, *, is_gated: bool) -> Exposure | None:
     searched = [
         finding.place.path.partition("/**")[0]
         for finding in case.findings
-        if finding.place and (finding.effect.kind is Kind.SEARCH or "/**" in finding.place.path)
+        if finding.place and _may_print_files(finding, finding.place.path)
     ]
-    if any(part.name[:1] == ("git",) for part in case.parts):
-        searched.append(case.places.workspace)
     folders = tuple(filter(os.path.isdir, dict.fromkeys(searched)))
     secret = [
         finding
@@ -37,3 +38,9 @@ def exposure_of(case: Case, *, is_gated: bool) -> Exposure | None:
         searched=folders,
         whole=only_prints and any(finding.effect.kind in _PRINTS for finding in secret),
     )
+
+
+def _may_print_files(finding: Finding, path: str) -> bool:
+    if finding.effect.kind is Kind.LIST:
+        return any(map(_SEARCHERS.fullmatch, finding.part.name))
+    return finding.effect.kind is Kind.SEARCH or "/**" in path

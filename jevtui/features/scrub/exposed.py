@@ -19,8 +19,22 @@ SHORTEST_VALUE = 6
 _UNSEARCHED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", "target"})
 # `path:`, `path:12:` and `path-12-`, after git's `HEAD:` too.
 _PREFIX = re.compile(r"(?:[\w.~^/-]+:(?=[^\s:]*[./][^\s:]*:))?([^:\n]{1,500}?)(?:-\d+-|:(?:\d+:)?)")
-_SECTION = re.compile(r"diff --git a/.* b/(.+)|==> (.+) <==|(/.+):")
+_SECTION = re.compile(r"==> (.+) <==|(/.+):")
+_DIFF = re.compile(r"^--- (.+)\n\+\+\+ (.+)\n((?:(?!--- .+\n\+\+\+ )[-+ @\\].*\n?)+)", re.MULTILINE)
+_HUNK_LINE = re.compile(r"^(@@.*?@@|[-+ ])(.+)", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"""[=:]\s*["']?(.*?)["']?,?\s*$""")
+
+
+def redact_diffs(text: str) -> str:
+    """A committed secret file shows in `git diff`, `show` and `log -p` without being named."""
+
+    def redacted(diff: re.Match[str]) -> str:
+        if not any(is_secret_path(name.partition("\t")[0].strip('"')) for name in diff.group(1, 2)):
+            return diff[0]
+        hunks = _HUNK_LINE.sub(lambda line: line[1] + redact_values(line[2]), diff[3])
+        return diff[0].removesuffix(diff[3]) + hunks
+
+    return _DIFF.sub(redacted, text) if "\n+++ " in text else text
 
 
 def redact_exposed(text: str, exposure: Exposure) -> str:

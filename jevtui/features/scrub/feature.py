@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from jevtui.features.feature import Feature
-from jevtui.features.scrub.exposed import redact_exposed
+from jevtui.features.scrub.exposed import redact_diffs, redact_exposed
 from jevtui.protocol.guards import Texts
 from jevtui.protocol.messages import Exposure
 from jevtui.protocol.methods import Caller, Method
@@ -37,7 +37,7 @@ class Scrub(Feature):
         def cleaned() -> list[str]:
             # "Run redacted" is a promise of the secret gate, so it holds with scrub off too.
             texts = [redact_exposed(t, exposure) for t in given.texts] if exposure else given.texts
-            return list(map(scrub, texts)) if is_on else texts
+            return [scrub(redact_diffs(text)) for text in texts] if is_on else texts
 
         is_quick = not exposure and sum(map(len, given.texts)) < INLINE_CHARACTERS
         texts = cleaned() if is_quick else await asyncio.to_thread(cleaned)
