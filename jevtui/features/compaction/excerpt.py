@@ -4,7 +4,7 @@ import re
 from itertools import accumulate
 
 from jevtui.features.compaction.history import Call
-from jevtui.features.compaction.stubs import GAP, STUB, cut_short, gap, stub
+from jevtui.features.compaction.stubs import GAP, STUB, cut_short, gap, stub, warning_on
 
 LONG_LINE = 400
 LONG_LINE_HEAD = 240
@@ -19,12 +19,18 @@ class Excerpt:
         self.call = call
         self.lines = call.text.split("\n")
         self._stub = stub(call.handle, note or ("failed" if call.failed else ""))
+        old = STUB.fullmatch(self.lines[0])
+        was_pruned = old is not None and old[1] == call.handle
+        if was_pruned:
+            old_stub = self.lines.pop(0)
+            self._stub = self._stub if note and self.lines else old_stub
+        if self.lines and (warning := warning_on(self.lines[0])):
+            self._stub += f"\n{warning}"
+            if warning == self.lines[0]:
+                del self.lines[0]
         # By line: how many lines an earlier pass left out there.
-        self._old_gaps: dict[int, int] = {}
-        if (old := STUB.fullmatch(self.lines[0])) and old[1] == call.handle:
-            self._stub = min(self._stub, self.lines.pop(0), key=len) if note else self.lines.pop(0)
-            gaps = enumerate(map(GAP.fullmatch, self.lines))
-            self._old_gaps = {number: int(found[1]) for number, found in gaps if found}
+        gaps = enumerate(map(GAP.fullmatch, self.lines if was_pruned else ()))
+        self._old_gaps = {number: int(found[1]) for number, found in gaps if found}
         self.long_lines: dict[int, str] = {}
         if len(call.text) > LONG_LINE and max(map(len, self.lines), default=0) > LONG_LINE:
             self.long_lines = {

@@ -7,6 +7,7 @@ STUB = re.compile(rf"\[pruned[a-z ,]{{0,40}}; jev_recall ([0-9a-z]{{{HANDLE_LENG
 GAP = re.compile(r"\[…(\d{1,9})\]")
 # A gap fills its line, which in a diff or a replacement may have a sign or an indent.
 _MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*{GAP.pattern}(?=\r?$)|\[…\d+ chars\]")
+_WARNING = re.compile(r"\[jev[^\n]{0,600}")
 
 
 def stub(handle: str, note: str = "") -> str:
@@ -25,3 +26,9 @@ def find_stub(text: str) -> str | None:
     """The first mark of pruning in `text`. Written to a file, it would replace real content."""
     match = _MARK.search(text)
     return match[0].lstrip("+ \t") if match else None
+
+
+def warning_on(text: str) -> str:
+    """What a guard of ours put before a result. No part of the result is shown without it."""
+    match = _WARNING.match(text)
+    return match[0] if match else ""
