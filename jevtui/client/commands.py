@@ -33,14 +33,15 @@ def call(locations: Locations, method: str, **params: object) -> Any:
             connection.connect(str(locations.socket))
             connection.sendall(json.dumps(request).encode() + b"\n")
             with connection.makefile("rb") as stream:
-                line = stream.readline()
+                # Notifications may come first, and an engine that dies leaves half a line.
+                messages = (json.loads(line) for line in stream if line.endswith(b"\n"))
+                reply = next((each for each in messages if "method" not in each), None)
     except TimeoutError as error:
         raise JevtuiError("The engine does not answer. Run `jevtui engine stop`.") from error
     except OSError:
-        line = b""
-    if not line:
+        reply = None
+    if not reply:
         raise EngineNotRunning("The engine is not running.")
-    reply = json.loads(line)
     if "error" in reply:
         raise JevtuiError(reply["error"]["message"])
     return reply["result"]

@@ -19,14 +19,15 @@ async def until(probe, seconds=15):
 
 
 class Agent:
-    def __init__(self, user):
+    def __init__(self, user, on_notification=None):
         self.user = user
         self.heard = []
+        self._hear = on_notification or (lambda *notification: self.heard.append(notification))
         self._requests = []
 
     async def __aenter__(self):
         await asyncio.to_thread(ensure_engine, self.user.locations)
-        self.link = await Link.open(self.user.locations.socket, lambda *n: self.heard.append(n))
+        self.link = await Link.open(self.user.locations.socket, self._hear)
         return self
 
     async def __aexit__(self, *_):
