@@ -29,7 +29,7 @@ from jevtui.client.commands import EngineNotRunning, call
 from tests.support.user import BIN, User
 
 LIBRARIES = (
-    "import asyncio, aiosqlite, click, platformdirs, psutil, re2, tenacity, tomllib\n"
+    "import asyncio, aiosqlite, click, psutil, re2, tenacity, tomllib\n"
     "import tree_sitter, tree_sitter_bash, os\n"
     # pydantic puts off most of its imports until a model is defined.
     "from pydantic import BaseModel, Field\n"

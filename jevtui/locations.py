@@ -1,12 +1,9 @@
 """Where jevtui and OpenCode keep their files."""
 
-import hashlib
 import os
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from typing import Self
-
-from platformdirs.unix import Unix
+from typing import NamedTuple, Self
 
 from jevtui.errors import JevtuiError
 
@@ -14,8 +11,7 @@ from jevtui.errors import JevtuiError
 LONGEST_SOCKET_PATH = 100
 
 
-@dataclass(frozen=True)
-class Locations:
+class Locations(NamedTuple):
     home: Path
     config: Path
     state: Path
@@ -26,18 +22,17 @@ class Locations:
 
     @classmethod
     def from_environment(cls) -> Self:
-        # Like OpenCode, we use the XDG directories on macOS too.
-        ours, theirs = Unix("jevtui"), Unix("opencode")
-        # Not XDG_RUNTIME_DIR: a background service and a terminal often disagree on it.
-        socket = _from_variable("JEVTUI_SOCKET", ours.user_state_path / "engine.sock")
+        config, data = xdg_folder("CONFIG", ".config"), xdg_folder("DATA", ".local/share")
+        state = xdg_folder("STATE", ".local/state") / "jevtui"
         return cls(
             home=Path.home(),
-            config=_from_variable("JEVTUI_CONFIG", ours.user_config_path / "config.toml"),
-            state=ours.user_state_path,
-            ledger=ours.user_data_path / "ledger.db",
-            socket=_bindable(socket),
-            opencode_config=_from_variable("OPENCODE_CONFIG_DIR", theirs.user_config_path),
-            opencode_data=theirs.user_data_path,
+            config=_from_variable("JEVTUI_CONFIG", config / "jevtui/config.toml"),
+            state=state,
+            ledger=data / "jevtui/ledger.db",
+            # Not XDG_RUNTIME_DIR: a background service and a terminal often disagree on it.
+            socket=_bindable(_from_variable("JEVTUI_SOCKET", state / "engine.sock")),
+            opencode_config=_from_variable("OPENCODE_CONFIG_DIR", config / "opencode"),
+            opencode_data=data / "opencode",
         )
 
     @property
@@ -68,8 +63,10 @@ class Locations:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.state.chmod(0o700)
             for path in (self.socket.parent, self.socket):
-                if path.exists() and path.stat().st_uid not in (os.getuid(), 0):
-                    raise JevtuiError(f"{path} belongs to another user. Set JEVTUI_SOCKET.")
+                # Not `stat` alone: in /tmp, anyone can leave a link to a folder of ours.
+                with suppress(FileNotFoundError):
+                    if {path.lstat().st_uid, path.stat().st_uid} - {os.getuid(), 0}:
+                        raise JevtuiError(f"{path} belongs to another user. Set JEVTUI_SOCKET.")
         except OSError as error:
             raise JevtuiError(f"{error.filename}: {error.strerror}.") from error
 
@@ -84,6 +81,12 @@ class Locations:
         return str(path)
 
 
+def xdg_folder(kind: str, default: str) -> Path:
+    """Like OpenCode, we use the XDG directories on macOS too."""
+    named = os.environ.get(f"XDG_{kind}_HOME", "")
+    return Path(named) if os.path.isabs(named) else Path.home() / default
+
+
 def _from_variable(name: str, default: Path) -> Path:
     value = os.environ.get(name)
     return Path(value).expanduser().absolute() if value else default
@@ -92,5 +95,7 @@ def _from_variable(name: str, default: Path) -> Path:
 def _bindable(socket: Path) -> Path:
     if len(bytes(socket)) <= LONGEST_SOCKET_PATH:
         return socket
+    import hashlib
+
     digest = hashlib.sha256(bytes(socket)).hexdigest()[:16]
     return Path(f"/tmp/jevtui-{os.getuid()}/{digest}.sock")

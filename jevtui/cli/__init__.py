@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that all start fast."""
 
+import atexit
 import gc
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,11 @@ from jevtui.text import visible
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # The last collections would walk every module, for longer than a quick command runs.
+        atexit.register(gc.freeze)
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -3,18 +3,18 @@
 import fcntl
 import json
 import os
-import signal
 import socket
-import subprocess
 import sys
-import tempfile
 import time
-from contextlib import suppress
-from typing import Any
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any
 
 from jevtui.build import build_stamp
 from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 PATIENCE_SECONDS = 15
 _POLL_SECONDS = 0.005
@@ -51,48 +51,73 @@ def ensure_engine(locations: Locations) -> None:
     """Return once an engine that is at least as new as this code answers."""
     locations.prepare()
     with suppress(EngineNotRunning):
-        if call(locations, "engine.status")["build"] >= build_stamp():
+        status = call(locations, "engine.status")
+        if status["build"] >= build_stamp():
             return
-        stop_engine(locations)
+        # That very one: another client may have started its successor by now.
+        _stop(locations, status["pid"])
     deadline = time.monotonic() + PATIENCE_SECONDS
-    with tempfile.TemporaryFile() as complaints:
-        process = None
+    process = None
+    with ExitStack() as pipes:
         while time.monotonic() < deadline:
             with suppress(EngineNotRunning):
                 call(locations, "engine.status")
                 return
-            if process and process.poll():
-                complaints.seek(0)
-                cause = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+            # One that was killed says nothing of the next, so only a complaint is final.
+            if process and (process.poll() or 0) > 0:
+                complaint = process.communicate()[1].decode(errors="replace").strip()
+                cause = complaint.rpartition("\n")[2].removeprefix("Error: ")
                 raise JevtuiError(f"The engine failed to start: {cause}")
-            if (process is None or process.poll() == 0) and running_pid(locations) is None:
-                # Run from `/`, and with -P, so that no module of a workspace can be imported.
-                process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "jevtui", "engine", "run"],
-                    cwd="/",
-                    env=os.environ | locations.as_environment(),
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=complaints,
-                    start_new_session=True,
-                )
+            if (not process or process.returncode is not None) and running_pid(locations) is None:
+                process = _spawn(locations)
+                assert process.stderr
+                pipes.enter_context(process.stderr)
             time.sleep(_POLL_SECONDS)
     raise JevtuiError(f"The engine did not start in time. Its log is {locations.log}.")
 
 
+def _spawn(locations: Locations) -> "Popen[bytes]":
+    from subprocess import DEVNULL, PIPE, Popen
+
+    # Run from `/`, and with -P, so that no module of a workspace can be imported.
+    return Popen(
+        [sys.executable, "-P", "-m", "jevtui", "engine", "run"],
+        cwd="/",
+        env=os.environ | locations.as_environment(),
+        stdin=DEVNULL,
+        stdout=DEVNULL,
+        # Not a file, which a full disk has no room for.
+        stderr=PIPE,
+        start_new_session=True,
+    )
+
+
 def stop_engine(locations: Locations) -> bool:
     """Returns whether there was one. The requests that wait in it are denied."""
-    if not (pid := running_pid(locations)):
-        return False
-    for stop in (signal.SIGTERM, signal.SIGKILL):
+    if pid := _engine_pid(locations):
+        _stop(locations, pid)
+    return bool(pid)
+
+
+def _stop(locations: Locations, pid: int) -> None:
+    from signal import SIGKILL, SIGTERM
+
+    for stop in (SIGTERM, SIGKILL):
         with suppress(ProcessLookupError):
             os.kill(pid, stop)
         deadline = time.monotonic() + 5
         while time.monotonic() < deadline:
-            if running_pid(locations) != pid:
-                return True
+            if _engine_pid(locations) != pid:
+                return
             time.sleep(_POLL_SECONDS)
     raise JevtuiError(f"The engine, process {pid}, does not stop.")
+
+
+def _engine_pid(locations: Locations) -> int | None:
+    """Also where a full disk left the lock empty, or a cleaner removed it."""
+    with suppress(EngineNotRunning):
+        return running_pid(locations) or int(call(locations, "engine.status")["pid"])
+    return None
 
 
 def running_pid(locations: Locations) -> int | None:

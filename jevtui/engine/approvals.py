@@ -1,5 +1,6 @@
 """The approval methods: a request's way from the plugin to the person and back."""
 
+import asyncio
 import os
 import time
 from collections import OrderedDict
@@ -42,6 +43,8 @@ from jevtui.text import elide, one_line
 # Nobody reads and answers a prompt faster than this; `--auto` takes a few milliseconds.
 FASTEST_PERSON_MS = 400
 ANSWERED_ASKS_KEPT = 50
+# Each is looked up on the disk, while every other request waits.
+MAX_RESOURCES = 2000
 
 
 class Approvals:
@@ -51,6 +54,10 @@ class Approvals:
         self.holds = Holds(feed)
         # Asks answered here, until the host confirms that this answer came first.
         self._answered_asks: OrderedDict[str, Wait] = OrderedDict()
+        # A restart must not let `--auto` wave a failed judgment through.
+        for verdict in feed.recent:
+            if (verdict.waited_as, verdict.ending, verdict.by) == ("ask", "approved", "host"):
+                self._sessions[verdict.session].host_answers_asks = True
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -71,6 +78,7 @@ class Approvals:
 
     async def _request(self, client: Caller, request: ApprovalRequest) -> Decision | None:
         started = time.perf_counter()
+        _require_few_resources(request)
         session = self._sessions[request.session]
         interruptions = session.interruptions
         ladder, ruling = assessment = await self._approver.assess(
@@ -79,7 +87,9 @@ class Approvals:
         if ruling is None:
             return None
         exposure = exposure_of(ladder.case, is_gated=ruling.step is Step.SECRET_GATE)
-        if ruling.effect in ("ask", "hold") and (grant := self.holds.take_grant(request)):
+        is_abandoned = client.is_closed or session.interruptions != interruptions
+        may_use_grant = ruling.effect in ("ask", "hold") and not is_abandoned
+        if may_use_grant and (grant := self.holds.take_grant(request)):
             exposure = grant.exposure
             ruling = Ruling("allow", "person", ruling.step, f"You granted it once. {ruling.reason}")
         verdict = _verdict(ladder, ruling, time.perf_counter() - started)
@@ -93,7 +103,7 @@ class Approvals:
                 card.always, card.trust_would_allow, card.verdict.rule = (), False, ""
             wait = Wait(card, ladder, client, exposure, assessment.is_liftable)
             self.holds.open(wait)
-            if client.is_closed or session.interruptions != interruptions:
+            if is_abandoned:
                 self.holds.end(wait, "withdrawn", "host", "It was interrupted.")
             elif verdict.effect == "hold":
                 client.notify("notice", self._held_notice(verdict))
@@ -113,6 +123,7 @@ class Approvals:
         )
 
     async def _explain(self, client: Caller, request: ApprovalRequest) -> Explanation:
+        _require_few_resources(request)
         request.host_effect = request.host_effect or "ask"
         ladder, ruling = await self._approver.assess(request)
         assert ruling
@@ -143,15 +154,29 @@ class Approvals:
         ending: Ending = "denied" if reply.reply == "reject" else "approved"
         answered = self._answered_asks.pop(reply.id, None)
         wait = answered or next((w for w in self.holds.waiting if w.verdict.id == reply.id), None)
-        if not wait or wait.owner is not client or wait.verdict.ending == ending:
+        is_automatic = reply.waited_ms < FASTEST_PERSON_MS
+        by: Decider = "host" if is_automatic else "person"
+        if not wait:
+            self._amend_orphan(reply.id, ending, by)
+            return
+        if wait.owner is not client or wait.verdict.ending == ending:
             return
         if "ask" not in (wait.verdict.effect, wait.verdict.waited_as):
             return
-        is_automatic = reply.waited_ms < FASTEST_PERSON_MS
         if is_automatic and reply.reply == "once":
             self._sessions[wait.verdict.session].host_answers_asks = True
-        self.holds.end(wait, ending, "host" if is_automatic else "person")
+        self.holds.end(wait, ending, by)
         self._conclude(client, wait.verdict)
+
+    def _amend_orphan(self, verdict_id: str, ending: Ending, by: Decider) -> None:
+        """The host's prompt outlives the engine that raised it, and its answer is what happened."""
+        left = self._feed.find(verdict_id)
+        if left and (left.waited_as, left.ending, left.by) == ("ask", "withdrawn", "fail"):
+            effect = "allow" if ending == "approved" else "deny"
+            outcome = {"effect": effect, "by": by, "ending": ending, "ended": now_ms(), "note": ""}
+            settings = self._settings.current()
+            is_kept = not settings or settings.for_project(left.project).approvals.stats
+            self._feed.record(left.model_copy(update=outcome), durably=is_kept)
 
     async def _withdraw(self, client: Caller, withdrawal: Withdrawal) -> None:
         if withdrawal.session is not None:
@@ -167,32 +192,43 @@ class Approvals:
         return [wait.card for wait in self.holds.all]
 
     async def _answer(self, client: Caller, answer: Answer) -> Verdict:
-        from jevtui.settings.editing import add_allow_rules
-
         require_person(client.pid)
         wait = self.holds.find(answer.id)
         if answer.choice == "always":
-            if not wait.card.always:
-                raise JevtuiError("No rule can cover this request alone. Approve it once instead.")
-            add_allow_rules(
-                self._settings.path, wait.ladder.case.request.workspace, wait.card.always
-            )
+            await self._write_rules(wait)
         if answer.choice == "reveal":
             if not wait.card.can_reveal:
                 raise JevtuiError("This request reads no secret, so there is nothing to reveal.")
             wait.exposure = Exposure(revealed=True)
             answer.reason = answer.reason or "Revealed to the agent."
         ending: Ending = "denied" if answer.choice == "deny" else "approved"
-        self._settle(wait, ending, "person", elide(scrub(answer.reason), MAX_STORED_CHARACTERS))
+        # It may have been withdrawn or answered while its rule was written.
+        if is_open := wait in self.holds.all:
+            self._settle(wait, ending, "person", elide(scrub(answer.reason), MAX_STORED_CHARACTERS))
         if answer.choice == "always":
             self._release_newly_allowed()
+        if not is_open and wait.verdict.ending != "approved":
+            raise JevtuiError("The rule is saved, but this request had ended by then.")
+        # The agent goes on meanwhile. The person hears "done" only of what a crash cannot undo.
+        await self._feed.save_now()
         return wait.verdict
+
+    async def _write_rules(self, wait: Wait) -> None:
+        from jevtui.settings.editing import add_allow_rules
+
+        if not wait.card.always:
+            raise JevtuiError("No rule can cover this request alone. Approve it once instead.")
+        workspace = wait.ladder.case.request.workspace
+        # In a thread, because it waits for the disk and for any other writer's lock.
+        await asyncio.to_thread(add_allow_rules, self._settings.path, workspace, wait.card.always)
 
     async def _trust(self, client: Caller, trust: Trust) -> None:
         from jevtui.settings.editing import set_trust
 
         require_person(client.pid)
-        set_trust(self._settings.path, trust.project, trusted=trust.trusted)
+        await asyncio.to_thread(
+            set_trust, self._settings.path, trust.project, trusted=trust.trusted
+        )
         self._release_newly_allowed()
         self._feed.publish("engine.changed", Empty())
 
@@ -219,6 +255,11 @@ class Approvals:
                 exposure=wait.exposure,
             )
             wait.owner.notify("approval.answered", answered)
+
+
+def _require_few_resources(request: ApprovalRequest) -> None:
+    if max(len(request.resources), len(request.removes)) > MAX_RESOURCES:
+        raise JevtuiError(f"One request may name {MAX_RESOURCES:,} files at most. Split it up.")
 
 
 def _glance(verdict: Verdict) -> Glance:

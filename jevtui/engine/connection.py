@@ -1,4 +1,4 @@
-"""One client's socket: cuts the stream into messages and answers each on its own."""
+"""One client's calls, each answered on its own, and the engine's calls to that client."""
 
 import asyncio
 import logging
@@ -6,13 +6,14 @@ import re
 import socket
 import struct
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import count
-from typing import Any, cast
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from jevtui.engine.wire import Wire
 from jevtui.errors import JevtuiError
 from jevtui.protocol import MAX_MESSAGE_BYTES, rpc
 from jevtui.protocol.methods import Method
@@ -21,40 +22,46 @@ from jevtui.secrets.values import scrub
 
 log = logging.getLogger(__name__)
 
-# A client that has stopped reading is dropped, so that it slows nobody else.
-MAX_UNREAD_BYTES = 4 * MAX_MESSAGE_BYTES
+# Parsed, a small value takes many times its bytes.
+MAX_MESSAGE_VALUES = 250_000
+# What one client may have unanswered. To stop reading instead would shut out its withdrawals.
+MAX_OPEN_CALLS = 1000
+MAX_OPEN_BYTES = 4 * MAX_MESSAGE_BYTES
 _GONE = "OpenCode went away before it answered."
-_LEADING_ID = re.compile(
-    rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(\d{1,18})'
+_BUSY = (
+    f"Too much is unanswered at once: the limit is {MAX_OPEN_CALLS:,} calls "
+    f"or {MAX_OPEN_BYTES:,} bytes. Try again when some have ended."
 )
+_LEADING_ID = re.compile(
+    rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(\d{1,18}|"[\w-]+")'
+)
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
-class Connection(asyncio.Protocol):
+class Connection(Wire):
     def __init__(
         self,
-        methods: Mapping[str, Method],
+        find_method: Callable[[str], Method | None],
         on_open: Callable[["Connection"], None],
         on_close: Callable[["Connection"], None],
     ) -> None:
-        self._methods, self._on_open, self._on_close = methods, on_open, on_close
-        self._line = bytearray()
-        self._is_skipping = False
-        self._tasks: set[asyncio.Task[None]] = set()
+        super().__init__()
+        self._find_method, self._on_open, self._on_close = find_method, on_open, on_close
+        self._open: set[asyncio.Task[None]] = set()
+        self._open_bytes = 0
         self._call_ids = count(1)
         self._calls: dict[str, asyncio.Future[dict[str, Any]]] = {}
         self.is_closed = False
 
     @property
     def pid(self) -> int:
-        peer = self._transport.get_extra_info("socket")
-        if sys.platform == "darwin":
-            local_level, peer_pid_option = 0, 2
-            return int(peer.getsockopt(local_level, peer_pid_option))
-        credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i"))
-        return int(struct.unpack("3i", credentials)[0])
+        try:
+            return _peer_pid(self.transport.get_extra_info("socket"))
+        except OSError as error:
+            raise JevtuiError("Refused: the calling process has gone.") from error
 
     def notify(self, method: str, params: object) -> None:
-        self.send(rpc.notification(method, params))
+        self.send_soon(rpc.notification(method, params))
 
     async def call(self, method: str, params: object) -> Any:
         if self.is_closed:
@@ -70,91 +77,107 @@ class Connection(asyncio.Protocol):
             raise JevtuiError(scrub(str(error.get("message") if type(error) is dict else error)))
         return reply.get("result")
 
-    def send(self, line: bytes) -> None:
-        if self._transport.is_closing():
-            return
-        if self._transport.get_write_buffer_size() > MAX_UNREAD_BYTES:
-            log.warning("dropping a client that has stopped reading")
-            self._transport.abort()
-        else:
-            self._transport.write(line)
-
-    def close(self) -> None:
-        self._transport.close()
-
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        super().connection_made(transport)
         self._on_open(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
         self.is_closed = True
         for call_id in self._calls:
             self._settle(call_id, {"error": _GONE})
         self._on_close(self)
 
-    def data_received(self, data: bytes) -> None:
-        *complete, rest = data.split(b"\n")
-        for piece in complete:
-            self._collect(piece)
-            if self._line.strip():
-                task = asyncio.create_task(self._answer(bytes(self._line)))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
-            self._line.clear()
-            self._is_skipping = False
-        self._collect(rest)
+    def line_too_long(self, start: bytes) -> None:
+        self._refuse(start, f"The message is over the limit of {MAX_MESSAGE_BYTES:,} bytes.")
+
+    def line_received(self, line: bytes) -> None:
+        if _has_too_many_values(line):
+            self._refuse(line, f"The message is over the limit of {MAX_MESSAGE_VALUES:,} values.")
+            return
+        try:
+            message = from_json(line, allow_inf_nan=False)
+        except ValueError as error:
+            self._refuse(line, f"This is not JSON: {error}.", ErrorCode.PARSE)
+            return
+        if not isinstance(message, dict):
+            message = {}
+        request_id = message.get("id")
+        if not isinstance(request_id, int | str | None):
+            self._refuse(b"", "An id is a whole number or a string.")
+        elif isinstance(request_id, str) and ("result" in message or "error" in message):
+            self._settle(request_id, message)
+        elif not isinstance(message.get("method"), str):
+            problem = "A message is an object with a method."
+            self.send(rpc.error(request_id, ErrorCode.INVALID_REQUEST, problem))
+        elif len(self._open) < MAX_OPEN_CALLS and self._open_bytes + len(line) <= MAX_OPEN_BYTES:
+            self._open_bytes += len(line)
+            self._open.add(self._loop.create_task(self._answer(message, len(line))))
+        elif "id" in message:
+            self.send(rpc.error(request_id, ErrorCode.REFUSED, _BUSY))
+
+    def _refuse(
+        self, line: bytes, problem: str, code: ErrorCode = ErrorCode.INVALID_REQUEST
+    ) -> None:
+        """Tell whoever waits for a line that cannot be read: the client, or a call of ours."""
+        match = _LEADING_ID.match(line, 0, 200)
+        request_id = match and (int(match[1]) if match[1].isdigit() else match[1][1:-1].decode())
+        if isinstance(request_id, str) and request_id in self._calls:
+            self._settle(request_id, {"error": problem})
+        else:
+            self.send(rpc.error(request_id, code, problem))
 
     def _settle(self, call_id: str, reply: dict[str, Any]) -> None:
         if (answered := self._calls.get(call_id)) and not answered.done():
             answered.set_result(reply)
 
-    def _collect(self, piece: bytes) -> None:
-        if self._is_skipping:
-            return
-        self._line += piece
-        if len(self._line) > MAX_MESSAGE_BYTES:
-            problem = f"The message is over the limit of {MAX_MESSAGE_BYTES:,} bytes."
-            self.send(rpc.error(_guess_id(self._line), ErrorCode.INVALID_REQUEST, problem))
-            self._line.clear()
-            self._is_skipping = True
-
-    async def _answer(self, line: bytes) -> None:
+    async def _answer(self, message: dict[str, Any], size: int) -> None:
+        name, request_id = message["method"], message.get("id")
+        task = asyncio.current_task()
         try:
-            message = from_json(line, allow_inf_nan=False)
-        except ValueError as error:
-            self.send(rpc.error(_guess_id(line), ErrorCode.PARSE, f"This is not JSON: {error}."))
-            return
-        request_id = message.get("id") if isinstance(message, dict) else None
-        if isinstance(request_id, str) and ("result" in message or "error" in message):
-            self._settle(request_id, message)
-            return
-        if not isinstance(message, dict) or not isinstance(message.get("method"), str):
-            problem = "A message is an object with a method."
-            self.send(rpc.error(request_id, ErrorCode.INVALID_REQUEST, problem))
-            return
-        reply = await self._call(request_id, message["method"], message.get("params") or {})
+            reply = await self._call(request_id, name, message.get("params") or {})
+        except JevtuiError as error:
+            reply = _error(request_id, ErrorCode.REFUSED, str(error))
+        except Exception as error:
+            # A fault of ours costs this request, which the plugin then denies, and no other.
+            log.exception("%s failed", name)
+            reply = _error(request_id, ErrorCode.INTERNAL, scrub(f"jevtui failed: {error!r}"))
+        finally:
+            self._open.discard(task)
+            self._open_bytes -= size
         if "id" in message:
             self.send(reply)
 
     async def _call(self, request_id: rpc.RequestId, name: str, params: object) -> bytes:
-        if not (method := self._methods.get(name)):
+        if not (method := self._find_method(name)):
             return rpc.error(request_id, ErrorCode.UNKNOWN_METHOD, f"No method {name[:80]!r}.")
         try:
             arguments = method.params.model_validate(params)
         except ValidationError as error:
-            first = error.errors()[0]
+            first = error.errors(include_url=False, include_input=False)[0]
             problem = f"{'.'.join(map(str, first['loc'])) or 'params'}: {first['msg']}."
             return rpc.error(request_id, ErrorCode.INVALID_PARAMS, problem)
-        try:
-            return rpc.result(request_id, await method.handler(self, arguments))
-        except JevtuiError as error:
-            return rpc.error(request_id, ErrorCode.REFUSED, str(error))
-        except Exception as error:
-            # A fault of ours costs this request, which the plugin then denies, and no other.
-            log.exception("%s failed", name)
-            return rpc.error(request_id, ErrorCode.INTERNAL, scrub(f"jevtui failed: {error!r}"))
+        return rpc.result(request_id, await method.handler(self, arguments))
 
 
-def _guess_id(line: bytes | bytearray) -> int | None:
-    match = _LEADING_ID.match(line, 0, 200)
-    return int(match[1]) if match else None
+def _error(request_id: rpc.RequestId, code: ErrorCode, problem: str) -> bytes:
+    # It may name a file whose name is not UTF-8, which JSON cannot carry.
+    return rpc.error(request_id, code, problem.encode(errors="replace").decode())
+
+
+def _has_too_many_values(line: bytes) -> bool:
+    def at_most(text: bytes) -> int:
+        return sum(map(text.count, b",[{"))
+
+    if len(line) <= MAX_MESSAGE_VALUES or at_most(line) <= MAX_MESSAGE_VALUES:
+        return False
+    # Each value may have a key. Any string past those is over the limit already.
+    return at_most(_STRING.sub(b"", line, count=2 * MAX_MESSAGE_VALUES)) > MAX_MESSAGE_VALUES
+
+
+def _peer_pid(peer: socket.socket) -> int:
+    if sys.platform == "darwin":
+        local_level, peer_pid_option = 0, 2
+        return int(peer.getsockopt(local_level, peer_pid_option))
+    credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i"))
+    return int(struct.unpack("3i", credentials)[0])

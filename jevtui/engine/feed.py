@@ -28,6 +28,14 @@ class Feed:
             self._recent.popitem(last=False)
         self.publish("verdict.recorded", verdict)
 
+    def find(self, verdict_id: str) -> Verdict | None:
+        return self._recent.get(verdict_id)
+
+    async def save_now(self) -> None:
+        """Unless the ledger is failing, which its `problem` tells the person."""
+        if not self._ledger.problem:
+            await self._ledger.flush()
+
     def mark(self, mark: Mark) -> None:
         self._ledger.mark(mark)
         if verdict := self._recent.get(mark.id):
@@ -37,4 +45,4 @@ class Feed:
         if self.dashboards:
             line = rpc.notification(method, params)
             for dashboard in self.dashboards:
-                dashboard.send(line)
+                dashboard.send_soon(line, is_news=True)

@@ -22,6 +22,8 @@ from jevtui.protocol.methods import Caller
 # How long a hold that timed out can be granted, and how long the grant then lasts.
 GRANT_SECONDS = 3600
 MAX_TIMED_OUT = 20
+# For one client. Past it, the request that has waited longest is withdrawn.
+MAX_WAITING = 500
 
 
 def now_ms() -> int:
@@ -82,10 +84,13 @@ class Holds:
         self._set_deadline(wait)
         self._feed.publish("card.opened", wait.card)
         self.record(wait)
+        for oldest in [each for each in self.waiting if each.owner is wait.owner][:-MAX_WAITING]:
+            self.end(oldest, "withdrawn", "fail", f"Over {MAX_WAITING} requests waited at once.")
 
     def end(self, wait: Wait, ending: Ending, by: Decider, note: str = "") -> None:
         before = wait.verdict
         if before.ending == "timeout" and ending == "approved":
+            self._grants = {key: g for key, g in self._grants.items() if g.until > time.time()}
             self._grants[_identity(wait)] = Grant(time.time() + GRANT_SECONDS, wait.exposure)
         elif before.ending == "timeout" and ending == "denied":
             self._grants.pop(_identity(wait), None)
@@ -116,10 +121,9 @@ class Holds:
         return grant if grant and grant.until > time.time() else None
 
     def attendance_changed(self) -> None:
+        """The last dashboard has left, or the first has come and is about to get the cards."""
         for wait in self.waiting:
-            if wait.verdict.effect == "hold":
-                self._set_deadline(wait)
-                self._feed.publish("card.opened", wait.card)
+            self._set_deadline(wait)
 
     def record(self, wait: Wait) -> None:
         self._feed.record(wait.verdict, durably=wait.ladder.project.approvals.stats)

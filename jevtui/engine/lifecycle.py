@@ -1,10 +1,13 @@
 """Starts the engine, unless another has won the race to."""
 
 import fcntl
+import gc
 import logging
 import logging.handlers
 import os
+from contextlib import suppress
 
+from jevtui.build import build_stamp
 from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
 
@@ -22,30 +25,44 @@ def run_engine(locations: Locations, idle_seconds: float) -> bool:
     """Serve until stopped or idle. Returns False at once if an engine is running already."""
     os.umask(0o077)
     locations.prepare()
-    with locations.lock.open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        lock.truncate(0)
-        print(os.getpid(), file=lock, flush=True)
-        # Imported only now, so that the losers of a race cost little.
-        import asyncio
-
-        from jevtui.engine.server import serve
-
-        _log_to_file(locations)
-        try:
-            asyncio.run(serve(locations, idle_seconds))
-        except OSError as error:
-            raise JevtuiError(f"The engine cannot listen on {locations.socket}: {error}") from error
+    try:
+        with locations.lock.open("ab", buffering=0) as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+            lock.truncate(0)
+            # On a full disk the guard still runs, and its status gives the id.
+            with suppress(OSError):
+                lock.write(b"%d\n" % os.getpid())
+            _serve(locations, idle_seconds)
+    except OSError as error:
+        raise JevtuiError(f"The engine cannot serve on {locations.socket}: {error}") from error
     return True
+
+
+def _serve(locations: Locations, idle_seconds: float) -> None:
+    # Before the imports: an engine that an upgrade overtakes must count as the older build.
+    build = build_stamp()
+    # What is imported stays, so no collection need ever walk it.
+    gc.disable()
+    # Imported only now, so that the losers of a race cost little.
+    import asyncio
+
+    from jevtui.engine.server import serve
+
+    gc.freeze()
+    gc.enable()
+    _log_to_file(locations)
+    asyncio.run(serve(locations, build, idle_seconds))
 
 
 def _log_to_file(locations: Locations) -> None:
     handler = logging.handlers.RotatingFileHandler(
-        locations.log, maxBytes=MAX_LOG_BYTES, backupCount=1, encoding="utf-8"
+        locations.log, maxBytes=MAX_LOG_BYTES, backupCount=1, encoding="utf-8", delay=True
     )
+    # A log that cannot be written must not fail the request that it is about.
+    logging.raiseExceptions = False
     handler.setFormatter(_ScrubbingFormatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("jevtui").setLevel(logging.INFO)

@@ -4,25 +4,22 @@ import asyncio
 import logging
 import os
 import signal
+import socket
 import time
 from contextlib import suppress
 from functools import partial
 
 from jevtui import __version__
-from jevtui.build import build_stamp
 from jevtui.engine.approvals import Approvals
 from jevtui.engine.connection import Connection
 from jevtui.engine.feed import RECENT_VERDICTS, Feed
 from jevtui.engine.judge_health import JudgeHealth
-from jevtui.engine.toolbox import Toolbox
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.places import Machine
-from jevtui.features.feature import Services
-from jevtui.features.registry import all_features
+from jevtui.features.feature import Feature, Services
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.judges import Judges
-from jevtui.ledger.reading import recent_verdicts
 from jevtui.ledger.store import Ledger
 from jevtui.locations import Locations
 from jevtui.processes import require_person
@@ -42,26 +39,26 @@ from jevtui.settings.loading import LiveSettings
 log = logging.getLogger(__name__)
 
 PRUNE_EVERY_SECONDS = 6 * 3600
+# A ledger that is locked or slow costs the dashboard its first rows, and holds up no request.
+RECALL_SECONDS = 0.5
 
 
-async def serve(locations: Locations, idle_seconds: float) -> None:
+async def serve(locations: Locations, build: list[int], idle_seconds: float) -> None:
     ledger = Ledger(locations.ledger)
-    ledger.withdraw_leftovers()
-    await ledger.flush()
-    earlier: list[Verdict] = []
-    # The ledger's own `problem` reports a file that cannot be read.
-    with suppress(JevtuiError):
-        earlier = await recent_verdicts(locations.ledger, RECENT_VERDICTS)
     try:
-        await _Engine(locations, ledger, earlier).run(idle_seconds)
+        recalling = asyncio.create_task(ledger.take_over(RECENT_VERDICTS))
+        await asyncio.wait([recalling], timeout=RECALL_SECONDS)
+        earlier = recalling.result() if recalling.done() else []
+        await _Engine(locations, build, ledger, earlier).run(idle_seconds)
     finally:
         await ledger.close()
 
 
 class _Engine:
-    def __init__(self, locations: Locations, ledger: Ledger, earlier: list[Verdict]) -> None:
-        self._locations, self._ledger = locations, ledger
-        self._build = build_stamp()
+    def __init__(
+        self, locations: Locations, build: list[int], ledger: Ledger, earlier: list[Verdict]
+    ) -> None:
+        self._locations, self._build, self._ledger = locations, build, ledger
         self._settings = LiveSettings(locations.config)
         self._cache = ReplyCache(ledger)
         self._judges = Judges(locations, self._settings, self._cache)
@@ -79,11 +76,25 @@ class _Engine:
             "cache.evict": Method(Eviction, self._evict),
         }
         save = partial(self._feed.record, durably=True)
-        services = Services(locations, self._settings, self._judges, save, self._feed.publish)
-        self._features = features = all_features(services)
-        self._methods |= Toolbox(services, features).methods
+        self._services = Services(locations, self._settings, self._judges, save, self._feed.publish)
         self._methods |= self._judge_health.methods
-        for feature in features:
+        self._features: list[Feature] = []
+
+    def _find_method(self, name: str) -> Method | None:
+        if name not in self._methods:
+            self._load_features()
+        return self._methods.get(name)
+
+    def _load_features(self) -> None:
+        """Put off, so that the first verdict does not wait for them."""
+        if self._features:
+            return
+        from jevtui.engine.toolbox import Toolbox
+        from jevtui.features.registry import all_features
+
+        self._features = all_features(self._services)
+        self._methods |= Toolbox(self._services, self._features).methods
+        for feature in self._features:
             self._methods |= feature.methods
 
     async def run(self, idle_seconds: float) -> None:
@@ -91,21 +102,34 @@ class _Engine:
         for stop in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(stop, self._stopping.set)
         server = await loop.create_unix_server(
-            lambda: Connection(self._methods, self._clients.add, self._disconnected),
+            lambda: Connection(self._find_method, self._clients.add, self._disconnected),
             self._locations.socket,
+            # A client that finds the queue full is turned away as if there were no engine.
+            backlog=socket.SOMAXCONN,
         )
+        self._socket_file = self._locations.socket.stat()
         log.info("jevtui %s is listening on %s", __version__, self._locations.socket)
+        # Soon all the same: after an upgrade, a late import would mix two builds.
+        loop.call_later(1, self._load_features)
         try:
             await self._keep_house(idle_seconds)
         finally:
+            if self._is_reachable():
+                self._locations.socket.unlink()
             server.close()
-            self._locations.socket.unlink(missing_ok=True)
             self._approvals.withdraw_all(None, "The engine was stopped while it waited.")
             # Let the holds' denials go out before their sockets close.
             await asyncio.sleep(0.01)
             for client in list(self._clients):
                 client.close()
             await self._judges.aclose()
+
+    def _is_reachable(self) -> bool:
+        """Whether the socket's file is still there, and not a later engine's."""
+        try:
+            return os.path.samestat(self._locations.socket.stat(), self._socket_file)
+        except OSError:
+            return False
 
     async def _keep_house(self, idle_seconds: float) -> None:
         pruned, seen = 0.0, None
@@ -121,7 +145,7 @@ class _Engine:
             if is_unused and time.monotonic() - self._last_used > idle_seconds:
                 return
             # Without its socket nobody can reach this engine, and its lock keeps others out.
-            if not self._locations.socket.exists():
+            if not self._is_reachable():
                 return
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), min(1, idle_seconds))
@@ -134,7 +158,8 @@ class _Engine:
             feature.disconnected(client)
         if client in self._feed.dashboards:
             self._feed.dashboards.remove(client)
-            self._approvals.holds.attendance_changed()
+            if not self._feed.dashboards:
+                self._approvals.holds.attendance_changed()
 
     async def _status(self, client: Caller, query: StatusQuery) -> Status:
         settings = self._settings.current()
@@ -159,8 +184,10 @@ class _Engine:
     async def _attach(self, client: Caller, _: Empty) -> Snapshot:
         holds = self._approvals.holds
         if isinstance(client, Connection) and not client.is_closed:
+            was_unattended = not self._feed.dashboards
             self._feed.dashboards.add(client)
-            holds.attendance_changed()
+            if was_unattended:
+                holds.attendance_changed()
         return Snapshot(cards=[wait.card for wait in holds.all], verdicts=self._feed.recent)
 
     async def _mark(self, client: Caller, mark: Mark) -> None:

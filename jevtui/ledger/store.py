@@ -2,26 +2,35 @@
 
 import asyncio
 import logging
+import os
 import sqlite3
 import time
-from collections import deque
 from collections.abc import Sequence
-from itertools import groupby
+from contextlib import suppress
+from itertools import chain, groupby
 from pathlib import Path
 
 import aiosqlite
 
 from jevtui.errors import JevtuiError
 from jevtui.ledger import schema
-from jevtui.ledger.reading import require_known_format
+from jevtui.ledger.reading import recent_verdicts, require_known_format
 from jevtui.protocol.messages import Mark, Verdict
 
 log = logging.getLogger(__name__)
 
 BATCH_SECONDS = 0.02
 RETRY_SECONDS = 2.0
-MAX_QUEUED_WRITES = 50_000
+# While the ledger cannot be written. What the person was asked or did is queued even past this.
+MAX_QUEUED_WRITES = 20_000
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_ROWS_AT_ONCE = 32
+# SQLite's thread must win the interpreter back from the busy loop after every statement.
+_SAVE_VERDICTS = schema.SAVE_VERDICT + (
+    f",{schema.SAVE_VERDICT.partition('VALUES')[2]}" * (_ROWS_AT_ONCE - 1)
+)
+
+Write = tuple[str, Sequence[object]]
 
 
 class Ledger:
@@ -29,22 +38,36 @@ class Ledger:
         self.path = path
         self.problem = ""
         self._database: aiosqlite.Connection | None = None
-        self._queue: deque[tuple[str, Sequence[object]]] = deque(maxlen=MAX_QUEUED_WRITES)
+        self._file: os.stat_result | None = None
+        self._queue: list[Write] = []
+        self._unsaved = 0
         self._writer: asyncio.Task[None] | None = None
         self._busy = asyncio.Lock()
 
     def record(self, verdict: Verdict) -> None:
         """Save a verdict, or replace it once its wait has ended."""
-        self._enqueue(schema.SAVE_VERDICT, schema.to_row(verdict))
+        if self._is_full and verdict.is_automatic:
+            self._unsaved += 1
+        else:
+            self._enqueue(schema.SAVE_VERDICT, schema.to_row(verdict))
 
-    def withdraw_leftovers(self) -> None:
-        """Close the waits that an earlier engine left open when it died."""
+    async def take_over(self, recent: int) -> list[Verdict]:
+        """Close the waits that an earlier engine left open, and return its last verdicts."""
         self._enqueue(
             """UPDATE verdict SET waited_as = effect, raised_by = "by", effect = 'deny',
                "by" = 'fail', ending = 'withdrawn', note = 'The engine stopped while it waited.'
                WHERE effect IN ('ask', 'hold')""",
             (),
         )
+        await self.flush()
+        try:
+            return [] if self.problem else await recent_verdicts(self.path, recent)
+        except (JevtuiError, ValueError) as error:
+            log.error("cannot read the last verdicts: %s", error)
+            if _is_damage(error.__cause__):
+                async with self._busy:
+                    await self._set_aside()
+            return []
 
     def prune(self, keep_days: int) -> None:
         oldest = int((time.time() - keep_days * 86_400) * 1000)
@@ -53,7 +76,8 @@ class Ledger:
 
     def store_reply(self, key: str, reply: str) -> None:
         now = int(time.time() * 1000)
-        self._enqueue("INSERT OR REPLACE INTO cache VALUES (?, ?, 0, ?)", (key, now, reply))
+        if not self._is_full:
+            self._enqueue("INSERT OR REPLACE INTO cache VALUES (?, ?, 0, ?)", (key, now, reply))
 
     def mark(self, mark: Mark) -> None:
         values = (mark.wrong, mark.time, mark.id)
@@ -68,7 +92,8 @@ class Ledger:
             raise JevtuiError(self.problem)
 
     def count_hit(self, key: str) -> None:
-        self._enqueue("UPDATE cache SET hits = hits + 1 WHERE key = ?", (key,))
+        if not self._is_full:
+            self._enqueue("UPDATE cache SET hits = hits + 1 WHERE key = ?", (key,))
 
     async def stored_reply(self, key: str) -> str | None:
         if self._database is None or self.problem:
@@ -77,7 +102,8 @@ class Ledger:
             rows = await self._database.execute_fetchall(
                 "SELECT reply FROM cache WHERE key = ?", (key,)
             )
-        except sqlite3.Error as error:
+        # A `ValueError` says that a failed write has just closed the connection.
+        except (sqlite3.Error, ValueError) as error:
             log.warning("cannot read the cache: %s", error)
             return None
         return next((str(row[0]) for row in rows), None)
@@ -85,14 +111,16 @@ class Ledger:
     async def flush(self) -> None:
         """Write what is queued. On a fault it stays queued, and `problem` says why."""
         async with self._busy:
-            batch = list(self._queue)
-            self._queue.clear()
+            batch = self._queue[:]
             try:
                 await self._write(batch)
-                self.problem = ""
             except (sqlite3.Error, OSError, JevtuiError) as error:
-                self._queue = deque([*batch, *self._queue], maxlen=MAX_QUEUED_WRITES)
                 await self._recover_from(error)
+                return
+            del self._queue[: len(batch)]
+            if self._unsaved:
+                log.error("%d verdicts were not saved while the queue was full", self._unsaved)
+            self.problem, self._unsaved = "", 0
 
     async def close(self) -> None:
         await self.flush()
@@ -100,6 +128,10 @@ class Ledger:
             self._writer.cancel()
         async with self._busy:
             await self._disconnect()
+
+    @property
+    def _is_full(self) -> bool:
+        return len(self._queue) >= MAX_QUEUED_WRITES
 
     def _enqueue(self, statement: str, values: Sequence[object]) -> None:
         self._queue.append((statement, values))
@@ -111,15 +143,31 @@ class Ledger:
             await asyncio.sleep(RETRY_SECONDS if self.problem else BATCH_SECONDS)
             await self.flush()
 
-    async def _write(self, batch: list[tuple[str, Sequence[object]]]) -> None:
+    async def _write(self, batch: list[Write]) -> None:
+        # Writes to a file that has been deleted or replaced would succeed, and be lost.
+        if self._database and not self._is_in_place():
+            await self._disconnect()
         database = self._database or await self._connect()
-        for statement, writes in groupby(batch, key=lambda write: write[0]):
-            await database.executemany(statement, [values for _, values in writes])
+        try:
+            for statement, writes in groupby(batch, key=lambda write: write[0]):
+                await _execute_all(database, statement, [values for _, values in writes])
+        except (OverflowError, UnicodeError):
+            await database.rollback()
+            # One value that SQLite cannot hold must not cost the writes around it.
+            for statement, values in batch:
+                with suppress(OverflowError):
+                    await database.execute(statement, list(map(_storable, values)))
         await database.commit()
+
+    def _is_in_place(self) -> bool:
+        return bool(
+            self._file and self.path.exists() and os.path.samestat(self._file, self.path.stat())
+        )
 
     async def _connect(self) -> aiosqlite.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.touch(mode=0o600)
+        self._file = self.path.stat()
         self._database = database = await aiosqlite.connect(self.path, timeout=1)
         version = await require_known_format(database, self.path)
         await database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
@@ -135,14 +183,43 @@ class Ledger:
         if problem != self.problem:
             log.error("%s", problem)
         self.problem = problem
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
-            aside = f"{self.path}.damaged-{time.time_ns()}"
-            for suffix in ("", "-wal", "-shm"):
+        if _is_damage(error):
+            await self._set_aside()
+
+    async def _set_aside(self) -> None:
+        await self._disconnect()
+        aside = f"{self.path}.damaged-{time.time_ns()}"
+        try:
+            for suffix in ("-shm", "-wal", ""):
                 if (file := Path(f"{self.path}{suffix}")).exists():
                     file.rename(aside + suffix)
+        except OSError as error:
+            log.error("the damaged ledger cannot be set aside: %s", error)
+        else:
             log.error("the damaged ledger is kept as %s", aside)
 
     async def _disconnect(self) -> None:
         database, self._database = self._database, None
         if database:
             await database.close()
+
+
+async def _execute_all(
+    database: aiosqlite.Connection, statement: str, rows: list[Sequence[object]]
+) -> None:
+    if statement == schema.SAVE_VERDICT and len(rows) >= _ROWS_AT_ONCE:
+        whole = len(rows) - len(rows) % _ROWS_AT_ONCE
+        starts = range(0, whole, _ROWS_AT_ONCE)
+        joined = [list(chain(*rows[start : start + _ROWS_AT_ONCE])) for start in starts]
+        await database.executemany(_SAVE_VERDICTS, joined)
+        rows = rows[whole:]
+    await database.executemany(statement, rows)
+
+
+def _storable(value: object) -> object:
+    """A file's name need not be UTF-8."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+def _is_damage(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
