@@ -88,7 +88,7 @@ def test_a_config_that_install_made_is_removed_again(user):
 
 def test_install_shows_the_change_and_does_nothing_if_declined(user):
     keys = {"a": made_up_secret("sk-"), "apiKey": "shapeless", "url": "https://h/?k=shapeless"}
-    text = json.dumps(keys)
+    text = json.dumps(keys | {"proxy": "https://shapeless@h/"})
     user.write(config_of(user), text)
 
     done = user.jevtui("install", input="n\n")

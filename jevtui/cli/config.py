@@ -1,6 +1,7 @@
 """`jevtui config`."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -10,10 +11,17 @@ from jevtui.cli.output import say
 if TYPE_CHECKING:
     from jevtui.locations import Locations
 
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+switch_off_option = click.option(
+    "--switch-off/--keep-old",
+    default=None,
+    help="Whether to take a replaced plugin out of OpenCode's config. With --yes, it is kept.",
+)
+
 
 @click.group()
 def config() -> None:
-    """Show or change the settings."""
+    """Show, change or import the settings."""
 
 
 @config.command()
@@ -50,3 +58,29 @@ def set_setting(locations: "Locations", key: str, value: str, project: str | Non
     require_person(os.getpid())
     set_value(locations.config, key, value, project)
     say(f"Set {key} in {locations.abbreviate(locations.config)}.")
+
+
+@config.command(name="import")
+@yes_option
+@switch_off_option
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Also import this project's OpenCode config, for this project only.",
+)
+@click.pass_obj
+def import_options(
+    locations: "Locations", yes: bool, switch_off: bool | None, project: Path | None
+) -> None:
+    """Take over the options of the plugins that jevtui replaces, after showing the result."""
+    from jevtui.cli.importing import Importer
+    from jevtui.processes import require_person
+
+    require_person(os.getpid())
+    importer = Importer(locations, yes, switch_off, project)
+    if not (scopes := importer.scopes()):
+        say("None of the plugins that jevtui replaces is in OpenCode's config.")
+    for scope in scopes:
+        importer.run(scope)
+    if any(scope.problems for scope in scopes):
+        raise click.exceptions.Exit(1)

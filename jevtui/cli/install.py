@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jevtui.cli.config import switch_off_option, yes_option
 from jevtui.cli.output import say
+from jevtui.errors import JevtuiError
 
 if TYPE_CHECKING:
     from jevtui.locations import Locations
@@ -15,15 +17,17 @@ _RESTART = "If OpenCode is running, restart it (version 2: `opencode service res
 
 
 @click.command()
-@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@yes_option
+@switch_off_option
 @click.option(
     "--review/--no-review",
     default=True,
     help="Whether to add the rules that make OpenCode ask about what jevtui cannot settle.",
 )
 @click.pass_obj
-def install(locations: "Locations", yes: bool, review: bool) -> None:
-    """Add the plugin to OpenCode."""
+def install(locations: "Locations", yes: bool, switch_off: bool | None, review: bool) -> None:
+    """Add the plugin to OpenCode, and import the options of the plugins that it replaces."""
+    from jevtui.cli.importing import Importer
     from jevtui.opencode.install import plan_install
     from jevtui.processes import require_person
 
@@ -39,6 +43,12 @@ def install(locations: "Locations", yes: bool, review: bool) -> None:
     if backup := plan.apply():
         say(f"The config as it was is kept in {locations.abbreviate(backup)}.")
     say(f"Installed. {_RESTART}")
+    importer = Importer(locations, yes, switch_off)
+    try:
+        for scope in importer.scopes():
+            importer.run(scope)
+    except JevtuiError as error:
+        say(f"The import stopped: {error}\nTo go on with it, run `jevtui config import`.", "red")
 
 
 @click.command()

@@ -24,7 +24,7 @@ RULE_LIST, RULE_OBJECT = "permissions", "permission"
 OWN_KEY_SUFFIX = " *"
 SECRET_NAME = re.compile(r"(?i)key$|token$|secret$|passw|authorization|credential|cookie")
 _STRING_MEMBER = re.compile(r"""([\w-]{1,80})(["']?\s*:\s*)("(?:[^"\\\n]|\\.)*+"|'[^'\n]*')""")
-_URL_QUERY = re.compile(r"""(://[^\s"'?]{1,500}\?)[^\s"']+""")
+_URL_EXTRAS = re.compile(r"""(://(?=[^\s"'/]{1,500}@)|://[^\s"'?]{1,500}\?)[^\s"']+""")
 
 
 def config_file(folder: Path) -> Path:
@@ -79,13 +79,13 @@ def _rules_under(key: str, document: Document) -> list[Any]:
     raise JevtuiError(f"{document.path}: {key} should be {kind} of rules.")
 
 
-def without_secrets(text: str) -> str:
+def _without_secrets(text: str) -> str:
     """For the screen. A key can have any shape, so the name that it stands under counts too."""
 
     def hide(member: re.Match[str]) -> str:
         return f'{member[1]}{member[2]}"[REDACTED]"' if SECRET_NAME.search(member[1]) else member[0]
 
-    return scrub(_URL_QUERY.sub(r"\1[REDACTED]", _STRING_MEMBER.sub(hide, text)))
+    return scrub(_URL_EXTRAS.sub(r"\1[REDACTED]", _STRING_MEMBER.sub(hide, text)))
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class ConfigChange:
 
     @property
     def diff(self) -> list[str]:
-        old, new = (without_secrets(text).splitlines() for text in (self.before, self.after))
+        old, new = (_without_secrets(text).splitlines() for text in (self.before, self.after))
         return list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]
 
     def write(self, backups: Path) -> Path | None:

@@ -16,9 +16,9 @@ from tomlkit.items import Array, InlineTable
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly, replace_whole
 from jevtui.protocol.messages import AllowRule
-from jevtui.settings.loading import parse_settings
+from jevtui.settings.loading import parse_settings, read_config
 from jevtui.settings.models import Rule, real_folder
-from jevtui.settings.schema import Keys, spelled_out, type_at
+from jevtui.settings.schema import Keys, spelled_out, takes_text
 
 RULES = ("approvals", "permissions")
 
@@ -91,8 +91,7 @@ def set_value(path: Path, key: str, value: str, project: str | None = None) -> C
         parsed = tomlkit.value(value).unwrap()
     except TOMLKitError:
         parsed = value
-    # `1.13` is a model's name.
-    if type_at(keys) in (str, str | None) and not isinstance(parsed, str):
+    if takes_text(keys) and not isinstance(parsed, str):
         parsed = value
     return _edit(path, project, lambda draft: draft.set(keys, parsed), may_mend=True)
 
@@ -157,7 +156,7 @@ def _edit(
     path: Path, project: str | None, change: Callable[[_Draft], None], *, may_mend: bool = False
 ) -> Change:
     with _locked(path):
-        text = read_exactly(path)
+        text = read_config(path)
         changed = _edited(text, path, project, change, may_mend=may_mend)
         replace_whole(path, changed)
     return Change(text, changed)

@@ -13,10 +13,14 @@ from jevtui.settings.models import Settings
 
 
 def load_settings(path: Path) -> Settings:
+    return parse_settings(read_config(path), path)
+
+
+def read_config(path: Path) -> str:
     # Taking that for "no config" would drop the person's deny rules without a word.
     if os.path.islink(path) and not os.path.exists(path):
         raise JevtuiError(f"{path} is a link to {os.readlink(path)}, which is not there.")
-    return parse_settings(read_exactly(path), path)
+    return read_exactly(path)
 
 
 def parse_settings(text: str, path: Path) -> Settings:

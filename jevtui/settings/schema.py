@@ -33,6 +33,11 @@ def table_at(keys: Sequence[str | int]) -> type[Table] | None:
     return _as_table(type_at(keys))
 
 
+def takes_text(keys: Sequence[str]) -> bool:
+    """If so, `1.13` from a command line or a variable is a name, and no number."""
+    return type_at(keys) in (str, str | None)
+
+
 def spelled_out(keys: Sequence[str], shorthand: object) -> dict[str, Any] | None:
     """What a single value means in a table's place, as in `screen = false`. None unsets a key."""
     if not (table := table_at(keys)) or isinstance(shorthand, dict):

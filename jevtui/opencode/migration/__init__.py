@@ -1,0 +1,1 @@
+"""Finds the plugins that jevtui replaces, and turns their options into settings."""
