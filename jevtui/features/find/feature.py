@@ -1,7 +1,56 @@
 """Searches a project by meaning."""
 
-from jevtui.features.feature import Feature
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from jevtui.features.feature import Feature, Tool
+from jevtui.features.find.cascade import search
+from jevtui.features.find.report import headline, report
+from jevtui.protocol.messages import Origin
+from jevtui.protocol.methods import Caller
+from jevtui.settings.models import Project
+
+_DESCRIPTION = (
+    "Search this project by meaning, for a question that grep cannot phrase, such as 'which code "
+    "decides when a request is retried?'. Returns files with line ranges and excerpts, best "
+    "first: places to read, not an answer. It takes seconds and several judge calls, so try grep "
+    "first. Ignored, secret and binary files are left out."
+)
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    query: str = Field(description="What to find, in plain words. Add names that the code may use.")
+    path: str = Field(default="", description="A folder of the project. By default, all of it.")
 
 
 class Find(Feature):
-    pass
+    def tools(self, project: Project) -> Sequence[Tool]:
+        return (
+            [Tool("jev_find", _DESCRIPTION, Arguments, self._run)] if project.find.enabled else []
+        )
+
+    async def _run(self, caller: Caller, origin: Origin, arguments: Arguments) -> str:
+        started, judges = time.perf_counter(), self.services.judges
+        ask = partial(judges.ask, origin=origin, caller=caller) if judges.is_set_up else None
+        result = await search(arguments.query, origin.workspace, arguments.path, ask)
+        self.services.record(
+            "find",
+            origin,
+            action="jev_find",
+            subject=arguments.query,
+            outcome="lexical" if result.unjudged else "found" if result.hits else "nothing",
+            reason=headline(result),
+            by=result.by,
+            started=started,
+            facts={
+                "searched": result.searched,
+                "calls": result.calls,
+                "hits": [f"{hit.path}:{hit.first}-{hit.last}" for hit in result.hits],
+            },
+        )
+        return report(result)
