@@ -39,7 +39,7 @@ PASSWORD_SETTINGS = [
     *("curl -u me:{} https://example.com", "deploy --password {}", "mysql -u root -p{}"),
 ]
 PEM_SETTINGS = ["{}", "-{}", "+{}", "# {}", '    "{}\\n"', "12: {}"]
-HOSTILE = ["a", "password=", "pw=a1b2c3$", "eyJaaaaaaaaa.", "a://b:", "curl -u a:", "sk-", "\\"]
+HOSTILE = ["a", "password=", "token=a1", "eyJaaaaaaaaa.", "a://b:", "curl -u a:", "sk-", "\\"]
 
 
 def made(length: int, alphabet: str = ALNUM) -> str:

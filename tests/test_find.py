@@ -166,9 +166,8 @@ async def test_the_tool_is_opt_in_recorded_and_free_to_repeat(user, judge):
     async with Agent(user) as agent:
 
         async def is_offered():
-            return "jev_find" in [
-                tool["name"] for tool in await agent.link.call("tool.list", origin)
-            ]
+            offers = await agent.link.call("offers.list", origin)
+            return "jev_find" in [tool["name"] for tool in offers["tools"]]
 
         assert not await is_offered()
         user.configure("[find]\nenabled = true\n")

@@ -161,6 +161,7 @@ def test_a_private_key_goes_when_escaped_or_encrypted():
     [
         "git checkout task-add-retry-logic-to-the-client-2",
         "pip install sk-learn-and-some-other-long-words",
+        "const pass = yield* Config.secret()",
         "token = tokenizer.next_token(2)",
         "connect(password=password, token=self.oauth2_token, secret=secret2)",
         "password: string; apiKey: Uint8Array; maxTokens: 128000",
@@ -200,6 +201,20 @@ def test_a_marker_never_hides_a_part_of_a_command(template, syntax, word):
     part = syntax.format(word)
 
     assert part in scrub(template.format(BODY + part))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "PASSWORD= deploy2 --now",
+        "A=--password deploy2",
+        "xargs -I password: python3 x",
+        "echo password=>backup2",
+        "echo password>backup2<in",
+    ],
+)
+def test_a_program_or_a_file_is_not_taken_for_a_value(command):
+    assert scrub(command) == command
 
 
 def test_a_quoted_password_goes_on_both_sides_of_an_operator():

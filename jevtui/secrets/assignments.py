@@ -67,6 +67,7 @@ _NO_SECRET = re.compile(
       [$<>{}\[\]():;=?,|] | [*&@!%]+[A-Za-z_.]+[%!]?$ | %[({] | --?[a-z-]+(?:=|$) | /[a-z_.-]+/
     | \.{1,2}/ | ~/ | [A-Z]:/ | [\w+.-]+:// | [\^~v]?\d+(?:\.[\dx]+)+(?:[-+.]?[a-z][\w.]*|-\d+)?$
     | (?:sha\d+|md5|arn|env|file|vault|npm|workspace)[:-] | \d{4}-\d\d-\d\d | 0x\w{1,8}$
+    | (?:python|pypy|perl|ruby|php|lua|sqlite|bzip|base|sha)[\d.]+(?:sum)?$
     | [\w.+-]+@[\w.-]+\.[a-z]{2,}(?::|$)
     """,
     re.VERBOSE,
@@ -76,7 +77,7 @@ _REFERENCE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::)[A-Za-z_$#][\w$]*)+[!
 _KEY_LIKE = re.compile(r"(?!.*abcdefghijklmnopqrstuvwxyz)[\w.~+/=%:-]{16,}")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]*")
 _MENTIONS_SECRET = re.compile(r"pass|pwd|secret|token|key|cred", re.IGNORECASE)
-_SAMPLE = 200
+_SHORTEST_SAMPLE, _SAMPLE = 32, 200
 
 
 @lru_cache(maxsize=1024)
@@ -105,27 +106,36 @@ def kind_of(name: str) -> Kind | None:
     return None
 
 
-def assigned(text: str, name: Span, start: int) -> Iterator[Span]:
+def assigned(text: str, name: Span, start: int, next_start: int) -> Iterator[Span]:
     """The secret, if what starts at `start` is one, given the name that it is assigned to."""
-    variable = text[max(name[0], name[1] - _SAMPLE) : name[1]]
+    variable, between = text[max(name[0], name[1] - _SAMPLE) : name[1]], text[name[1] : start]
     if not (kind := kind_of(variable)):
         return
-    sign = text[name[1] : start].strip("\\\"'`] \t")
-    is_option = variable.startswith("--") and sign in ("", "=")
-    if sign in (",", "==", "===", "") and not is_option:
-        kind = Kind.HINT
-    is_variable = variable.isupper() and text[name[1] : start] in ("=", ":-")
-    is_literal = is_option or is_variable or sign == ">"
-    value, is_quoted = _value_at(text, start)
-    following = text[start + len(value) : start + len(value) + 1]
-    if (not is_quoted and following in ("(", "[", "{")) or (sign == ">" and following != "<"):
+    # Little of the next candidate is read, or a chain of them would be read many times over.
+    sample = min(_SAMPLE, max(_SHORTEST_SAMPLE, next_start - start))
+    value, is_quoted = _value_at(text, start, sample)
+    stop, sign = start + len(value), between.strip("\\\"'`] \t")
+    if not is_quoted and (text.startswith(("(", "[", "{"), stop) or sign == "=>"):
         return
+    if sign == ">" and not text.startswith("</", stop):
+        return
+    is_option = variable.startswith("--") and sign in ("", "=")
     if is_option and not sign and not is_quoted and re.fullmatch(r"[A-Z_-]+|[a-z-]{,11}", value):
         # Help text and prose: `--password STRING`, `--password option`.
         return
+    if (sign in (",", "==", "===", "") and not is_option) or _may_be_program(text, name, between):
+        kind = Kind.HINT
+    is_literal = is_option or sign == ">" or (variable.isupper() and between in ("=", ":-"))
+    following = text[stop : stop + 1]
     if _is_real(value, kind, is_literal, is_quoted, following) and not _echoes(value, variable):
-        rest = _PIECE.match(text, start + len(value)) if len(value) >= _SAMPLE - 2 else None
+        rest = _PIECE.match(text, stop) if len(value) >= sample - 2 else None
         yield from _pieces(start, value + (rest[0] if rest else ""))
+
+
+def _may_be_program(text: str, name: Span, between: str) -> bool:
+    """To a shell, `PASSWORD= x` and `A=password: x` both set a variable and then run x."""
+    is_apart = " " in between or "\t" in between
+    return is_apart and (between[0] == "=" or text.endswith("=", 0, name[0]))
 
 
 def _echoes(value: str, name: str) -> bool:
@@ -133,13 +143,13 @@ def _echoes(value: str, name: str) -> bool:
     return set(words_of(value)) <= set(words_of(name))
 
 
-def _value_at(text: str, start: int) -> tuple[str, bool]:
+def _value_at(text: str, start: int, sample: int) -> tuple[str, bool]:
     quote = text[start - 1]
-    if quote in "\"'`" and (quoted := _QUOTED.match(text, start, start + _SAMPLE)):
+    if quote in "\"'`" and (quoted := _QUOTED.match(text, start, start + sample)):
         is_closed = text.startswith((quote, f"\\{quote}", "\\\\"), quoted.end())
-        if is_closed or len(quoted[0]) == _SAMPLE:
+        if is_closed or len(quoted[0]) == sample:
             return quoted[0], True
-    bare = _BARE.match(text, start, start + _SAMPLE)
+    bare = _BARE.match(text, start, start + sample)
     return bare[0].rstrip(".:") if bare else "", False
 
 
@@ -178,7 +188,8 @@ def _is_password(value: str, is_literal: bool, is_quoted: bool, following: str) 
     if value.isdigit():
         return is_literal or is_quoted
     mentions_secret = _MENTIONS_SECRET.search(value)
-    if has_digit(value) or re.search(r"[@!#%^&*$]", value):
+    # In code a symbol can end a word, as in `yield*`.
+    if has_digit(value) or re.search(r"[@!#%^&*$]", value if is_quoted else value.rstrip("*!")):
         is_variable = re.fullmatch(r"[a-z_]+(?:[A-Z][a-z]+)*\d", value) and mentions_secret
         return is_literal or is_quoted or not is_variable
     # Only letters: a label, a type or a variable, unless it is too long or too plainly a value.
@@ -221,4 +232,6 @@ def option_password(text: str, span: Span) -> Iterator[Span]:
     """The same, as a program's argument, where quotes may make it longer than `span`."""
     start, stop = span
     if not text.startswith(("/", "./", "~/"), start):
-        yield from password_at(text, (start, max(stop, start + len(_value_at(text, start)[0]))))
+        yield from password_at(
+            text, (start, max(stop, start + len(_value_at(text, start, _SAMPLE)[0])))
+        )

@@ -5,6 +5,7 @@ Only what is recognised as a name, a line's prefix or punctuation is kept. The r
 
 import re
 
+from jevtui.secrets.looks import is_generated
 from jevtui.secrets.names import is_secret_path
 
 _MARKER = "[REDACTED:value]"
@@ -89,7 +90,8 @@ def _end_of(pattern: re.Pattern[str], text: str, start: int = 0) -> int:
 def _prefix_length(line: str) -> int:
     if (numbered := _end_of(_NUMBER, line)) > 1 or not (path := _PATH.match(line, numbered)):
         return numbered
-    if is_secret_path(path[1]) and ("." in path[1] or "/" in path[1]):
+    is_path = "." in path[1] or "/" in path[1]
+    if is_path and is_secret_path(path[1]) and not is_generated(path[1].rpartition("/")[2]):
         return path.end()
     # `host:5432:db:user:password` has the same shape, so a name must follow.
     has_line_number = path.end() - path.end(1) > 1

@@ -2,6 +2,7 @@
 
 import binascii
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple, Protocol
 
 from jevtui.secrets.assignments import Span, assigned, option_password, password_at
@@ -77,10 +78,11 @@ def _is_login(value: str) -> bool:
 
 
 def _assignments(text: str, matches: Iterable[Match]) -> Iterator[Span]:
+    candidates = ((match.span(1), match.span(match.lastindex)[0]) for match in matches)
     done = 0
-    for match in matches:
-        if (start := match.span(match.lastindex)[0]) >= done:
-            for span in assigned(text, match.span(1), start):
+    for (name, start), (_, next_start) in pairwise(chain(candidates, [((0, 0), len(text) + 1)])):
+        if start >= done:
+            for span in assigned(text, name, start, next_start):
                 done = span[1]
                 yield span
 

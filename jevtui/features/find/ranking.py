@@ -27,11 +27,8 @@ _SATURATION, _LENGTH_SHARE, _PATH_WEIGHT = 1.2, 0.6, 1.5
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|\.min\.\w+|\.map|\.snap|\.svg|\.sum)$")
 
 
-class _File(NamedTuple):
-    path: str
-    size: int
-    in_content: list[int]
-    in_path: list[int]
+# A path, its size, and the terms in its content and in itself. A plain tuple pickles fastest.
+_File = tuple[str, int, list[int], list[int]]
 
 
 class Ranking(NamedTuple):
@@ -47,28 +44,31 @@ def rank(question: str, workspace: str, folder: str) -> Ranking:
     if len(listed) > MAX_FILES:
         raise JevtuiError(f"There are over {MAX_FILES:,} files. Search one folder at a time.")
     terms, prefix = Terms(question), f"{workspace.rstrip('/')}/"
-    files = [*map(_File._make, _scan_all(question, prefix, listed))]
-    having = Counter(chain.from_iterable(file.in_content for file in files))
+    files = [*_scan_all(question, prefix, listed)]
+    having = Counter(chain.from_iterable(in_content for _, _, in_content, _ in files))
     weights = [
         math.log(1 + (len(files) - having[term] + 0.5) / (having[term] + 0.5))
         for term in range(len(terms.stems))
     ]
-    usual_size = sum(file.size for file in files) / max(1, len(files))
+    usual_size = sum(size for _, size, _, _ in files) / max(1, len(files))
 
     def roughly(file: _File) -> float:
+        path, size, in_content, in_path = file
+        if not (in_content or in_path):
+            return -path.count("/")
         # Size only breaks ties here, since a long file may well have a term many times.
-        shared = sum(weights[term] for term in file.in_content + file.in_path)
-        return shared - (file.size if shared else file.path.count("/")) * 1e-9
+        return sum(map(weights.__getitem__, in_content + in_path)) * (1 - size * 1e-12)
 
     def exactly(file: _File) -> float:
-        counts = terms.counted_in(read_text(prefix + file.path) or b"")
-        score = bm25(counts, weights, file.size / usual_size)
-        score += _PATH_WEIGHT * sum(weights[term] for term in file.in_path)
-        return score / 4 if _GENERATED.search(file.path) else score
+        path, size, _, in_path = file
+        counts = terms.counted_in(read_text(prefix + path) or b"")
+        score = bm25(counts, weights, size / usual_size)
+        score += _PATH_WEIGHT * sum(weights[term] for term in in_path)
+        return score / 4 if _GENERATED.search(path) else score
 
     files.sort(key=roughly, reverse=True)
-    best = islice((file for file in files if not is_secret_path(prefix + file.path)), _RECOUNTED)
-    scored = sorted(((file.path, exactly(file)) for file in best), key=lambda each: -each[1])
+    best = islice((file for file in files if not is_secret_path(prefix + file[0])), _RECOUNTED)
+    scored = sorted(((file[0], exactly(file)) for file in best), key=lambda each: -each[1])
     return Ranking(len(files), scored[:SHORTLIST], weights)
 
 
@@ -80,10 +80,7 @@ def bm25(counts: Mapping[int, int], weights: Sequence[float], length: float = 1)
     )
 
 
-_Scanned = tuple[str, int, list[int], list[int]]
-
-
-def _scan_all(question: str, prefix: str, paths: list[str]) -> Iterator[_Scanned]:
+def _scan_all(question: str, prefix: str, paths: list[str]) -> Iterator[_File]:
     batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
     scan = partial(_scan, question, prefix)
     if len(batches) < 4:
@@ -95,7 +92,7 @@ def _scan_all(question: str, prefix: str, paths: list[str]) -> Iterator[_Scanned
         return chain.from_iterable(pool.map(scan, batches, chunksize=1))
 
 
-def _scan(question: str, prefix: str, paths: list[str]) -> list[_Scanned]:
+def _scan(question: str, prefix: str, paths: list[str]) -> list[_File]:
     found_in, start = Terms(question).found_in, len(prefix)
     return [
         (path[start:], len(content), found_in(content), found_in(os.fsencode(path[start:])))
