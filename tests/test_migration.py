@@ -260,6 +260,16 @@ def test_fast_compaction(user, offline):
     assert values == tuned | on | {"compaction.goal": "42"}
 
 
+@pytest.mark.parametrize("number", [float("nan"), float("inf"), "0.4", "n/a"])
+def test_what_is_no_number_is_named_and_never_guessed(user, number):
+    listing(user, [COMPACTION, {"keepThreshold": number}])
+
+    said, values = imported(user)
+
+    assert "compaction.keepThreshold" not in values
+    assert "left out keepThreshold: should be" in said
+
+
 def test_decision_gate(user):
     listing(user, package(GATE, unattended=True, timeoutMs=9000, pythonBin="python3"))
 

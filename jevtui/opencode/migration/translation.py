@@ -1,6 +1,7 @@
 """Turns one old plugin's options into valid settings, and says what could not be carried."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -114,10 +115,8 @@ class Translation:
             # Of a union's mistakes, the last is about the widest type.
             mistake = error.errors()[-1]
             limits = mistake.get("ctx", {})
-            if (
-                self.found.plugin.clamps
-                and (limit := limits.get("ge", limits.get("le"))) is not None
-            ):
+            limit = limits.get("ge", limits.get("le"))
+            if limit is not None and self.found.plugin.clamps and -math.inf < value < math.inf:
                 self.notes.append(f"{origin} is out of range, so the nearest value is taken.")
                 return limit
             if mistake["type"] == "string_too_long" and (keys == RULES or isinstance(value, str)):
