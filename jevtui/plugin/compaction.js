@@ -164,7 +164,7 @@ export async function compaction({ ctx, engine, events }) {
   })
   events.on("session.compaction.ended", ({ data }) => {
     const row = rows.get(data.sessionID)
-    if (row && data.reason === "manual") explain(data.sessionID, row)
+    if (row) explain(data.sessionID, row)
     forget(data.sessionID)
   })
 

@@ -66,7 +66,7 @@ class SummaryReply(Cuts):
     is_transcript: bool = False
     # For the summarizer's instructions.
     reminder: str | None = None
-    # For the timeline, once a compaction that was asked for has ended.
+    # For the timeline, once the compaction has ended.
     row: str | None = None
     # The compaction must fail, with this message.
     refusal: str | None = None

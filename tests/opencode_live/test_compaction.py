@@ -216,7 +216,7 @@ def test_compacting_again_with_no_new_output_yields_to_the_summarizer(opencode, 
     session = Session(opencode)
     session.say("Read them.", *reads(user, 5))
     session.command("/compact")
-    session.tui.wait_for("[jev-compact]")
+    session.tui.wait_for("pruned old tool output")
     assert summarized == []
     session.say("That is too long.")
 
@@ -265,7 +265,7 @@ def test_an_idle_session_past_its_target_is_compacted_once(opencode, user, summa
     user.configure(ON + "auto = { tokens = 6000 }\n")
     session = Session(opencode)
     session.say("Read them.", *reads(user, 5))
-    session.tui.wait_for("[jev-compact]")
+    session.tui.wait_for("pruned old tool output")
 
     assert STUB.search(session.say("Go on."))
     assert [row["outcome"] for row in passes(user)] == ["pruned"]

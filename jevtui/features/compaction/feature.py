@@ -95,8 +95,7 @@ class Compaction(Feature):
         run.record_pruned("Pruned before a request.", run.after)
         if request.session in self._tried_at:
             self._tried_at[request.session] -= tokens(run.before - run.after)
-        message = f"Pruned old tool output: {_sizes(run.before, run.after)}. No summary."
-        caller.notify("notice", Notice(title="jevtui", message=message, session=request.session))
+        _toast(caller, request, run.before, run.after, "Every message is kept.")
         return Cuts(outputs=run.outputs)
 
     async def _summarize(self, caller: Caller, request: SummaryRequest) -> SummaryReply:
@@ -117,9 +116,8 @@ class Compaction(Feature):
             shortfall = "" if request.explicit else _shortfall(run, len(text))
             if not (reason := _excess(run, request, text) or shortfall):
                 run.record_pruned("Took the place of OpenCode's summary.", len(text))
-                row = f"{_sizes(run.before, len(text))}. {_AGAIN}"
-                is_transcript = run.options.summary == "transcript"
-                return SummaryReply(summary=text, is_transcript=is_transcript, row=row)
+                _toast(caller, request, run.before, len(text), _AGAIN)
+                return SummaryReply(summary=text, is_transcript=run.options.summary == "transcript")
             if request.explicit:
                 return await _stand_down(run, request, reason)
         run.record_pruned(f"{reason} OpenCode summarizes the pruned history.", run.after)
@@ -186,5 +184,7 @@ async def _reminder(run: Pass) -> str | None:
     return summary.REMINDER if await run.needs_reminder() else None
 
 
-def _sizes(before: int, after: int) -> str:
-    return f"{compact(tokens(before))} tokens to {compact(tokens(after))}"
+def _toast(caller: Caller, origin: Origin, before: int, after: int, note: str) -> None:
+    message = f"From {compact(tokens(before))} tokens to {compact(tokens(after))}. {note}"
+    title = "jevtui pruned old tool output"
+    caller.notify("notice", Notice(title=title, message=message, session=origin.session))

@@ -123,8 +123,8 @@ def cut_to_share(history: Sequence[Entry], share: float, recent: int) -> list[st
     least = {place: min(len(call.text), _TYPICAL_STUB) for place, call in calls.items()}
     spare, pinned = budget - sum(least.values()), 0
     for place in reversed(range(max(0, len(history) - recent), len(history))):
-        # Up to half of the room, or one long result would push out all the others.
-        if (call := calls.get(place)) and pinned + len(call.text) <= spare // 2:
+        # Up to a quarter of the room, or one long result would push out all the others.
+        if (call := calls.get(place)) and pinned + len(call.text) <= spare // 4:
             pinned += len(call.text)
             history[place] = call._replace(pinned=True)
     texts = [each.text for each in plan(history, budget - pinned)]

@@ -5,8 +5,9 @@ import re
 HANDLE_LENGTH = 6
 STUB = re.compile(rf"\[pruned[a-z ,]{{0,40}}; jev_recall ([0-9a-z]{{{HANDLE_LENGTH}}})\]")
 GAP = re.compile(r"\[…(\d{1,9})\]")
+_LINE_END = re.compile(r"\[…(\d{1,9}) chars\]")
 # A gap fills its line, which in a diff or a replacement may have a sign or an indent.
-_MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*{GAP.pattern}(?=\r?$)|\[…\d+ chars\]")
+_MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*{GAP.pattern}(?=\r?$)|{_LINE_END.pattern}")
 _WARNING = re.compile(r"\[jev[^\n]{0,600}")
 
 
@@ -19,7 +20,11 @@ def gap(lines: int) -> str:
 
 
 def cut_short(line: str, length: int) -> str:
-    return f"{line[:length]}[…{len(line) - length} chars]"
+    missing = len(line) - length
+    if earlier := _LINE_END.search(line, max(0, len(line) - 20)):
+        length = min(length, earlier.start())
+        missing = earlier.start() - length + int(earlier[1])
+    return f"{line[:length]}[…{missing} chars]"
 
 
 def find_stub(text: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from jevtui.errors import JevtuiError
@@ -15,11 +16,12 @@ def parse(content: bytes, name: str) -> Iterator[tuple[dict[str, Any], Entry]]:
     """Each line's object, and what it means."""
     if len(content) > MAX_BYTES:
         raise JevtuiError(f"{name} is over the limit of {MAX_BYTES // 2**20} MiB.")
+    ids = count()
     for number, line in enumerate(content.splitlines(), 1):
         try:
             if text := line.decode("utf-8-sig").strip():
                 row = json.loads(text)
-                yield row, _entry(row, str(number))
+                yield row, _entry(row, str(next(ids)))
         except UnicodeDecodeError as error:
             raise JevtuiError(f"{name}:{number}: this is not UTF-8. Save it as UTF-8.") from error
         except json.JSONDecodeError as error:

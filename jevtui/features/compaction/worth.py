@@ -14,25 +14,29 @@ from jevtui.features.compaction.excerpt import Excerpt
 from jevtui.features.compaction.history import Call, Entry, Said
 
 PASSAGE_LINES = 6
-# What a line is worth for holding something new. A plain word is the unit.
-_WORD, _COMPOUND_NAME, _PATH, _ERROR = 1.0, 2.0, 1.0, 3.0
-_LINE_OF_FILE, _LINE_OF_OUTPUT, _ANY_PASSAGE = 0.3, 0.1, 0.02
+# The weights are tuned with `benchmarks/compaction.py`.
+# What a line is worth for holding something new, and for being new itself.
+_WORD, _COMPOUND_NAME, _PATH, _ERROR = 1.0, 1.6, 1.0, 2.0
+_LINE_OF_FILE, _LINE_OF_OUTPUT, _ANY_PASSAGE = 2.5, 0.3, 0.02
 _BY_FIRST_WORD = {
     **dict.fromkeys(b"import from use include require".split(), 4.0),
     **dict.fromkeys(b"class def export fn func function interface pub struct type".split(), 1.5),
 }
 # A passage shares its worth with the telling lines in it, which are offered by themselves too.
-_PASSAGE_SHARE = 0.4
-_AGE_DECAY, _FILE_AGE_DECAY, _SIZE_DECAY = 0.5, 0.25, 0.15
+_PASSAGE_SHARE = 0.6
+# Exponents: of the calls since a result, and since its file was last named by one.
+_AGE_DECAY, _FILE_AGE_DECAY = 0.7, 0.6
+# Exact lines are what an edit needs, so they count most in a file that is named lately and often.
+_LINE_DECAY, _HABIT = 0.4, 0.5
 # A name that keeps coming up in the newest results is worth more.
-_RECURRENCE, _RECENT_CALLS, _RECENT_CHARACTERS = 0.7, 60, 200_000
-_SHORTEST_NAME, _SHORTEST_LINE, _GAP_COST = 4, 8, 7
+_RECURRENCE, _RECENT_CALLS, _RECENT_CHARACTERS = 0.6, 60, 200_000
+_SHORTEST, _GAP_COST = 4, 3
 
 _WORD_BYTES = (string.ascii_letters + string.digits + "_\n").encode()
 _ONLY_WORDS = bytes(byte if byte in _WORD_BYTES or byte > 127 else 32 for byte in range(256))
 _FILE_NAME = re.compile(r"(?<![\w-])[\w-]+\.[a-z]{1,4}\b")
 _A_PATH = re.compile(r"(?<![\w.@-])[\w.@-]+(?:/[\w.@-]+)+")
-_SHOWS_FILE = re.compile(r"(?:^|&& |; )(?:cat|sed|nl|head|tail) ")
+_SHOWS_FILE = re.compile(r"(?:^|&& |; )(?:(?:cat|sed|nl|head|tail) |grep(?: -\w+)* -[ABC])")
 _AN_ERROR = re.compile(r"(?:rror|xception|ERROR|panic|fatal)(?:[:\[]| [A-Z])|FAIL")
 
 # What it is worth for each character, the call's place, its first line, and the line after it.
@@ -58,10 +62,16 @@ class Appraiser:
         self._newest = len(calls) - 1
         self._files = [_FILE_NAME.findall(call.path or call.subject[:300]) for call in calls]
         self._last_use = {name: place for place, names in enumerate(self._files) for name in names}
+        self._uses = Counter(name for names in self._files for name in set(names))
 
     def offers(self, place: int, excerpt: Excerpt, factor: float) -> list[Offer]:
-        weight = factor * self._weight(place, excerpt.call)
-        worths, telling = self._appraise(excerpt)
+        # An old result stays valuable while the agent is still working on its file.
+        last_use = max((self._last_use[name] for name in self._files[place]), default=place)
+        age, file_age = 2 + self._newest - place, 2 + self._newest - last_use
+        weight = factor * age**-_AGE_DECAY * file_age**-_FILE_AGE_DECAY
+        uses = max((self._uses[name] for name in self._files[place]), default=1)
+        line = _LINE_OF_FILE * file_age**-_LINE_DECAY * uses**_HABIT
+        worths, telling = self._appraise(excerpt, line)
         ends = excerpt.offsets
         offers = [
             (weight * worths[n] / (ends[n + 1] - ends[n] + _GAP_COST), place, n, n + 1)
@@ -75,20 +85,11 @@ class Appraiser:
             offers.append((weight * worth / length, place, start, end))
         return offers
 
-    def _weight(self, place: int, call: Call) -> float:
-        """An old result stays valuable while the agent is still working on its file."""
-        last_use = max((self._last_use[name] for name in self._files[place]), default=place)
-        return float(
-            (2 + self._newest - place) ** -_AGE_DECAY
-            * (2 + self._newest - last_use) ** -_FILE_AGE_DECAY
-            * (500 + len(call.text)) ** -_SIZE_DECAY
-        )
-
-    def _appraise(self, excerpt: Excerpt) -> tuple[list[float], list[int]]:
+    def _appraise(self, excerpt: Excerpt, line_of_file: float) -> tuple[list[float], list[int]]:
         """Each line's worth, and the lines that are worth keeping without their neighbours."""
         call, lines = excerpt.call, excerpt.lines
         shows_file = call.tool == "read" or _SHOWS_FILE.search(call.subject[:200])
-        plain = _LINE_OF_FILE if shows_file else _LINE_OF_OUTPUT
+        plain = line_of_file if shows_file else _LINE_OF_OUTPUT
         seen, known = self._lines, self._words
         worths, telling = [0.0] * len(lines), []
         for number, bare in enumerate(_bare_lines("\n".join(lines))):
@@ -96,12 +97,12 @@ class Appraiser:
                 continue
             seen.add(bare)
             words = bare.split()
-            worth = plain if len(bare) >= _SHORTEST_LINE else 0
+            worth = plain if len(bare) >= _SHORTEST else 0
             if not known.issuperset(words):
                 for word in words:
                     if word not in known:
                         known.add(word)
-                        if len(word) >= _SHORTEST_NAME and not word[:1].isdigit():
+                        if len(word) >= _SHORTEST and not word[:1].isdigit():
                             is_plain = word.isalpha() and word[1:].islower()
                             kind = _WORD if is_plain else _COMPOUND_NAME
                             worth += kind * self._recurring.get(word, 1)
@@ -110,7 +111,7 @@ class Appraiser:
             if words[0] in _BY_FIRST_WORD:
                 worth *= _BY_FIRST_WORD[words[0]]
             worths[number] = worth
-            if worth >= _WORD:
+            if worth >= plain + _WORD:
                 telling.append(number)
         return worths, telling
 
