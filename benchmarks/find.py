@@ -18,6 +18,9 @@ from pathlib import Path
 import click
 
 from jevtui.features.find.cascade import search
+from jevtui.features.find.readable import by_the_rules
+from jevtui.locations import Locations
+from jevtui.settings.models import Project
 
 QUERIES = [
     "where is the retry delay decided?",
@@ -51,7 +54,8 @@ async def time_query(root: str, query: str) -> None:
     walls, stall, before = [], 0.0, _processor_seconds()
     for _ in range(3):
         started = time.perf_counter()
-        running = asyncio.create_task(search(query, root, "", ask=None))
+        may_read = by_the_rules(Locations.from_environment(), Project(), root)
+        running = asyncio.create_task(search(query, root, "", None, may_read))
         while not running.done():
             asleep = time.perf_counter()
             await asyncio.sleep(0.001)

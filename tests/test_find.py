@@ -7,7 +7,10 @@ import pytest
 
 from jevtui.errors import JevtuiError
 from jevtui.features.find.cascade import search
+from jevtui.features.find.readable import by_the_rules
+from jevtui.settings.models import Project
 from tests.support.agent import Agent, until
+from tests.support.deciding import set_rules
 from tests.support.judge_double import Canned
 from tests.support.user import made_up_secret
 
@@ -15,7 +18,10 @@ FILLER = "".join(f"value_{number} = {number}\n" for number in range(100))
 
 
 async def found(user, query="walrus", folder="", workspace=None):
-    result = await search(query, str(workspace or user.project), folder, ask=None)
+    workspace = str(workspace or user.project)
+    result = await search(
+        query, workspace, folder, None, by_the_rules(user.locations, Project(), workspace)
+    )
     return [*dict.fromkeys(hit.path for hit in result.hits)]
 
 
@@ -40,6 +46,18 @@ def test_with_no_judge_it_ranks_by_words_and_says_so(user):
         ("src/clock.py", "1"),
     ]
     assert "101: def nextRetryDelay(attempt):" in output
+
+
+def test_a_file_that_a_rule_keeps_from_the_agent_reaches_no_judge(user, judge):
+    likes(judge, "walrus")
+    user.write("private/plan.md", "walrus takeover")
+    user.write("src/zoo.py", "walrus = 1")
+    set_rules(user, ("read", "private/*", "ask"))
+
+    output = user.jevtui("find", "walrus").stdout
+
+    assert "src/zoo.py" in output
+    assert "private" not in output + "".join(judge.requests)
 
 
 @pytest.mark.parametrize("is_repository", [True, False])

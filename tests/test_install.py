@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jevtui.jsonc import Document
 from jevtui.opencode.config import with_rules_first, without_rules
 from jevtui.opencode.install import REVIEW_RULES, plan_install, uninstall
-from jevtui.opencode.jsonc import Document
 from tests.support.judge_double import Canned
 from tests.support.user import made_up_secret
 

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jevtui.cli import main
-from jevtui.opencode.jsonc import Document
+from jevtui.jsonc import Document
 from jevtui.opencode.migration.plugins import PLUGINS
 from jevtui.settings.loading import load_settings
 from jevtui.settings.schema import fields_of, table_at, type_at

@@ -1,5 +1,6 @@
 """`jevtui find`."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -27,13 +28,17 @@ async def _report(locations: "Locations", query: str, directory: str) -> str:
     from contextlib import aclosing
 
     from jevtui.features.find.cascade import search
+    from jevtui.features.find.readable import by_the_rules
     from jevtui.features.find.report import report
     from jevtui.judge.cache import ReplyCache
     from jevtui.judge.judges import Judges
     from jevtui.settings.loading import LiveSettings
 
     settings = LiveSettings(locations.config)
-    if settings.current() is None:
+    if not (current := settings.current()):
         raise JevtuiError(settings.problem)
+    workspace = os.path.realpath(directory)
+    may_read = by_the_rules(locations, current.for_project(workspace), workspace)
     async with aclosing(Judges(locations, settings, ReplyCache())) as judges:
-        return report(await search(query, directory, "", judges.ask if judges.is_set_up else None))
+        ask = judges.ask if judges.is_set_up else None
+        return report(await search(query, workspace, "", ask, may_read))

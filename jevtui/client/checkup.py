@@ -17,12 +17,13 @@ from jevtui.judge.faults import Fault
 from jevtui.judge.providers import PROVIDERS, named_deployment
 from jevtui.locations import Locations
 from jevtui.opencode.config import config_file, rules_in
-from jevtui.opencode.install import REVIEW_RULES, plugin_sources, read_receipt
+from jevtui.opencode.install import REVIEW_RULES, plugin_files, read_receipt
 from jevtui.protocol.judge import Ping
 from jevtui.protocol.messages import Status
 from jevtui.settings.loading import load_settings
 from jevtui.settings.models import Settings
 
+OLDEST_OPENCODE = (1, 19)
 _REINSTALL = "Run `jevtui install`."
 _RESTART = "Run `jevtui engine stop`, then `jevtui doctor` in this shell."
 _FROM_A_SHELL = (
@@ -63,17 +64,22 @@ def check_everything(locations: Locations) -> Iterator[Check]:
 
 
 def _opencode() -> Check:
-    get_it = "Install OpenCode 2: `npm install -g @opencode/cli`."
+    get_it = "Install OpenCode: `npm install -g @opencode/cli`."
     if not (program := shutil.which("opencode") or shutil.which("opencode2")):
         return Check("OpenCode", "fault", "`opencode` is not on the PATH.", get_it)
     try:
         said = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=20)
     except (OSError, subprocess.TimeoutExpired) as error:
         return Check("OpenCode", "fault", f"{program} does not run: {error}", get_it)
-    if not (version := re.search(r"(\d+)\.\d+\.\d+", said.stdout)):
+    if not (version := re.search(r"(\d+)\.(\d+)\.\d+", said.stdout)):
         return Check("OpenCode", "fault", f"{program} does not say its version.", get_it)
-    if int(version[1]) < 2:
-        return Check("OpenCode", "fault", f"Version {version[0]} is not guarded.", get_it)
+    if (int(version[1]), int(version[2])) < OLDEST_OPENCODE:
+        return Check(
+            "OpenCode",
+            "fault",
+            f"Version {version[0]} is older than any that jevtui is tested with.",
+            get_it,
+        )
     return Check("OpenCode", "ok", f"{version[0]}, {program}")
 
 
@@ -85,7 +91,7 @@ def _plugin(locations: Locations) -> Check:
         receipt = read_receipt(locations)
         if not receipt or not os.access(receipt.command[0], os.X_OK):
             return Check("plugin", "fault", "It cannot find jevtui, so it denies all.", _REINSTALL)
-        if any(read_exactly(locations.plugin / n) != text for n, text in plugin_sources().items()):
+        if any(read_exactly(path) != text for path, text in plugin_files(locations.plugin).items()):
             return Check("plugin", "fault", f"{folder} is from another version.", _REINSTALL)
         path = receipt.config or config_file(locations.opencode_config)
         rules = rules_in(read_exactly(path), path) or []

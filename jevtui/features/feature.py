@@ -10,6 +10,7 @@ from pydantic import BaseModel, JsonValue
 
 from jevtui.judge.judges import Judges
 from jevtui.locations import Locations
+from jevtui.protocol.guards import Invocation
 from jevtui.protocol.messages import Decider, Origin, Verdict
 from jevtui.protocol.methods import Caller, Method
 from jevtui.secrets.values import scrub, scrub_json
@@ -26,7 +27,7 @@ class Tool(NamedTuple):
     name: str
     description: str
     arguments: type[BaseModel]
-    run: Callable[[Caller, Origin, Any], Awaitable[str]]
+    run: Callable[[Caller, Invocation, Any], Awaitable[str]]
 
 
 class Command(NamedTuple):

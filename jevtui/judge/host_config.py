@@ -6,8 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jevtui.errors import JevtuiError
-from jevtui.files import BYTE_ORDER_MARK, read_exactly
+from jevtui.files import read_exactly
 from jevtui.locations import Locations
 
 # In the order in which OpenCode lays them over each other.
@@ -87,12 +86,6 @@ def _table(value: object) -> dict[str, Any]:
 @lru_cache(maxsize=16)
 def _parse(text: str, path: Path) -> dict[str, Any]:
     # Imported late: it builds its grammar at import.
-    import json5
-    from json5.utils import JSON5DecodeError
+    from jevtui.jsonc import Document
 
-    try:
-        # In a list, so that a file of nothing but comments is valid too.
-        return _table(next(iter(json5.loads(f"[{text.removeprefix(BYTE_ORDER_MARK)}\n]")), None))
-    except (JSON5DecodeError, RecursionError) as error:
-        # The parser's own message could quote a key.
-        raise JevtuiError(f"{path} is not valid JSON") from error
+    return Document(path, text).value

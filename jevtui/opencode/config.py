@@ -12,7 +12,7 @@ from typing import Any
 
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly, replace_whole
-from jevtui.opencode.jsonc import Document
+from jevtui.jsonc import Document
 from jevtui.secrets.values import scrub
 
 HostRule = Mapping[str, str]

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly, replace_whole
+from jevtui.jsonc import Document
 from jevtui.locations import Locations
 from jevtui.opencode.config import (
     OWN_KEY_SUFFIX,
@@ -23,7 +24,6 @@ from jevtui.opencode.config import (
     with_rules_first,
     without_rules,
 )
-from jevtui.opencode.jsonc import Document
 
 REVIEW_RULES = [{"action": action, "resource": "*", "effect": "ask"} for action in REVIEWED_ACTIONS]
 _REVIEW_RULES_UNDER = {
@@ -80,10 +80,7 @@ class InstallPlan:
             else:
                 shutil.rmtree(self.folder)
             raise
-        # The entry points come last: a running OpenCode loads the plugin as soon as one appears.
-        ordered = sorted(plugin_sources().items(), key=lambda item: item[0] == "index.js")
-        sources = {self.folder / name: source for name, source in ordered}
-        for path, source in (sources | {loader_of(self.folder): LOADER}).items():
+        for path, source in plugin_files(self.folder).items():
             if read_exactly(path) != source:
                 replace_whole(path, source)
         return backup
@@ -93,12 +90,12 @@ def loader_of(folder: Path) -> Path:
     return folder.with_suffix(".js")
 
 
-def plugin_sources() -> dict[str, str]:
-    return {
-        file.name: file.read_text(encoding="utf-8")
-        for file in (files("jevtui") / "plugin").iterdir()
-        if file.name.endswith(".js")
-    }
+def plugin_files(folder: Path) -> dict[Path, str]:
+    """The entry points come last: a running OpenCode loads the plugin as soon as one appears."""
+    scripts = [file for file in (files("jevtui") / "plugin").iterdir() if file.name.endswith(".js")]
+    scripts.sort(key=lambda file: file.name == "index.js")
+    sources = {folder / file.name: file.read_text(encoding="utf-8") for file in scripts}
+    return sources | {loader_of(folder): LOADER}
 
 
 def read_receipt(locations: Locations) -> Receipt | None:

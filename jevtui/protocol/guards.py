@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from jevtui.protocol.messages import Exposure, Message, Origin
+from jevtui.protocol.messages import Exposure, HostRule, Message, Origin
 
 
 class Texts(Origin):
@@ -69,6 +69,7 @@ class Invocation(Origin):
     name: str
     # A tool's arguments, or the text after a command.
     arguments: object = None
+    host_rules: tuple[HostRule, ...] = ()
 
 
 class Option(Message):

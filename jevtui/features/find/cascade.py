@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from jevtui.errors import JevtuiError
 from jevtui.features.find.judging import Ask, Panel, by_content, by_name, side_by_side
 from jevtui.features.find.local import in_worker
+from jevtui.features.find.readable import MayRead
 from jevtui.judge.faults import JudgeError
 from jevtui.protocol.messages import Decider
 from jevtui.secrets.values import scrub
@@ -69,7 +70,9 @@ class _Survey:
         ]
 
 
-async def search(question: str, workspace: str, folder: str, ask: Ask | None) -> Result:
+async def search(
+    question: str, workspace: str, folder: str, ask: Ask | None, may_read: MayRead
+) -> Result:
     """Search a folder of the workspace, or all of it. Without `ask`, by words alone."""
     if not any(map(str.isalnum, question)):
         raise JevtuiError("The query is empty. Say in words what to look for.")
@@ -80,6 +83,8 @@ async def search(question: str, workspace: str, folder: str, ask: Ask | None) ->
         "rank", question=question, workspace=workspace, folder=_resolved(workspace, folder)
     )
     survey = _Survey(question, workspace, *ranking)
+    readable = [entry for entry in survey.shortlist if await may_read(entry[0])]
+    survey = replace(survey, shortlist=readable)
     if not ask:
         return Result(survey.searched, await _by_words(survey), "local", 0, "No judge is set up.")
     panel = Panel(ask, question.encode(errors="replace").decode())

@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from jevtui.features.feature import Feature, Tool
 from jevtui.features.find.cascade import search
+from jevtui.features.find.readable import by_the_rules
 from jevtui.features.find.report import headline, report
-from jevtui.protocol.messages import Origin
+from jevtui.protocol.guards import Invocation
 from jevtui.protocol.methods import Caller
 from jevtui.settings.models import Project
 
@@ -34,10 +35,14 @@ class Find(Feature):
             [Tool("jev_find", _DESCRIPTION, Arguments, self._run)] if project.find.enabled else []
         )
 
-    async def _run(self, caller: Caller, origin: Origin, arguments: Arguments) -> str:
+    async def _run(self, caller: Caller, origin: Invocation, arguments: Arguments) -> str:
         started, judges = time.perf_counter(), self.services.judges
         ask = partial(judges.ask, origin=origin, caller=caller) if judges.is_set_up else None
-        result = await search(arguments.query, origin.workspace, arguments.path, ask)
+        project = self.services.project(origin.workspace)
+        may_read = by_the_rules(
+            self.services.locations, project, origin.workspace, origin.host_rules
+        )
+        result = await search(arguments.query, origin.workspace, arguments.path, ask, may_read)
         self.services.record(
             "find",
             origin,

@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from jevtui.errors import JevtuiError
+from jevtui.jsonc import Document
 from jevtui.locations import Locations
 from jevtui.opencode.config import SECRET_NAME, ConfigChange
-from jevtui.opencode.jsonc import Document
 from jevtui.opencode.migration.plugins import PLUGINS, OldPlugin, Options, identify
 
 # Version 1's spelling and version 2's, of both the config's list and the folder.
