@@ -4,8 +4,9 @@
 
 Each client sends its next request once the last is answered. The mix is mostly local verdicts, with
 judged and cached ones, asks, and holds that two dashboard connections race to answer. A third
-dashboard never reads. Meanwhile pages are screened by the judge's test double, over HTTP. The run
-fails unless each request got one answer with the right effect and has one ledger row that agrees.
+dashboard never reads. Meanwhile pages are screened and histories of 400 kB are pruned, with the
+judge's test double over HTTP. The run fails unless each request got one answer with the right
+effect and has one ledger row that agrees.
 
 Then a fifth as many requests follow that are all settled locally, with the dashboards still
 attached. Rates are by the clock, which this process's own work holds back, and by the CPU time of
@@ -49,7 +50,7 @@ async def run(user: User, judge: JudgeDouble, requests: int, clients: int) -> No
                 await crowd.send_while_reading(requests // STAGES, MIXED)
                 sizes.append(engine.memory_info().rss)
         print("  decided by", ", ".join(f"{by} {n:,}" for by, n in crowd.deciders.most_common()))
-        print(f"  meanwhile {crowd.pages:,} pages screened")
+        print(f"  meanwhile {crowd.pages:,} pages screened, {crowd.compactions} histories pruned")
         print("  memory in MB:", *(f"{size / 1e6:.0f}" for size in sizes))
         with rate("local verdicts", requests // 5, engine):
             await crowd.send(requests // 5, LOCAL)

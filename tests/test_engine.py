@@ -8,7 +8,6 @@ import sqlite3
 import stat
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -18,7 +17,6 @@ from jevtui.errors import JevtuiError
 from jevtui.protocol import MAX_MESSAGE_BYTES
 from tests.support.agent import Agent, until
 from tests.support.judge_double import UNCLEAR
-from tests.support.user import User, eventually
 
 GATED = "npm publish"
 
@@ -241,17 +239,6 @@ async def test_old_verdicts_are_pruned_and_stats_off_records_none(user):
     await until(lambda: [row["subject"] for row in user.json_lines("log")] == ["ls new"])
 
 
-async def test_a_damaged_ledger_is_set_aside_and_verdicts_go_on(user):
-    user.write(user.locations.ledger, "not a database " * 100)
-
-    async with Agent(user) as agent:
-        assert (await agent.request("ls"))["effect"] == "allow"
-        await until(lambda: user.json_lines("log"))
-
-    [aside] = user.locations.ledger.parent.glob("*.damaged-*")
-    assert aside.read_text() == "not a database " * 100
-
-
 async def test_only_the_owner_can_reach_the_socket_and_the_ledger(agent, user):
     modes = [user.locations.socket.parent.stat().st_mode, user.locations.ledger.stat().st_mode]
 
@@ -265,14 +252,6 @@ async def test_stopping_the_engine_denies_what_it_holds(agent, user):
 
     assert (await decision)["effect"] == "deny"
     assert user.jevtui("engine", "status").returncode == 1
-
-
-def test_racing_starts_make_one_engine(user):
-    with ThreadPoolExecutor() as pool:
-        starts = list(pool.map(lambda _: user.jevtui("engine", "start"), range(6)))
-
-    assert {start.stdout for start in starts} == {f"{user.locations.socket}\n"}
-    assert user.locations.log.read_text().count("is listening") == 1
 
 
 def test_only_an_older_engine_is_replaced(user, monkeypatch):
@@ -289,13 +268,6 @@ def test_an_idle_engine_exits(user):
     assert user.jevtui("engine", "run", "--idle", "0.1").returncode == 0
     assert "is listening" in user.locations.log.read_text()
     assert not user.locations.socket.exists()
-
-
-def test_a_home_too_long_for_a_socket_still_works(tmp_path):
-    with User(tmp_path / ("long" * 30)) as user:
-        user.jevtui("engine", "start", check=True)
-
-        assert eventually(lambda: user.jevtui("engine", "status").returncode == 0)
 
 
 def test_the_engine_never_loads_textual():

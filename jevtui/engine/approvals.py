@@ -86,6 +86,8 @@ class Approvals:
         )
         if ruling is None:
             return None
+        # Requests that came together pass each half together, on warm processor caches.
+        await asyncio.sleep(0)
         exposure = exposure_of(ladder.case, is_gated=ruling.step is Step.SECRET_GATE)
         is_abandoned = client.is_closed or session.interruptions != interruptions
         may_use_grant = ruling.effect in ("ask", "hold") and not is_abandoned
@@ -292,4 +294,5 @@ def _verdict(ladder: Ladder, ruling: Ruling, seconds: float) -> Verdict:
         reason=elide(ruling.reason, MAX_STORED_CHARACTERS),
         ms=round(seconds * 1000, 3),
         judgment=ruling.judgment,
+        facts={},
     )

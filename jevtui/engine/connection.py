@@ -137,11 +137,11 @@ class Connection(Wire):
         try:
             reply = await self._call(request_id, name, message.get("params") or {})
         except JevtuiError as error:
-            reply = _error(request_id, ErrorCode.REFUSED, str(error))
+            reply = rpc.error(request_id, ErrorCode.REFUSED, str(error))
         except Exception as error:
             # A fault of ours costs this request, which the plugin then denies, and no other.
             log.exception("%s failed", name)
-            reply = _error(request_id, ErrorCode.INTERNAL, scrub(f"jevtui failed: {error!r}"))
+            reply = rpc.error(request_id, ErrorCode.INTERNAL, scrub(f"jevtui failed: {error!r}"))
         finally:
             self._open.discard(task)
             self._open_bytes -= size
@@ -158,11 +158,6 @@ class Connection(Wire):
             problem = f"{'.'.join(map(str, first['loc'])) or 'params'}: {first['msg']}."
             return rpc.error(request_id, ErrorCode.INVALID_PARAMS, problem)
         return rpc.result(request_id, await method.handler(self, arguments))
-
-
-def _error(request_id: rpc.RequestId, code: ErrorCode, problem: str) -> bytes:
-    # It may name a file whose name is not UTF-8, which JSON cannot carry.
-    return rpc.error(request_id, code, problem.encode(errors="replace").decode())
 
 
 def _has_too_many_values(line: bytes) -> bool:

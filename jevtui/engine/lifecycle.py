@@ -5,6 +5,7 @@ import gc
 import logging
 import logging.handlers
 import os
+import tempfile
 from contextlib import suppress
 
 from jevtui.build import build_stamp
@@ -44,6 +45,8 @@ def run_engine(locations: Locations, idle_seconds: float) -> bool:
 def _serve(locations: Locations, idle_seconds: float) -> None:
     # Before the imports: an engine that an upgrade overtakes must count as the older build.
     build = build_stamp()
+    # Left to itself, `tempfile` tries to write there, and gives up on a full disk.
+    tempfile.tempdir = os.path.abspath(os.environ.get("TMPDIR") or "/tmp")
     # What is imported stays, so no collection need ever walk it.
     gc.disable()
     # Imported only now, so that the losers of a race cost little.

@@ -49,12 +49,12 @@ async def serve(locations: Locations, build: list[int], idle_seconds: float) -> 
         recalling = asyncio.create_task(ledger.take_over(RECENT_VERDICTS))
         await asyncio.wait([recalling], timeout=RECALL_SECONDS)
         earlier = recalling.result() if recalling.done() else []
-        await _Engine(locations, build, ledger, earlier).run(idle_seconds)
+        await Engine(locations, build, ledger, earlier).run(idle_seconds)
     finally:
         await ledger.close()
 
 
-class _Engine:
+class Engine:
     def __init__(
         self, locations: Locations, build: list[int], ledger: Ledger, earlier: list[Verdict]
     ) -> None:
@@ -80,22 +80,20 @@ class _Engine:
         self._methods |= self._judge_health.methods
         self._features: list[Feature] = []
 
+    def all_methods(self) -> dict[str, Method]:
+        """Loads the features, which is put off so that the first verdict does not wait for it."""
+        if not self._features:
+            from jevtui.engine.toolbox import Toolbox
+            from jevtui.features.registry import all_features
+
+            self._features = all_features(self._services)
+            self._methods |= Toolbox(self._services, self._features).methods
+            for feature in self._features:
+                self._methods |= feature.methods
+        return self._methods
+
     def _find_method(self, name: str) -> Method | None:
-        if name not in self._methods:
-            self._load_features()
-        return self._methods.get(name)
-
-    def _load_features(self) -> None:
-        """Put off, so that the first verdict does not wait for them."""
-        if self._features:
-            return
-        from jevtui.engine.toolbox import Toolbox
-        from jevtui.features.registry import all_features
-
-        self._features = all_features(self._services)
-        self._methods |= Toolbox(self._services, self._features).methods
-        for feature in self._features:
-            self._methods |= feature.methods
+        return self._methods.get(name) or self.all_methods().get(name)
 
     async def run(self, idle_seconds: float) -> None:
         loop = asyncio.get_running_loop()
@@ -110,7 +108,7 @@ class _Engine:
         self._socket_file = self._locations.socket.stat()
         log.info("jevtui %s is listening on %s", __version__, self._locations.socket)
         # Soon all the same: after an upgrade, a late import would mix two builds.
-        loop.call_later(1, self._load_features)
+        loop.call_later(1, self.all_methods)
         try:
             await self._keep_house(idle_seconds)
         finally:

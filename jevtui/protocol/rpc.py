@@ -1,8 +1,9 @@
 """JSON-RPC 2.0 framing: one message on each line."""
 
+import json
 from enum import IntEnum
 
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 RequestId = int | str | None
 
@@ -33,4 +34,10 @@ def error(request_id: RequestId, code: ErrorCode, message: str) -> bytes:
 
 
 def _line(**fields: object) -> bytes:
-    return to_json({"jsonrpc": "2.0", **fields}, by_alias=True) + b"\n"
+    message = {"jsonrpc": "2.0", **fields}
+    try:
+        return to_json(message, by_alias=True) + b"\n"
+    except PydanticSerializationError:
+        # A file's name need not be UTF-8, and one such card must not cost a dashboard all others.
+        text = json.dumps(message, ensure_ascii=False, default=lambda model: model.model_dump())
+        return text.encode(errors="replace") + b"\n"

@@ -34,6 +34,9 @@ class Agent:
         self.link.close()
         await asyncio.gather(*self._requests, self.link.listening, return_exceptions=True)
 
+    def call(self, method, **params):
+        return self.link.call(method, params)
+
     def request(self, resource, action="shell", **fields):
         params = {
             "action": action,

@@ -42,6 +42,26 @@ MIXED = [
 PAGE = "A paragraph of the documentation, with nothing odd in it.\n" * 300
 
 
+def history(calls, name=""):
+    """A session in which the agent has read that many files of 4 kB."""
+    task = [{"role": "user", "text": f"Tidy the parser {name}."}]
+    return [task] + [
+        [
+            {"role": "assistant", "text": f"Now module{n}."},
+            {
+                "role": "tool",
+                "id": f"call{n}",
+                "tool": "read",
+                "input": {"path": f"src/module{n}.py"},
+                "output": "".join(
+                    f"value_{n}_{line} = compute({line}, {n})\n" for line in range(130)
+                ),
+            },
+        ]
+        for n in range(calls)
+    ]
+
+
 class Client:
     """Waits for each answer before it asks again, as an agent does."""
 
@@ -68,7 +88,8 @@ class Crowd:
         self._answering = set()
         self.effects = {}
         self.deciders = Counter()
-        self.pages = 0
+        self.pages = self.compactions = 0
+        user.configure("compaction = true")
         by_marks(judge)
         screen = judge.answer_with
         judge.answer_with = lambda state, name, question: (
@@ -96,6 +117,8 @@ class Crowd:
     async def send_while_reading(self, requests, mix, pause=0.05):
         sending = asyncio.ensure_future(self.send(requests, mix))
         while not sending.done():
+            if self.pages % 20 == 0:
+                await self._compact()
             await self._read_a_page()
             await asyncio.wait([sending], timeout=pause)
         await sending
@@ -108,6 +131,7 @@ class Crowd:
         await until(lambda: all(effect != "ask" for _, effect in self._rows("approvals")))
         assert Counter(self._rows("approvals")) == Counter(self.effects.items())
         assert len(self._rows("screen")) == self.pages
+        assert len(self._rows("compaction")) == self.compactions
         for dashboard, calls in self._dashboards:
             await dashboard.call("engine.status")
             assert calls >= self.effects.keys()
@@ -164,6 +188,12 @@ class Crowd:
                 await client.call("approval.replied", id=decision["id"], reply="once", waitedMs=900)
             self.effects[origin["call"]] = "deny" if effect == "deny" else "allow"
             self.deciders[decision["by"]] += 1
+
+    async def _compact(self):
+        number, origin = self._origin()
+        cuts = await self._reader.call("compaction.prune", messages=history(100, number), **origin)
+        assert cuts["outputs"]
+        self.compactions += 1
 
     async def _read_a_page(self):
         number, origin = self._origin()

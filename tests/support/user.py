@@ -2,9 +2,11 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
@@ -58,6 +60,14 @@ class User:
 
     def jevtui(self, *arguments, **options):
         return self.run(BIN / "jevtui", *arguments, **options)
+
+    def ledger_rows(self):
+        """Each verdict in the ledger by its id, as the file has it at this moment."""
+        with closing(sqlite3.connect(self.locations.ledger)) as ledger:
+            ledger.row_factory = sqlite3.Row
+            rows = ledger.execute("SELECT * FROM verdict ORDER BY time, rowid").fetchall()
+        assert len({row["id"] for row in rows}) == len(rows)
+        return {row["id"]: dict(row) for row in rows}
 
     def json_lines(self, *arguments):
         done = self.jevtui(*arguments, "--json")
