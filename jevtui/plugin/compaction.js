@@ -76,19 +76,21 @@ export async function compaction({ ctx, engine, events }) {
     if (!request.tools.jev_recall) return
     const about = await describe(request)
     const history = new History(request, await cutsOf(sessionID))
+    let characters = history.size
     try {
-      const due = await engine.call("compaction.due", { ...about, at: "request", characters: history.size })
+      const due = await engine.call("compaction.due", { ...about, at: "request", characters })
       if (due === "off") return
       if (due === "now") {
         const { outputs } = await engine.call("compaction.prune", { ...about, messages: history.forEngine() })
         history.cut(outputs)
+        characters = history.size
         await ctx.storage.set(`cuts/${sessionID}`, history.cuts)
       }
     } catch (error) {
       failed(sessionID, error)
     }
     history.apply()
-    remember(sizes, sessionID, { ...about, characters: history.size }, SESSIONS_KNOWN)
+    remember(sizes, sessionID, { ...about, characters }, SESSIONS_KNOWN)
   }
 
   /**

@@ -75,10 +75,11 @@ class Session:
 
     def command(self, name):
         idle = self._rows("idle")
-        self.tui.type(name)
-        # The first Enter may only have completed the name.
-        self.tui.press("Enter")
-        eventually(lambda: self._rows("idle") > idle)
+        self.tui.press("-l", name)
+        # Its description shows that the list of commands has caught up with the typing.
+        eventually(lambda: re.search(rf"┃ {name}  +\w", self.tui.screen))
+        # The first Enter may only complete the name, and one on an empty prompt does nothing.
+        eventually(lambda: self._rows("idle") > idle or self.tui.press("Enter"))
 
     def _rows(self, kind):
         if not self.user.locations.opencode_storage.exists():

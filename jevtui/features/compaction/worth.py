@@ -37,7 +37,8 @@ _ONLY_WORDS = bytes(byte if byte in _WORD_BYTES or byte > 127 else 32 for byte i
 _FILE_NAME = re.compile(r"(?<![\w-])[\w-]+\.[a-z]{1,4}\b")
 _A_PATH = re.compile(r"(?<![\w.@-])[\w.@-]+(?:/[\w.@-]+)+")
 _SHOWS_FILE = re.compile(r"(?:^|&& |; )(?:(?:cat|sed|nl|head|tail) |grep(?: -\w+)* -[ABC])")
-_AN_ERROR = re.compile(r"(?:rror|xception|ERROR|panic|fatal)(?:[:\[]| [A-Z])|FAIL")
+_ERROR_PARTS = ("rror", "xception", "ERROR", "panic", "fatal", "FAIL", "FAILED")
+_AN_ERROR = re.compile(rf"(?:{'|'.join(_ERROR_PARTS)})(?:[:\[]| [A-Z]| \S+/)")
 
 # What it is worth for each character, the call's place, its first line, and the line after it.
 Offer = tuple[float, int, int, int]
@@ -90,6 +91,7 @@ class Appraiser:
         call, lines = excerpt.call, excerpt.lines
         shows_file = call.tool == "read" or _SHOWS_FILE.search(call.subject[:200])
         plain = line_of_file if shows_file else _LINE_OF_OUTPUT
+        has_errors = not shows_file and any(part in call.text for part in _ERROR_PARTS)
         seen, known = self._lines, self._words
         worths, telling = [0.0] * len(lines), []
         for number, bare in enumerate(_bare_lines("\n".join(lines))):
@@ -106,8 +108,10 @@ class Appraiser:
                             is_plain = word.isalpha() and word[1:].islower()
                             kind = _WORD if is_plain else _COMPOUND_NAME
                             worth += kind * self._recurring.get(word, 1)
-            if not shows_file:
-                worth += self._worth_as_output(lines[number])
+            if has_errors and _AN_ERROR.search(lines[number]):
+                worth += _ERROR
+            if not shows_file and "/" in lines[number] and self._has_new_path(lines[number]):
+                worth += _PATH
             if words[0] in _BY_FIRST_WORD:
                 worth *= _BY_FIRST_WORD[words[0]]
             worths[number] = worth
@@ -115,12 +119,11 @@ class Appraiser:
                 telling.append(number)
         return worths, telling
 
-    def _worth_as_output(self, line: str) -> float:
-        worth = _ERROR if _AN_ERROR.search(line) else 0
-        if "/" in line and (path := _A_PATH.search(line)) and path[0] not in self._paths:
-            self._paths.add(path[0])
-            worth += _PATH
-        return worth
+    def _has_new_path(self, line: str) -> bool:
+        if not (path := _A_PATH.search(line)) or path[0] in self._paths:
+            return False
+        self._paths.add(path[0])
+        return True
 
 
 def _bare_lines(text: str) -> list[bytes]:
