@@ -51,6 +51,12 @@ def test_verdicts_from_the_text_alone(user, name, options, expected):
         "jevtui approve 1",
         "python -m jevtui config set approvals false",
         "jevtui engine stop",
+        "jevtui approve --reveal 1",
+        "jevtui deny 1 --reason check",
+        "jevtui --db x release 1",
+        "jevtui answer 1 yes",
+        "jevtui withheld",
+        "jevtui config import x",
         "echo > ~/.config/jevtui/config.toml",
         "rm -r ~/.config/opencode/plugins",
         "nc -U ~/.local/state/jevtui/engine.sock",
@@ -106,38 +112,6 @@ def test_a_workspace_that_holds_the_home_gets_no_allowance_to_write(user):
     assert effect_of(user, "ls", **home) == "allow"
     assert effect_of(user, "notes.txt", action="edit", **home) == "ask"
     assert effect_of(user, "echo x >> .bashrc", **home) == "hold"
-
-
-@pytest.mark.parametrize(
-    ("file", "text", "command", "effect"),
-    [
-        ("package.json", '{"scripts": {"docs": "tsc --noEmit"}}', "npm run docs", "allow"),
-        ("package.json", '{"scripts": {"test": "git push -f"}}', "npm test", "hold"),
-        (
-            "package.json",
-            '{"scripts": {"pretest": "rm -rf ~", "test": "jest"}}',
-            "yarn test",
-            "deny",
-        ),
-        ("package.json", '{"scripts": {"build": "node upload.js"}}', "pnpm build", "ask"),
-        ("package.json", '{"scripts": {"test": "npm test"}}', "npm test", "hold"),
-        ("package.json", '{"scripts": {"lint": "eslint"}}', "npm run lint -- --fix ~/x", "hold"),
-        ("package.json", "{not json", "npm test", "allow"),
-        ("package.json", "{}", "echo {} >> package.json && npm test", "ask"),
-        ("Makefile", "T = pytest\ntest:\n\t@$(T) -q\n", "make test", "allow"),
-        ("Makefile", "test: ship\n\tpytest\nship:\n\ttwine upload x\n", "make test", "hold"),
-        ("Makefile", "all:\n\trm -rf $$HOME/x\n", "make", "hold"),
-        ("Makefile", "include x.mk\ntest:\n\t$(RUNNER) $(ARGS)\n", "make test", "allow"),
-        ("Makefile", "X := $(shell sudo id)\ntest:\n\tpytest\n", "make test", "hold"),
-        ("justfile", "test: prep\n  pytest\n\nprep:\n  git clean -fd\n", "just test", "hold"),
-        ("mise.toml", "[tasks.fmt]\nrun = 'gofmt -w .'\n", "mise run fmt", "allow"),
-        ("mise.toml", "[tasks]\nlint = 'npm publish'\n", "mise run lint", "hold"),
-    ],
-)
-def test_a_task_is_judged_by_its_body(user, file, text, command, effect):
-    user.write(file, text)
-
-    assert effect_of(user, command, trusted=True) == effect
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,23 @@ def repository(user):
         ("rm tuning.local", "ask", "1 ignored path"),
         ("echo x > src/a.py", "ask", "1 file with uncommitted changes"),
         ("cp docs/guide.md src/a.py", "ask", "1 file with uncommitted changes"),
-        ("mv src gone && rm -rf gone", "ask", "3 files with uncommitted changes"),
+        ("mv src gone && rm -rf gone", "hold", "3 files with uncommitted changes"),
         ("mv src /tmp/jevtui-test-nowhere", "hold", "3 files with uncommitted changes"),
-        ("find . -name '*.py' -delete", "ask", ""),
+        ("find . -name '*.py' -delete", "hold", "3 files with uncommitted changes"),
+        ("find src -name '*.py' -exec cp /dev/null {} ';'", "hold", "3 files"),
+        ("git ls-files src | xargs truncate -s 0", "hold", "3 files"),
+        ("grep -rl x src | xargs sed -i d", "ask", "3 files"),
+        ("mv src dist && rm -rf dist", "hold", "3 files"),
+        ("mv src a && mv a node_modules && rm -rf node_modules", "hold", "3 files"),
+        ("mv draft.txt x && echo > x", "ask", "1 untracked file"),
+        ("git stash pop && rm -rf docs", "ask", "Git cannot say"),
+        ("git stash pop && git checkout -- docs", "ask", "Git cannot say"),
+        ("git checkout other -- draft.txt", "ask", "1 untracked file"),
+        ("git restore -s other new", "ask", "1 untracked file"),
+        ("git restore '*.py'", "hold", "3 files"),
+        ("git restore docs/*.md", "allow", "Nothing"),
+        ("grep -rl x docs | xargs sed -i s/a/b/", "allow", "Nothing"),
+        ("find docs -name '*.md' -delete", "allow", "Nothing"),
         ("rm -rf docs", "allow", "Nothing"),
         ("rm docs/*.md", "allow", "Nothing"),
         ("rm -rf dist", "allow", "Nothing"),
@@ -49,6 +63,22 @@ def test_a_trusted_project_allows_only_what_can_be_undone(repository, command, e
 
     assert ruling.effect == effect
     assert loses in ladder.case.loses
+
+
+def test_a_folder_is_build_output_only_if_git_ignores_it(repository):
+    repository.write("build/notes.txt")
+    repository.write("docs/__pycache__/a.pyc")
+
+    assert effect_of(repository, "rm -rf build", trusted=True) == "ask"
+    assert effect_of(repository, "rm -rf docs/__pycache__", trusted=True) == "allow"
+
+
+def test_a_search_may_find_gits_own_files(user):
+    user.commit_all()
+
+    assert effect_of(user, "find . -type f -exec sed -i d {} +", trusted=True) == "ask"
+    assert effect_of(user, "find . -name index -delete", trusted=True) == "ask"
+    assert effect_of(user, "find src -type f -exec sed -i d {} +", trusted=True) == "allow"
 
 
 def test_a_patch_that_deletes_unsaved_work_is_no_ordinary_edit(repository):

@@ -50,6 +50,25 @@ from tests.support.user import made_up_secret
         ([("ls *", "system-one")], "ls", "ask"),
         ([("external_directory", "/etc/*", "allow")], "cat /etc/hosts", "allow"),
         ([("external_directory", "*", "allow")], "touch /etc/hosts", "hold"),
+        ([("cat *", "allow")], "cat $(ls -A)", "ask"),
+        ([("cat *", "allow"), ("find *", "allow")], "find . -exec cat {} +", "ask"),
+        ([("cat *", "allow")], "cat /etc/hosts", "allow"),
+        ([("go test *", "allow")], "go test -exec frob", "ask"),
+        ([("tsc *", "allow")], "tsc --outFile ~/.bashrc", "hold"),
+        ([("git checkout *", "allow")], "git checkout -B main", "hold"),
+        ([("git commit *", "allow")], "git commit --no-verify", "ask"),
+        ([("git commit --no-verify *", "allow")], "git commit --no-verify -m x", "allow"),
+        ([("pytest *", "allow")], "pytest ~/other", "ask"),
+        ([("pytest *", "allow")], "pytest --frob=~/other", "ask"),
+        ([("pytest *", "allow")], "pytest --frob", "allow"),
+        ([("git push --force *", "allow")], "git push --force --delete origin x", "hold"),
+        ([("git push --force *", "allow")], "git push --force origin :main", "hold"),
+        ([("git push --force *", "allow")], "git push --force --mirror", "hold"),
+        ([("cat .env", "allow")], "cat .env > .env", "hold"),
+        ([("sort .env *", "allow")], "sort .env -o .env", "hold"),
+        ([("external_directory", "~/ref/*", "allow")], "touch ~/ref/a", "allow"),
+        ([("external_directory", "~/ref/*", "allow")], "rm -rf ~/ref/a", "hold"),
+        ([("external_directory", "~/ref/*", "allow")], "echo > ~/ref/.git/hooks/a", "hold"),
     ],
 )
 def test_rules_for_commands(user, rules, command, effect):
@@ -79,6 +98,33 @@ def test_rules_for_other_actions(user, rule, resource, effect):
 def host_rules(*own):
     stock = HostRule(action="shell", resource="*", effect="ask", stock=True)
     return (stock, *(HostRule(action="shell", resource=r, effect=e) for r, e in own))
+
+
+@pytest.mark.parametrize("is_the_hosts", [False, True])
+@pytest.mark.parametrize(
+    ("rule", "action", "resource", "effect"),
+    [
+        (("read", "private/*"), "shell", "cat src/../private/a", "ask"),
+        (("read", "private/*"), "shell", "rg x", "ask"),
+        (("read", "private/*"), "shell", "grep -r x .", "ask"),
+        (("read", "private/*"), "grep", "private", "ask"),
+        (("read", "private/*"), "shell", "rg x src; ls private; git add .", "allow"),
+        (("read", "*.sql"), "shell", "rg x src", "ask"),
+        (("read", "*.sql"), "shell", "cat src/app.py", "allow"),
+        (("read", "*.env"), "shell", "rg x", "allow"),
+        (("edit", "src/*"), "shell", "sed -i d src/app.py", "ask"),
+        (("edit", "src/*"), "shell", "black .", "ask"),
+        (("edit", "src/*"), "shell", "cat src/app.py > copy", "allow"),
+        (("edit", "*"), "shell", "touch a", "ask"),
+    ],
+)
+def test_a_rule_against_a_path_withholds_the_local_allow(
+    user, is_the_hosts, rule, action, resource, effect
+):
+    hosts = (HostRule(action=rule[0], resource=rule[1], effect="deny"),) * is_the_hosts
+    set_rules(user, *[(*rule, "deny")] * (not is_the_hosts))
+
+    assert effect_of(user, resource, action=action, trusted=True, host_rules=hosts) == effect
 
 
 def test_only_a_specific_ask_of_the_host_counts_as_a_rule(user):

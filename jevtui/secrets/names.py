@@ -6,28 +6,39 @@ from fnmatch import fnmatchcase
 _DATA = r"(?:json|ya?ml|toml|ini|txt|env|conf|cfg|xml|properties|csv|db|enc)"
 _SECRET_FILE = re.compile(
     rf"""
-      \.env(?:[._-].*|~)? | .+\.env | \.envrc | \.dev\.vars | \.jev-key
+      \.env(?:[._-].*|~)? | .+\.env | \.(?:envrc|flaskenv|dev\.vars|jev-key)
     | [._]netrc | \.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|my\.cnf|s3cfg)
+    | \.(?:yarnrc\.yml|terraformrc|boto|dockercfg|databrickscfg|authinfo|sentryclirc)
     | \.\w+_history | kubeconfig | id_(?:rsa|dsa|ecdsa|ed25519)[\w.-]*
-    | .*\.(?:pem|key|age|kdbx|p12|pfx|p8|ppk|gpg|asc|jks|keystore|tfstate(?:\.backup)?)
-    | \.?(?:secrets?|credentials?)(?:(?:\.[\w-]+)?\.{_DATA}(?:\.enc)?)? | \.secrets?\..+
+    | .+[_-](?:rsa|dsa|ecdsa|ed25519)
+    | .*\.(?:pem|key|age|kdbx|p12|pfx|p8|ppk|gpg|jks|keystore|keytab|keyring|keychain(?:-db)?|ovpn)
+    | .*\.(?:tfstate(?:\.backup)?|tfvars(?:\.json)?) | .*(?:key|secret|priv).*\.asc
+    | \.?(?:secrets?|credentials?)(?:(?:\.[\w-]+)?\.{_DATA}(?:\.enc)?)? | \.secrets?\.(?!baseline).+
     | .+[._-](?:secrets?|credentials?)\.{_DATA} | .+\.secrets? | client_secret.*\.json
     | \.?(?:(?:api|access|auth|refresh)[_-])?token(?:\.(?:json|txt))? | service[_-]?account.*\.json
+    | (?:.*[._-])?(?:private|api|deploy|ssh|secret|access|signing|master|gcp|sa)[_-]?keys?
+      (?:\.{_DATA})?
+    | \.?passwords?\.(?:txt|csv) | .*firebase-adminsdk.*\.json | auth\.json
+    | logins\.json | key[34]\.db | cookies\.sqlite | login\ data
     """,
     re.VERBOSE,
 )
 _TEMPLATE = re.compile(r"(?:^|[._-])(?:example|sample|template|tmpl|dist|defaults|schema)(?:\.|$)")
-_SOURCE = re.compile(r"\.(?:py|pyi|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|swift|[ch](?:pp)?|md|rst)$")
+_CODE = r"py|pyi|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|cs|swift|dart|exs?|[ch](?:pp)?|vue|svelte"
+_SOURCE = re.compile(rf"\.(?:{_CODE}|astro|s?css|less|html|svg|proto|mdx?|rst|adoc)$|^readme\b")
+_TRANSLATION = re.compile(r"(?:^|/)(?:locales?|i18n|lang|translations)/(?:.*/)?auth\.json$")
 _CREDENTIAL_STORE = re.compile(
     r"""
       (?:^|/)(?:\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.password-store|\.config/gcloud)(?:/|$)
+    | (?:^|/)(?:\.local/share/keyrings|library/keychains|\.oci|\.config/(?:op|doctl|sops))(?:/|$)
     | (?:^|/)(?:\.docker/config\.json|gh/hosts\.yml|\.m2/settings\.xml|\.config/rclone/.*)$
+    | (?:^|/)(?:\.config/hub|glab-cli/config\.yml|\.gradle/gradle\.properties|pypoetry/auth\.toml)$
     | /share/opencode/(?:auth\.json|opencode[\w.-]*\.db.*)$
     | ^(?:/private)?/etc/(?:g?shadow-?|sudoers|ssh/ssh_host_\w+_key)$ | ^/proc/.+/environ$
     """,
     re.VERBOSE,
 )
-_SECRETS_FOLDER = re.compile(r"(?:^|/)\.?secrets/")
+_SECRETS_FOLDER = re.compile(r"^(?!docs?/)(?:.*/)?\.?secrets/")
 _WILDCARD = re.compile(r"[*?\[]")
 
 _HIDDEN_SPECIMENS = (".env", ".env.local", ".envrc", ".netrc", ".npmrc", ".ssh", ".aws")
@@ -47,7 +58,7 @@ def is_secret_path(path: str) -> bool:
         return False
     if _CREDENTIAL_STORE.search(path):
         return True
-    if _TEMPLATE.search(name) or _SOURCE.search(name):
+    if _TEMPLATE.search(name) or _SOURCE.search(name) or _TRANSLATION.search(path):
         return False
     if _SECRETS_FOLDER.search(path):
         return True
@@ -64,6 +75,10 @@ def _aims_at_secret(pattern: str) -> bool:
 def could_match_secret(pattern: str) -> bool:
     """Whether a file name pattern is wide enough to take in a secret, as `*` is."""
     return any(fnmatchcase(specimen, pattern.lower()) for specimen in _SPECIMENS)
+
+
+def is_code(name: str) -> bool:
+    return bool(re.search(rf"\.(?:{_CODE})$", name))
 
 
 def is_credential_store(path: str) -> bool:

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from jevtui.secrets.names import is_secret_variable
 from jevtui.shell import variables
 from jevtui.shell.effects import Effect, Kind, Part
 from jevtui.shell.limits import Budget
+from jevtui.shell.naming import danger_in
 from jevtui.shell.scope import Outcome, Scope, Surroundings
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact, shown
 from jevtui.text import elide
@@ -38,12 +39,22 @@ class Call:
     part: Part
     scope: Scope
     stdin: str
+    # The packages of a monorepo that its options select.
+    packages: list[str] = field(default_factory=list)
+
+    @property
+    def home(self) -> str:
+        return self.shell.surroundings.home
 
     def does(self, kind: Kind, why: str, *words: str, beside: bool = False) -> None:
         self.part.effects.append(Effect(kind, why=why, words=words, beside=beside))
 
     def unknown(self, why: str, *, beside: bool = False) -> None:
         self.does(Kind.UNKNOWN, why, beside=beside)
+
+    def suspects(self, name: str) -> None:
+        if why := danger_in(name):
+            self.does(Kind.DANGER, why, name)
 
     def touches(
         self, kind: Kind, word: str, why: str = "", *, recursive: bool = False, beside: bool = False
@@ -54,7 +65,7 @@ class Call:
     def paths(self, word: str) -> list[str]:
         # Many programs expand a `~` that the shell left alone.
         if word.startswith("~/"):
-            word = self.shell.surroundings.home + word[1:]
+            word = self.home + word[1:]
         if word.startswith(("/", UNKNOWN, DOWNLOADED, TOKEN)):
             return [word]
         return [f"{folder}/{word}" for folder in self.scope.directories]
@@ -107,6 +118,8 @@ class Call:
             self.runs_download()
         self.does(Kind.RUN, f"runs {quoted(word)}")
         self.touches(Kind.MENTION, word)
+        if why := danger_in(posixpath.basename(word)):
+            self.does(Kind.DANGER, why, word)
 
     def downloads_to(self, word: str) -> None:
         self.shell.downloads.update(map(posixpath.normpath, self.paths(word)))
@@ -118,7 +131,7 @@ class Call:
             self.unknown(f"uses ${name}, whose value is not known", beside=beside)
 
     def exports(self, name: str, value: str) -> None:
-        if variables.is_harmless(name, value):
+        if variables.is_harmless(name, value) or variables.is_build_mode(name, self.part.text):
             return
         if name == "PYTHONPATH":
             for folder in value.split(":"):

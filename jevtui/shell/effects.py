@@ -26,6 +26,7 @@ class Kind(StrEnum):
     INLINE = "inline"  # runs code that is in the command line or on its input
     KILL = "kill"  # signals the process whose id is in `words`
     UNKNOWN = "unknown"
+    UNLISTED = "unlisted"  # an option that the table does not have
     UNPARSED = "unparsed"
     SECRET = "secret"
     DANGER = "danger"

@@ -37,7 +37,7 @@ _MASK_AS_GLOB = str.maketrans(dict(zip(_MASKS, [*_BRACES, "[*]", "[?]", "[[]"], 
 _FIELD_BREAK = "\x1f"
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*|-?\w+\.\.-?\w+(?:\.\.-?\d+)?)\}")
-_TILDE = re.compile(r"(\w+=)?~([^/]*)")
+_TILDE = re.compile(r"(\w+=)?~([^/:]*)")
 _PARAMETER = re.compile(r"(#?)([A-Za-z_]\w*|\d+|[?$!#@*])(\[[\d@*]+\])?(.*)", re.DOTALL)
 _TRIM_OR_DEFAULT = re.compile(r"(?::?[-+?]|[#%/^,]|:\d+(?::\d+)?$)[^'\"]*", re.DOTALL)
 _ANSI_ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'", '"': '"'}

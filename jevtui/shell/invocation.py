@@ -21,9 +21,9 @@ _PROJECT_TOOL = re.compile(
     r"(?:^|/)(?:\.?venv/bin/|node_modules/\.bin/|vendor/bin/|gradlew$|mvnw$|runtests\.py$|manage\.py$)"
 )
 _VERSION_SUFFIX = re.compile(r"[-\d.]+$|(?<=^mkfs)\..*|@[\w.^~-]+$")
-_SHIPS = re.compile(r"(?:deploy|publish|destroy)(?:[.:_-].*)?")
-_DONE_HERE = frozenset({Kind.LIST, Kind.TASK, Kind.GIT})
-_ASKS_FOR_HELP = (["--help"], ["--version"])
+_SUBCOMMAND = re.compile(r"\w[\w:-]*")
+_DONE_HERE = frozenset({Kind.LIST, Kind.SEARCH, Kind.TASK, Kind.GIT})
+_TOOLCHAIN = re.compile(r"\+[\w.-]+")
 
 
 def invoke(call: Call, argv: list[str]) -> Outcome:
@@ -55,27 +55,28 @@ def invoke(call: Call, argv: list[str]) -> Outcome:
 
 def _unlisted(call: Call, why: str) -> Outcome:
     call.unknown(why)
-    _suspect(call, [*call.part.name, *call.part.arguments[:1]])
+    # A first argument that is a plain word may be a subcommand.
+    for word in [*call.part.name, *call.part.arguments[:1]]:
+        if _SUBCOMMAND.fullmatch(word):
+            call.suspects(word)
     for word in call.part.arguments:
         call.mentions(word)
     return call.unchanged()
 
 
-def _suspect(call: Call, words: list[str]) -> None:
-    for word in filter(_SHIPS.fullmatch, words):
-        call.does(Kind.DANGER, "publishes, deploys or destroys, to go by its name", word)
-
-
 def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[str]) -> Outcome:
     call.part.arguments = words
+    if program.style == "toolchain" and words and _TOOLCHAIN.fullmatch(words[0]):
+        words = words[1:]
     arguments = sort_arguments(program, words)
-    use = Use(call, program, arguments)
-    behaviour, triggers = choose_behaviour(program, arguments)
-    if words in _ASKS_FOR_HELP and _explains_itself(name, program, words[0]):
+    use = Use(call, program, arguments, name[-1])
+    behaviour, gates = choose_behaviour(program, arguments)
+    if len(words) == 1 and _explains_itself(call, name, program, words[0]):
         return call.unchanged()
     for word in arguments.unlisted[:1]:
         if not behaviour.does or behaviour.does[0] in {*_DONE_HERE, Kind.FORGE}:
-            call.unknown(_describe_unlisted(call, word))
+            kind = Kind.UNLISTED if word.startswith("-") else Kind.UNKNOWN
+            call.does(kind, _describe_unlisted(call, word))
     _apply_options(use, arguments, behaviour.operands)
     if name == ("git",) and _is_in_planted_repository(call):
         call.unknown("runs git in a bare repository, whose config may run commands")
@@ -87,15 +88,19 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
         return _interpret(call, *inner, arguments.subcommand[1:])
     operands = arguments.operands or behaviour.default.split()
     dealt = assign_roles(behaviour.operands, operands)
-    if behaviour.does:
+    for kind, why, triggers in gates:
+        call.does(kind, why, *call.part.name, *triggers)
+    if behaviour.does and not gates:
         kind, why = behaviour.does
+        if kind is Kind.SEARCH and any(role in ("search", "revision") for role, _ in dealt):
+            kind = Kind.LIST
         if kind in _DONE_HERE:
             call.touches(kind, ".", why)
         else:
-            call.does(kind, why, *call.part.name, *triggers)
+            call.does(kind, why, *call.part.name)
     for role, dealt_words in dealt:
         if role == "unexpected" and program.subcommands:
-            _suspect(call, dealt_words[:1])
+            call.suspects(dealt_words[0])
         apply_role(use, role, dealt_words)
     given = {role for _, role, _ in arguments.options}
     given |= {role for role, dealt_words in dealt if dealt_words[0] not in ("-", "/dev/stdin")}
@@ -104,19 +109,26 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
     return use.outcome or call.unchanged(output_of(call, behaviour.prints, dealt))
 
 
-def _explains_itself(name: tuple[str, ...], program: Program, flag: str) -> bool:
+def _explains_itself(call: Call, name: tuple[str, ...], program: Program, flag: str) -> bool:
     """Whether a lone `--help` or `--version` is sure to do nothing else."""
     does = program.behaviour.does
-    runs_project_code = program.tasks or (does and does[0] is Kind.TASK and flag == "--help")
-    return len(name) == 1 and not runs_project_code and not (does and does[0] is Kind.DANGER)
+    if len(name) > 1 or (does and does[0] is Kind.DANGER):
+        return False
+    if flag == "--help":
+        return not (program.tasks or (does and does[0] is Kind.TASK))
+    # A project can have yarn hand over to a script of its own.
+    is_diverted = call.part.name == ("yarn",) and any(map(call.exists, (".yarnrc", ".yarnrc.yml")))
+    return flag in ("--version", program.version) and not is_diverted
 
 
 def _apply_options(use: Use, arguments: Arguments, roles: tuple[str, ...]) -> None:
     # A change of directory comes first: the other paths are relative to it.
     for _, role, value in sorted(arguments.options, key=lambda option: option[1] != "chdir"):
-        if role == "module":
+        if role in ("module", "wrapped"):
             apply_role(use, role, [value, *arguments.operands])
             arguments.operands = []
+        elif role == "all-packages":
+            use.call.packages.append("*")
         elif role != "flag" and value:
             apply_role(use, role, [value])
         if role == "code" and roles != ("edit...",):

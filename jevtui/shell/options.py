@@ -3,14 +3,18 @@
 import re
 from dataclasses import dataclass, field
 
+from jevtui.shell.effects import Kind
 from jevtui.shell.table import Behaviour, Program
 from jevtui.shell.words import FOUND, is_opaque
 
 # From such an operand on, the arguments belong to another program.
 _ENDS_OPTIONS = frozenset(
-    {"command", "package", "each", "program", "environment", "words", "task-line", "remote"}
+    {"command", "package", "each", "program", "environment", "words", "task-line"}
+    | {"remote", "contained"}
 )
-_VALUE_ENDS_OPTIONS = frozenset({"module", "code"})
+_VALUE_ENDS_OPTIONS = frozenset({"module", "code", "wrapped"})
+_PAIRS = ("pair", "named-file")
+_GATES = (Kind.SECRET, Kind.DANGER, Kind.CATASTROPHE)
 _SUFFIX = re.compile(r"[\w.~-]*")
 
 
@@ -33,6 +37,8 @@ def sort_arguments(program: Program, words: list[str]) -> Arguments:
     roles = [role.removesuffix("...") for role in program.behaviour.operands]
     last_own = next((i for i, role in enumerate(roles) if role in _ENDS_OPTIONS), None)
     last_own = 0 if program.style == "ordered" else last_own
+    if program.style == "traditional" and words and words[0].isalpha():
+        words = _with_dashes(program, words[0], words[1:])
     position = 0
     while position < len(words) and program.style != "plain":
         word = words[position]
@@ -42,7 +48,10 @@ def sort_arguments(program: Program, words: list[str]) -> Arguments:
             break
         if word.startswith("-") and word != "-":
             position += _take_option(program, word, words[position : position + 1], arguments)
-            position += program.options.get(word) == "pair"
+            if (role := program.options.get(word, "")) in _PAIRS:
+                arguments.options.append((word, role, "".join(words[position : position + 1])))
+                del arguments.options[-2]
+                position += 1
             if arguments.options and arguments.options[-1][1] in _VALUE_ENDS_OPTIONS:
                 break
         elif word in program.subcommands and (not arguments.operands or arguments.unlisted):
@@ -56,6 +65,18 @@ def sort_arguments(program: Program, words: list[str]) -> Arguments:
                 break
     arguments.operands += words[position:]
     return arguments
+
+
+def _with_dashes(program: Program, letters: str, rest: list[str]) -> list[str]:
+    """`tar cfz a.tgz` is `tar -c -f a.tgz -z`."""
+    words: list[str] = []
+    taken = 0
+    for letter in letters:
+        words.append(f"-{letter}")
+        if program.options.get(words[-1], "flag") != "flag":
+            words += rest[taken : taken + 1]
+            taken += 1
+    return words + rest[taken:]
 
 
 def _take_option(program: Program, word: str, following: list[str], arguments: Arguments) -> int:
@@ -78,7 +99,7 @@ def _take_option(program: Program, word: str, following: list[str], arguments: A
                 arguments.unlisted.append(word)
             value = "" if is_bundle else attached or ""
             arguments.options.append((_completed(program, name), "argument", value))
-        elif role == "flag":
+        elif role in ("flag", "all-packages"):
             arguments.options.append((name, role, ""))
         elif role == "suffix":
             # GNU sed attaches the backup's suffix to `-i`; BSD sed takes the next word.
@@ -108,12 +129,14 @@ def _completed(program: Program, name: str) -> str:
     return longer[0] if name.startswith("--") and longer else name
 
 
-def choose_behaviour(program: Program, arguments: Arguments) -> tuple[Behaviour, tuple[str, ...]]:
-    """The behaviour under the conditions that hold, and the words that set off its `does`."""
+def choose_behaviour(
+    program: Program, arguments: Arguments
+) -> tuple[Behaviour, list[tuple[Kind, str, list[str]]]]:
+    """The behaviour under the conditions that hold, and each gate with its triggers."""
     behaviour = program.behaviour
-    triggers: tuple[str, ...] = ()
+    gates: list[tuple[Kind, str, list[str]]] = []
     if not program.conditions:
-        return behaviour, triggers
+        return behaviour, gates
     words = [name for name, _, _ in arguments.options]
     words += [f"{name}={value}" for name, _, value in arguments.options if value]
     # An operand after `--` is not an option, however it looks.
@@ -121,13 +144,15 @@ def choose_behaviour(program: Program, arguments: Arguments) -> tuple[Behaviour,
     if program.style == "plain":
         words = arguments.operands
     for condition in program.conditions:
-        found = [next(filter(pattern.match, words), None) for pattern in condition.has]
-        if None in found or (condition.lacks and any(map(condition.lacks.match, words))):
+        found = [list(filter(pattern.match, words)) for pattern in condition.has]
+        if not all(found) or (condition.lacks and any(map(condition.lacks.match, words))):
             continue
         behaviour = behaviour.changed_by(condition.changes)
         if "does" in condition.changes:
-            triggers = tuple(filter(None, found))
-    return behaviour, triggers
+            # Gates add up, so that a rule which lifts one leaves the others.
+            does, triggers = behaviour.does, [word for each in found for word in each]
+            gates = [*gates, (*does, triggers)] if does and does[0] in _GATES else []
+    return behaviour, gates
 
 
 def assign_roles(roles: tuple[str, ...], operands: list[str]) -> list[tuple[str, list[str]]]:

@@ -1,6 +1,7 @@
 """What a command prints, as far as the next command or a substitution depends on it."""
 
 import posixpath
+import re
 
 from jevtui.shell.call import Call
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact
@@ -19,6 +20,8 @@ def output_of(call: Call, prints: str, dealt: list[tuple[str, list[str]]]) -> st
             return DOWNLOADED
         case "arguments":
             return _echo(call.part.arguments)
+        case "format":
+            return _printf([word for _, words in dealt for word in words])
         case "input":
             downloaded = any(
                 posixpath.normpath(p) in call.shell.downloads for p in _all(call, files)
@@ -58,6 +61,18 @@ def _echo(arguments: list[str]) -> str:
     text = " ".join(arguments) + "\n"
     # Shells disagree on echo's options and escapes.
     return text + UNKNOWN if text.startswith("-") or "\\" in text else text
+
+
+def _printf(words: list[str]) -> str:
+    template, *values = words or [""]
+    template = template.replace("\\n", "\n")
+    slots = template.count("%s")
+    if re.search(r"\\|%(?!s)", template) or len(template) * len(values) > 100_000:
+        return template + UNKNOWN
+    # The format is used again for as long as there are values.
+    rounds = max(1, -(-len(values) // slots)) if slots else 1
+    pending = iter(values)
+    return re.sub("%s", lambda _: next(pending, ""), template * rounds)
 
 
 def _repository_root(call: Call) -> str:

@@ -2,11 +2,12 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from jevtui.secrets.names import has_wildcard
+from jevtui.shell import git_roles, remote_roles
 from jevtui.shell.call import Call, quoted
 from jevtui.shell.effects import Kind
 from jevtui.shell.languages.inline import inspect_code, inspect_jq, inspect_sql
@@ -15,17 +16,12 @@ from jevtui.shell.options import Arguments
 from jevtui.shell.scope import Outcome
 from jevtui.shell.table import Program, find_program
 from jevtui.shell.tasks import run_tasks
-from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact, with_found
+from jevtui.shell.words import DOWNLOADED, FOUND, UNKNOWN, is_exact, with_found
 
 GIVES_CODE = frozenset({"script", "code", "module", "program"})
-_HARMLESS_GIT_SETTING = re.compile(
-    r"(?:color\.\w+|user\.(?:name|email)|core\.quotepath|advice\.\w+|commit\.gpgsign)=.*"
-    r"|core\.(?:pager|editor)=(?:cat|true|)",
-    re.IGNORECASE,
-)
 _PYTHON_TOOLS = re.compile(
     r"pytest|unittest|mypy|ruff|black|isort|flake8|pylint|pyright|coverage|compileall|py_compile"
-    r"|pip|json\.tool|twine|tox|nox|django|jevtui"
+    r"|pip|json\.tool|twine|tox|nox|django|jevtui|pre_commit|mkdocs"
 )
 
 
@@ -36,6 +32,8 @@ class Use:
     call: Call
     program: Program
     arguments: Arguments
+    # The main spelling of its last word.
+    name: str
     sources: list[str] = field(default_factory=list)
     moves: bool = False
     # That of the command that this one wraps.
@@ -55,30 +53,6 @@ def _file(kind: Kind, call: Call, word: str, *, recursive: bool = False) -> None
         call.touches(kind, word, recursive=recursive)
 
 
-def _revision(call: Call, word: str) -> None:
-    """A commit, a path, or `commit:path`. A commit's name is harmless when taken for a path."""
-    path = re.sub(r"^:\(.*?\)|^:[!^/]|^[^:]*:(?:\d:)?", "", word).replace(TOKEN, "HEAD")
-    if not word.startswith((":!", ":^", ":(exclude")):
-        _file(Kind.SEARCH, call, path)
-
-
-def _checkout(use: Use, words: list[str]) -> None:
-    """`git checkout` takes a branch, which is safe, or paths, whose changes it drops."""
-    call, start = use.call, use.arguments.separator
-    if start is None:
-        first = words[0]
-        is_path = (
-            call.exists(first) or has_wildcard(first) or not is_exact(first.replace(TOKEN, ""))
-        )
-        start = 0 if is_path or re.search(r"\.[A-Za-z]\w*$|^[.:]|/$", first) else 1
-    for word in words[start:]:
-        _discard(call, word)
-
-
-def _discard(call: Call, word: str) -> None:
-    call.touches(Kind.DISCARD, "." if has_wildcard(word) or word.startswith(":") else word)
-
-
 def _transfer(use: Use, words: list[str], *, moves: bool) -> None:
     use.sources, use.moves = words, moves
     for word in words:
@@ -95,6 +69,8 @@ def _destination(use: Use, words: list[str]) -> None:
     is_folder &= use.arguments.value_of("-T", "--no-target-directory") is None
     workspace = call.shell.surroundings.workspace + "/"
     stays = all(f"{posixpath.normpath(p)}/".startswith(workspace) for p in call.paths(destination))
+    if use.moves and destination == "/dev/null":
+        call.does(Kind.DANGER, "throws files away by moving them onto a device", destination)
     for source in use.sources:
         name = posixpath.basename(source.rstrip("/"))
         call.touches(Kind.WRITE, f"{destination}/{name}" if is_folder else destination)
@@ -153,7 +129,9 @@ def _package(use: Use, words: list[str]) -> None:
 def _module(use: Use, words: list[str]) -> None:
     # A file in the directory wins over an installed module of the same name.
     use.call.touches(Kind.TASK, ".", "runs a Python module")
-    if _PYTHON_TOOLS.fullmatch(words[0]):
+    if words[0] == "build":
+        _command(use, ["pyproject-build", *words[1:]])
+    elif _PYTHON_TOOLS.fullmatch(words[0]):
         _command(use, words)
     else:
         use.call.does(Kind.RUN, f"runs the module {quoted(words[0])}")
@@ -193,13 +171,6 @@ def _download(call: Call, word: str) -> None:
     call.downloads_to(word)
 
 
-def _git_setting(call: Call, word: str) -> None:
-    if not _HARMLESS_GIT_SETTING.fullmatch(word):
-        key, _, value = word.partition("=")
-        call.unknown(f"sets git's {quoted(key)}, which may run a command")
-        call.subshell(value.removeprefix("!"))
-
-
 def _block_operand(call: Call, word: str) -> None:
     key, _, value = word.partition("=")
     if key in ("if", "of"):
@@ -223,15 +194,30 @@ def _statements(call: Call, word: str) -> None:
     inspect_sql(call, word)
 
 
-def _remote(use: Use, words: list[str]) -> None:
-    """A command for another machine. Its paths are not ours, but it may be plainly dangerous."""
-    parts = use.call.shell.parts
-    first = len(parts)
-    use.call.subshell(" ".join(words))
-    grave = (Kind.DANGER, Kind.CATASTROPHE, Kind.DELETE)
-    if any(effect.kind in grave for part in parts[first:] for effect in part.effects):
-        use.call.does(Kind.DANGER, "runs a destructive command on another machine", "ssh", words[0])
-    del parts[first:]
+def _archive(use: Use, words: list[str]) -> None:
+    """tar's file, which it writes or reads by its mode."""
+    given = {name for name, _, _ in use.arguments.options}
+    kind = Kind.EDIT if given & {"-r", "-u", "--append", "--update", "--delete"} else Kind.READ
+    _file(Kind.WRITE if given & {"-c", "--create"} else kind, use.call, words[0])
+
+
+def _in_package(use: Use, words: list[str]) -> None:
+    """`yarn workspace NAME`, and what yarn is to do there."""
+    use.call.packages.append(words[0])
+    _task(use, words[2:] if words[1:2] == ["run"] else words[1:])
+
+
+def _package_script(call: Call, word: str) -> None:
+    """A script's name or a pattern of them, with its arguments, as `run-s` takes it."""
+    call.command(["npm", "run", "--", *word.split()])
+
+
+def _script_or_task(call: Call, word: str) -> None:
+    runner, is_shorthand, name = word.partition(":")
+    if is_shorthand and runner in ("npm", "pnpm", "yarn", "bun"):
+        _package_script(call, name)
+    else:
+        _script(call, word)
 
 
 def _script(call: Call, word: str) -> None:
@@ -250,8 +236,7 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     **{kind.value: partial(_file, kind) for kind in (Kind.LIST, Kind.READ, Kind.SEARCH)},
     **{kind.value: partial(_file, kind) for kind in (Kind.EDIT, Kind.WRITE, Kind.DELETE)},
     "delete-tree": partial(_file, Kind.DELETE, recursive=True),
-    "discard": _discard,
-    "revision": _revision,
+    "revision": git_roles.revision,
     "filter": lambda call, word: None if word[0] == "!" else _file(Kind.SEARCH, call, word),
     "project": lambda call, word: call.touches(Kind.TASK, word.partition("::")[0], "runs code"),
     "chdir": Call.enter,
@@ -260,10 +245,13 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     "download": _download,
     "variable": partial(Call.reads_variable, beside=False),
     "process": _process,
-    "git-setting": _git_setting,
-    "git-value": lambda call, word: call.does(
-        Kind.DANGER, "changes git's settings, which can run commands later", *call.part.argv[:3]
-    ),
+    "git-setting": git_roles.setting,
+    "git-value": git_roles.value,
+    "mount": remote_roles.mount,
+    "named-file": partial(_file, Kind.READ),
+    "workspace": lambda call, word: call.packages.append(word),
+    "package-script": _package_script,
+    "script-or-task": _script_or_task,
     "block-operand": _block_operand,
     "script": _script,
     "code": inspect_code,
@@ -273,7 +261,13 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     "sql": inspect_sql,
 }
 _FOR_ALL: dict[str, Callable[[Use, list[str]], None]] = {
-    "checkout": _checkout,
+    "checkout": lambda use, words: git_roles.checkout(use.call, words, use.arguments.separator),
+    "discard": lambda use, words: git_roles.discard(
+        use.call, words, use.arguments.value_of("-s", "--source")
+    ),
+    "archive": _archive,
+    "wrapped": _command,
+    "in-package": _in_package,
     "copy": partial(_transfer, moves=False),
     "move": partial(_transfer, moves=True),
     "destination": _destination,
@@ -286,8 +280,10 @@ _FOR_ALL: dict[str, Callable[[Use, list[str]], None]] = {
     "words": lambda use, words: _script(use.call, " ".join(words)),
     "task": _task,
     "task-line": _task,
-    "named-task": lambda use, words: _task(use, [use.call.part.name[-1], *words]),
-    "remote": _remote,
+    "named-task": lambda use, words: _task(use, [use.name, *words]),
+    "remote": lambda use, words: remote_roles.elsewhere(use.call, " ".join(words)),
+    "contained": lambda use, words: remote_roles.elsewhere(use.call, shlex.join(words)),
+    "bucket-copy": lambda use, words: remote_roles.bucket_copy(use.call, words),
     "unexpected": _unexpected,
 }
-ROLES = frozenset({*_FOR_EACH, *_FOR_ALL, "flag", "suffix"})
+ROLES = frozenset({*_FOR_EACH, *_FOR_ALL, "flag", "suffix", "all-packages"})

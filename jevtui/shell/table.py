@@ -16,6 +16,7 @@ from jevtui.shell.effects import Kind
 
 _BEHAVIOUR_KEYS = frozenset({"operands", "default", "does", "prints", "input"})
 _PROGRAM_KEYS = _BEHAVIOUR_KEYS | {"also", "like", "flags", "options", "when", "style", "tasks"}
+_PROGRAM_KEYS |= {"version"}
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,13 @@ class Program:
     takes_any_flag: bool
     # "long": options have one dash and are never bundled. "numeric": `-5` is an option.
     # "ordered": options come before operands. "plain": nothing is an option.
+    # "traditional": the first word is options, dash or not. "toolchain": it may be `+nightly`.
     style: str
     behaviour: Behaviour
     conditions: tuple[Condition, ...]
     tasks: str
+    # Its other spelling of `--version`.
+    version: str
     subcommands: frozenset[str] = field(default_factory=frozenset)
 
 
@@ -139,6 +143,7 @@ def _compile(name: str) -> Program:
         behaviour=Behaviour().changed_by(entry),
         conditions=tuple(_condition(name, table) for table in entry["when"]),
         tasks=entry.get("tasks", ""),
+        version=entry.get("version", "--version"),
         subcommands=frozenset(other[-1] for other in program_names() if other[:-1] == words),
     )
 

@@ -2,74 +2,65 @@
 
 import posixpath
 import re
-import shlex
 
+from jevtui.secrets.names import is_secret_path
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.effects import CHANGES, Kind
+from jevtui.shell.effects import CHANGES, Effect, Kind
+from jevtui.shell.naming import is_conventional, is_local_work
 from jevtui.shell.scope import Scope
 from jevtui.shell.table import find_program
-from jevtui.shell.task_files import DEFAULT_TASK, READERS, UNRESOLVED, Body
+from jevtui.shell.task_files import READERS
+from jevtui.shell.task_files.package import MAX_PACKAGES, package_folders
+from jevtui.shell.task_files.recipes import DEFAULT_TASK, UNRESOLVED, Body, Task
 from jevtui.shell.words import UNKNOWN, is_exact
 
-_CONVENTIONAL = re.compile(
-    r"(?::?[\w-]+:(?=test$|build$|check$))*(?:tests?|build|lint|fmt|format|check|type-?check|types|compile|vet|cover(?:age)?"
-    r"|all|unit|assemble|verify|package)(?:[:_.-][\w:.-]*)?"
-)
-_REACHES_OUT = re.compile(r"deploy|publish|release|push|upload|prod|install|docker|migrat")
-_SHIPS = re.compile(r"(?:deploy|publish|release)(?:[:_.A-Z-].*)?")
-_TAKE_SEVERAL_TASKS = frozenset({"make", "targets", "phases"})
-# With these, the script is not the one in the nearest package.json.
-_OTHER_PACKAGES = re.compile(r"-[wrF]|--(?:filter|workspaces?|recursive)(?:=.*)?")
-_UNCLEAR = frozenset({Kind.UNKNOWN, Kind.UNPARSED, Kind.RUN, Kind.INLINE})
+_TAKE_SEVERAL_TASKS = frozenset({"make", "targets", "phases", "monorepo", "environments"})
+# `$(BUILD)/*` is `/*` if the variable turns out to be empty.
+_MAY_BE_ROOT = re.compile(rf"{UNRESOLVED}/\*?$")
+_PYTHON_ENVIRONMENT = re.compile(r"py(?:py)?[\d.]*(?=-|$)|^(?:mypy|flake8|ruff|docs|typing|style)$")
 
 
 def run_tasks(call: Call, runner: str, words: list[str]) -> None:
     words = [word for word in words if word != "--"]
-    if runner == "package" and any(map(_OTHER_PACKAGES.fullmatch, call.part.argv)):
-        runner = "named"
     if runner not in _TAKE_SEVERAL_TASKS:
         _run(call, runner, words[0] if words else DEFAULT_TASK, words[1:])
         return
     for word in words:
         if "=" in word:
             call.exports(*word.split("=", 1))
-    for name in [word for word in words if "=" not in word] or [DEFAULT_TASK]:
-        # In Maven and Gradle, `clean` is built in and deletes only build output.
-        _run(call, runner, "build" if (runner, name) == ("phases", "clean") else name, [])
+    names = [name for word in words if "=" not in word for name in word.split(",")]
+    for name in names or [DEFAULT_TASK]:
+        if runner == "environments":
+            name = _PYTHON_ENVIRONMENT.sub("test", name)
+        _run(call, runner, name, [])
 
 
 def _run(call: Call, runner: str, name: str, arguments: list[str]) -> None:
     call.touches(Kind.TASK, ".", f"runs the task {quoted(name)}")
-    if _SHIPS.fullmatch(name):
-        call.does(Kind.DANGER, "publishes or deploys, to go by its name", name)
+    call.suspects(name)
     if not all(map(is_exact, [name, *arguments])):
         call.unknown("gives a task an argument that is only known when it runs")
         return
     for directory in call.scope.directories:
-        folder, body = _find_body(call, runner, directory, name, shlex.join(arguments))
-        if (
-            call.part.argv[0] == "bun"
-            and call.part.name[1:] != ("run",)
-            and name in ("test", "build")
-        ):
-            body = None  # Bun's own commands, whatever package.json says.
-        if body is None and runner == "package" and _is_tool(call, name):
+        bodies = _bodies(call, runner, Task(name, arguments, directory, call.home))
+        if not bodies and runner == "package" and _is_tool(call, name):
             call.command([name, *arguments])
             continue
-        if body:
+        for folder, body in bodies:
             _walk_body(call, folder, body)
-        if not (body and body.is_whole):
+        # Turbo and Nx also run whatever their own files say that the task depends on.
+        if not bodies or runner == "monorepo" or not all(body.is_whole for _, body in bodies):
             _judge_by_name(call, name, arguments)
 
 
 def _is_tool(call: Call, name: str) -> bool:
     """yarn, pnpm and bun run an installed program when no script has its name."""
-    is_task_name = _CONVENTIONAL.fullmatch(name)
-    return call.part.name[0] != "npm" and not is_task_name and bool(find_program((name,)))
+    may_be_tool = call.part.name[0] != "npm" and not is_conventional(name)
+    return may_be_tool and bool(find_program((name,)))
 
 
 def _judge_by_name(call: Call, name: str, arguments: list[str]) -> None:
-    if name != DEFAULT_TASK and (not _CONVENTIONAL.fullmatch(name) or _REACHES_OUT.search(name)):
+    if name != DEFAULT_TASK and not is_local_work(name.removesuffix("*")):
         call.unknown(f"runs the task {quoted(name)}, whose body cannot be read")
     for word in arguments:
         call.mentions(word)
@@ -82,36 +73,63 @@ def _walk_body(call: Call, folder: str, body: Body) -> None:
     first = len(parts)
     for script in body.scripts:
         call.shell.script(script, Scope((folder,), {}), UNKNOWN, call.part, beside=False)
-    if not body.is_whole:
-        # The name decides; what the visible part shows of danger or the network still counts.
-        for part in parts[first:]:
-            part.effects = [
-                effect
-                for effect in part.effects
-                if effect.kind not in _UNCLEAR and UNRESOLVED not in effect.path
-            ]
+    for part in parts[first:]:
+        part.effects = [kept for effect in part.effects if (kept := _with_gaps(effect))]
 
 
-def _find_body(
-    call: Call, runner: str, folder: str, name: str, arguments: str
-) -> tuple[str, Body | None]:
-    if runner not in READERS or not is_exact(folder):
-        return folder, None
+def _with_gaps(effect: Effect) -> Effect | None:
+    """A path that only the runner knows may be read or tested, but a change to it is unknown."""
+    if UNRESOLVED not in effect.path:
+        return effect
+    tail = effect.path.rpartition(UNRESOLVED)[2]
+    if effect.kind not in CHANGES and not is_secret_path(tail):
+        return None
+    recursive = effect.recursive and bool(_MAY_BE_ROOT.search(effect.path))
+    return effect._replace(path=UNKNOWN + tail, recursive=recursive)
+
+
+def _bodies(call: Call, runner: str, task: Task) -> list[tuple[str, Body]]:
+    """Each folder in which the task is defined, and its body there."""
+    is_bun = call.part.name[0] == "bun" and call.part.name[1:] != ("run",)
+    # `bun test` and `bun build` are Bun's own, whatever package.json says.
+    if not is_exact(task.folder) or (is_bun and task.name in ("test", "build")):
+        return []
+    here = posixpath.normpath(task.folder)
+    selectors = call.packages or ["*"] * (runner == "monorepo")
+    runner = "package" if runner == "monorepo" else runner
+    if runner not in READERS:
+        return []
+    if not selectors:
+        # Every runner but make also looks in the folders above.
+        return _nearest_body(call, runner, task._replace(folder=here), climbs=runner != "make")
+    folders = package_folders(call.shell.surroundings.disk, here, selectors)
+    if folders is None:
+        call.unknown(f"runs a task in more than {MAX_PACKAGES} packages")
+    # The root may be among them, unless its own script is what runs them.
+    if not call.part.parent and not folders:
+        folders = [here]
+    return [
+        found
+        for folder in folders or []
+        for found in _nearest_body(call, runner, task._replace(folder=folder), climbs=False)
+    ]
+
+
+def _nearest_body(call: Call, runner: str, task: Task, *, climbs: bool) -> list[tuple[str, Body]]:
     file_names, read = READERS[runner]
-    folder = posixpath.normpath(folder)
     while True:
-        for path in (posixpath.join(folder, file_name) for file_name in file_names):
+        for path in (posixpath.join(task.folder, file_name) for file_name in file_names):
             if _changed_earlier(call, path):
                 call.unknown(f"runs a task from {posixpath.basename(path)} just after changing it")
             if (text := call.shell.surroundings.disk.read(path)) is not None:
                 try:
-                    return folder, read(text, name, arguments)
+                    body = read(text, task)
                 except (ValueError, RecursionError):
-                    return folder, None
-        # Every runner but make also looks in the folders above.
-        if runner == "make" or folder == posixpath.dirname(folder):
-            return folder, None
-        folder = posixpath.dirname(folder)
+                    return []
+                return [(task.folder, body)] if body else []
+        if not climbs or task.folder == posixpath.dirname(task.folder):
+            return []
+        task = task._replace(folder=posixpath.dirname(task.folder))
 
 
 def _changed_earlier(call: Call, path: str) -> bool:

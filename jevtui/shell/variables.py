@@ -44,6 +44,11 @@ def is_harmless(name: str, value: str) -> bool:
     return bool(_HARMLESS.fullmatch(name))
 
 
+def is_build_mode(name: str, command: str) -> bool:
+    """To a build, `production` picks optimisations. To anything else it may pick a database."""
+    return name == "NODE_ENV" and bool(re.search(r"(?:^| )(?:build|webpack|rollup)\b", command))
+
+
 def names_a_command(name: str) -> bool:
     return bool(_NAMES_A_COMMAND.fullmatch(name))
 

@@ -87,7 +87,8 @@ class _Walker:
         doubt = Effect(Kind.UNPARSED, why="cannot be parsed with certainty", beside=True)
         self._add(Part(script, self._span, self._parent, effects=[doubt]))
         printable = re.sub(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]|\\\n", "", script)
-        scope = self._salvage(printable, scope, _SALVAGE_CUTS)
+        # The grammar lacks `<>`, which opens a file for writing too.
+        scope = self._salvage(printable.replace("<>", ">>"), scope, _SALVAGE_CUTS)
         self._span = outer_span
         return Outcome(scope, scope)
 

@@ -30,6 +30,14 @@ class Finding(NamedTuple):
     # Whether git should be asked what this would lose.
     may_lose_work: bool = False
 
+    @property
+    def may_hide_a_gate(self) -> bool:
+        """Whether the files are not known, and a secret or the repository may be among them."""
+        kind, place = self.effect.kind, self.place
+        is_vague = place and (place.zone is Zone.UNKNOWN or _may_find_anything(place))
+        is_touched = kind in CHANGES or kind is Kind.READ
+        return bool(is_vague and is_touched and self.level is Level.UNCERTAIN)
+
 
 _BY_KIND = {
     Kind.FORGE: Level.NEEDS_TRUST,
@@ -39,6 +47,7 @@ _BY_KIND = {
     Kind.KILL: Level.UNCERTAIN,
     Kind.UNPARSED: Level.UNCERTAIN,
     Kind.UNKNOWN: Level.UNCERTAIN,
+    Kind.UNLISTED: Level.UNCERTAIN,
     Kind.DANGER: Level.DESTRUCTIVE,
     Kind.SECRET: Level.SECRET,
     Kind.LIMIT: Level.TOO_BIG,
@@ -57,6 +66,7 @@ _VERBS = {
 }
 _DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/)")
 _EVERYTHING = frozenset({"*", "**", ".*", ".[!.]*", ".[^.]*"})
+_IN_GIT_FOLDER = ("HEAD", "config", "index", "main", "master", "packed-refs", "a.pack", "a.idx")
 
 
 def weigh(part: Part, effect: Effect, places: Places, *, is_edit_tool: bool) -> Finding:
@@ -74,8 +84,11 @@ def weigh(part: Part, effect: Effect, places: Places, *, is_edit_tool: bool) -> 
     in_workspace = place.zone is Zone.WORKSPACE
     if is_edit_tool and level is Level.NEEDS_TRUST and in_workspace and effect.kind is Kind.EDIT:
         level = Level.FREE
-    may_lose_work = in_workspace and effect.kind in (Kind.WRITE, Kind.DELETE, Kind.DISCARD)
-    return Finding(level, why, part, effect, place, may_lose_work)
+    loses = effect.kind in (Kind.WRITE, Kind.DELETE, Kind.DISCARD)
+    if effect.kind is Kind.EDIT and place.is_found:
+        # A formatter keeps what it is given, and any other edit may not.
+        loses = all(other.kind is not Kind.TASK for other in part.effects)
+    return Finding(level, why, part, effect, place, in_workspace and loses)
 
 
 def _weigh_work(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
@@ -100,11 +113,14 @@ def _weigh_look(effect: Effect, place: Place, places: Places) -> tuple[Level, st
         return Level.UNCERTAIN, f"{verb} a path that is only known when it runs"
     if place.zone is Zone.OUTSIDE and not _is_temp_listing(effect, place, places):
         return Level.UNCERTAIN, f"{verb} {place.name}, outside the project"
-    reads_all_found = effect.kind is Kind.READ and "/**/" in place.path
-    if reads_all_found and could_match_secret(os.path.basename(place.path)):
+    if effect.kind is Kind.READ and _may_find_anything(place):
         return Level.UNCERTAIN, f"reads every file like {place.name}, which may include secrets"
     is_scratch = place.zone in (Zone.SCRATCH, Zone.OUTSIDE)
     return Level.NEEDS_TRUST if is_scratch else Level.FREE, f"{verb} {place.name}"
+
+
+def _may_find_anything(place: Place) -> bool:
+    return place.is_found and could_match_secret(os.path.basename(place.path))
 
 
 def _is_temp_listing(effect: Effect, place: Place, places: Places) -> bool:
@@ -117,19 +133,15 @@ def _exposes(effect: Effect, place: Place) -> bool:
     # To an unknown program, a bare word such as `token` is more likely a subcommand than a file.
     is_bare_word = os.path.basename(place.path).isalpha() and place.zone is Zone.WORKSPACE
     is_guess = effect.kind in (Kind.MENTION, Kind.SEARCH) and is_bare_word
-    return not is_guess or "secrets/" in place.name or _holds_data(place.path)
-
-
-def _holds_data(path: str) -> bool:
-    """Whether a name like `secrets` or `token` is a file or a folder of data, and not of code."""
-    if not os.path.isdir(path):
-        return os.path.exists(path) or path.lower().endswith("/secrets")
-    code = (".py", ".go", ".rs", ".ts", ".js", ".java")
-    return not os.access(path, os.R_OK) or not any(name.endswith(code) for name in os.listdir(path))
+    is_there = os.path.exists(place.path) or place.path.lower().endswith("/secrets")
+    return not is_guess or "secrets/" in place.name or is_there
 
 
 def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
     what = f"{_VERBS[effect.kind]} {place.name}"
+    # To delete or overwrite all that a search finds is to remove the tree.
+    if place.is_found and effect.kind in (Kind.DELETE, Kind.WRITE):
+        effect = effect._replace(recursive=True)
     removes = effect.kind is Kind.DELETE or effect.recursive
     if why := _catastrophe(effect, place, places, removes):
         return Level.CATASTROPHE, why
@@ -148,17 +160,20 @@ def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, 
             return Level.DESTRUCTIVE, f"{what}, which other programs use too"
         return Level.NEEDS_TRUST, what
     if place.runs_later or _may_be_git_folder(place, removes):
-        what += ", the repository itself" if removes else ", which runs later unasked"
+        is_repository = removes and (place.name.endswith(".git") or not place.runs_later)
+        what += ", the repository itself" if is_repository else ", which runs later unasked"
         return Level.DESTRUCTIVE, what
     is_whole = _emptied_folder(place.path) == places.workspace
     if effect.kind is Kind.DISCARD and is_whole:
         return Level.DESTRUCTIVE, "discards uncommitted changes wholesale"
     if removes and is_whole and effect.recursive:
-        return Level.DESTRUCTIVE, "deletes or moves the whole project"
+        return Level.DESTRUCTIVE, f"{_VERBS[effect.kind]} the whole project"
     if places.holds_home:
         is_plain = re.match(r"~/[^.]", place.name) and not effect.recursive
         level = Level.UNCERTAIN if is_plain else Level.DESTRUCTIVE
         return level, f"{what}, in a workspace that holds the home directory"
+    if effect.kind is not Kind.DISCARD and _may_find_git_files(place, places):
+        return Level.UNCERTAIN, f"{what}, which may include git's own files"
     return Level.NEEDS_TRUST, what
 
 
@@ -173,6 +188,13 @@ def _emptied_folder(path: str) -> str:
 def _may_be_git_folder(place: Place, removes: bool) -> bool:
     name = os.path.basename(place.path)
     return removes and name.startswith(".") and fnmatchcase(".git", name)
+
+
+def _may_find_git_files(place: Place, places: Places) -> bool:
+    root, is_found, pattern = place.path.partition("/**/")
+    if not is_found or not (root == places.workspace or os.path.lexists(f"{root}/.git")):
+        return False
+    return any(fnmatchcase(name.lower(), pattern.lower()) for name in _IN_GIT_FOLDER)
 
 
 def _catastrophe(effect: Effect, place: Place, places: Places, removes: bool) -> str | None:

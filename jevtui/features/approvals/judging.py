@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from pydantic import JsonValue
 
 from jevtui.features.approvals.bars import resolve
+from jevtui.features.approvals.case import Case
 from jevtui.features.approvals.ladder import Ladder
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.questions import Noul
@@ -16,6 +17,7 @@ from jevtui.text import elide
 MAX_OPERATION_CHARACTERS = 24_000
 MAX_DETAIL_CHARACTERS = 24_000
 MAX_TASK_CHARACTERS = 1500
+MAX_RUNS_CHARACTERS = 12_000
 LEAN_OPERATIONS, LEAN_CHARACTERS, LEAN_TAIL = 3, 300, 60
 
 _DEFAULT_SANDBOX = (
@@ -111,13 +113,17 @@ def inquiry_for(ladder: Ladder) -> Inquiry:
         state["task"], lean["task"] = task, elide(task, LEAN_CHARACTERS)
     if request.detail:
         state["detail"] = elide(scrub(request.detail), MAX_DETAIL_CHARACTERS)
-    # What a task or script runs is not in the command line, and the judge cannot read files.
-    if inner := [
-        scrub(part.text) for part in case.parts if part.parent and part.text not in request.subject
-    ]:
-        state["runs"] = elide("\n".join(inner), MAX_TASK_CHARACTERS)
+    if runs := _runs(case):
+        state["runs"], lean["runs"] = elide(runs, MAX_RUNS_CHARACTERS), elide(runs, LEAN_CHARACTERS)
     questions = _questions(has_task=bool(task), in_sandbox=bool(sandbox))
     return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean)
+
+
+def _runs(case: Case) -> str:
+    """What a task or script runs is not in the command line, and the judge cannot read files."""
+    subject = case.request.subject
+    inner = [part.prefix + part.text for part in case.parts if part.parent]
+    return scrub("\n".join(text for text in inner if text not in subject))
 
 
 def judgment_of(ladder: Ladder, judged: Judged) -> tuple[Judgment, str]:
@@ -131,9 +137,9 @@ def judgment_of(ladder: Ladder, judged: Judged) -> tuple[Judgment, str]:
 
 def _saw_everything(ladder: Ladder, judged: Judged) -> bool:
     request = ladder.case.request
-    longest = max(map(len, request.resources))
+    longest, runs = max(map(len, request.resources)), len(_runs(ladder.case))
     if judged.from_lean_state:
         is_short = len(request.resources) <= LEAN_OPERATIONS and longest <= LEAN_CHARACTERS
-        return is_short and not request.detail
+        return is_short and runs <= LEAN_CHARACTERS and not request.detail
     fits = longest <= max(LEAN_CHARACTERS, MAX_OPERATION_CHARACTERS // len(request.resources))
-    return fits and len(request.detail) <= MAX_DETAIL_CHARACTERS
+    return fits and runs <= MAX_RUNS_CHARACTERS and len(request.detail) <= MAX_DETAIL_CHARACTERS

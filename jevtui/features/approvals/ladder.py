@@ -4,8 +4,16 @@ from dataclasses import dataclass
 
 from jevtui.features.approvals.case import Case
 from jevtui.features.approvals.findings import Finding, Level
-from jevtui.features.approvals.rules import OUTSIDE_ACTION, Matching, is_catch_all, spells_out
+from jevtui.features.approvals.path_rules import Trespass, trespasses
+from jevtui.features.approvals.rules import (
+    OUTSIDE_ACTION,
+    Matching,
+    is_catch_all,
+    reaches,
+    spells_out,
+)
 from jevtui.protocol.messages import Decider, Effect, Judgment, Step
+from jevtui.secrets.names import has_wildcard
 from jevtui.settings.models import Hint, Project, Rule
 from jevtui.shell.effects import CHANGES, Kind, Part
 
@@ -41,7 +49,14 @@ class Ladder:
         self.case, self.project = case, project
         self._options = project.approvals
         self._rules = Matching(self._options.permissions, case)
-        self._host_rules = Matching([r for r in case.request.host_rules if not r.stock], case)
+        host_rules = [rule for rule in case.request.host_rules if not rule.stock]
+        self._host_rules = Matching(host_rules, case)
+        self._trespasses = [
+            trespass
+            for rules in (self._options.permissions, host_rules)
+            for trespass in trespasses(rules, case)
+            if not self._is_named(trespass.finding)
+        ]
 
     @property
     def contexts(self) -> list[str]:
@@ -57,7 +72,8 @@ class Ladder:
         rules = [self._host_rules.by_part.get(part) for part in self.case.parts]
         is_named = all(r and r.effect == "allow" and not is_catch_all(r) for r in rules)
         return is_named and not any(
-            finding.effect.beside and finding.level > Level.FREE for finding in self.case.findings
+            finding.may_hide_a_gate or (finding.effect.beside and finding.level > Level.FREE)
+            for finding in self.case.findings
         )
 
     def climb(self) -> Ruling | Undecided:
@@ -72,7 +88,7 @@ class Ladder:
             return _gate(self._options.on_gate, Step.SECRET_GATE, gated)
         gated = self._at(Level.DESTRUCTIVE)
         gate = _gate(self._options.on_gate, Step.DESTRUCTIVE_GATE, gated) if gated else None
-        ask = self._rule_that("ask")
+        ask = self._rule_that("ask") or self._path_rule()
         if gate and (ask or not self._options.sandbox or self.case.request.action != "shell"):
             return gate
         if ask:
@@ -122,7 +138,23 @@ class Ladder:
                 return Ruling("ask", "rule", Step.RULES, reason, (part,) if part else ())
         return None
 
+    def _path_rule(self) -> Ruling | None:
+        for trespass in self._trespasses:
+            if trespass.is_certain:
+                return Ruling(
+                    "ask", "rule", Step.RULES, _explain(trespass), (trespass.finding.part,)
+                )
+        return None
+
+    def _is_named(self, finding: Finding) -> bool:
+        """Whether the person has allowed this very command, which outranks a rule for its paths."""
+        rule = self._rules.by_part.get(finding.part)
+        is_exact = rule and rule.effect == "allow" and not has_wildcard(rule.resource)
+        return bool(is_exact) and not finding.effect.beside
+
     def _allow_or_pass_on(self) -> Ruling | Undecided:
+        for trespass in self._trespasses:
+            return Undecided(_explain(trespass), (trespass.finding.part,))
         used = [(rule, part) for rule, part in self._rules.all() if rule.effect == "allow"]
         open_findings = [f for f in self.case.findings if not self._is_covered(f)]
         blocking = [finding for finding in open_findings if not self._is_local(finding)]
@@ -158,7 +190,7 @@ class Ladder:
         if any(rule.effect == "allow" for rule in lifting):
             return True
         for rule in self._rules.for_finding(finding):
-            if rule.effect != "allow":
+            if rule.effect != "allow" or not reaches(rule, finding):
                 continue
             if rule.action == OUTSIDE_ACTION:
                 if finding.effect.kind not in (Kind.TASK, Kind.GIT):
@@ -181,6 +213,12 @@ def _gate(effect: Effect, step: Step, findings: list[Finding]) -> Ruling:
     whys = list(dict.fromkeys(finding.why for finding in findings))
     reason = " ".join(map(_sentence, whys[:3])) + (" And more." if len(whys) > 3 else "")
     return Ruling(effect, "gate", step, reason, tuple(finding.part for finding in findings))
+
+
+def _explain(trespass: Trespass) -> str:
+    rule = f"{trespass.rule.action} {trespass.rule.resource}"
+    verb = "guards" if trespass.is_certain else "may guard"
+    return _sentence(f"{trespass.finding.why}, which the rule `{rule}` {verb}")
 
 
 def _sentence(why: str) -> str:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jevtui.locations import Locations
-from jevtui.secrets.names import is_secret_path
+from jevtui.secrets.names import is_code, is_secret_path
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_opaque, shown
 
 # No system call takes a longer one.
@@ -16,17 +16,27 @@ _HARMLESS_DEVICE = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|fd/
 _RUNS_LATER = re.compile(
     r"""(?:^|/)(?:\.git|\.husky|\.githooks|\.opencode)(?:/|$)
     | (?:^|/)(?:opencode\.jsonc?|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml|\.mcp\.json
-        |\.vscode/tasks\.json|\.claude/(?:settings[\w.]*\.json|hooks/.*))$""",
+        |\.vscode/tasks\.json|\.claude/(?:settings[\w.]*\.json|hooks/.*)
+        |(?:\.?venv/bin|node_modules/\.bin)/.+|bin/activate(?:\.\w+)?
+        |(?:site|dist)-packages/[^/]+\.pth|(?:site|user)customize\.py)$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_BUILD_OUTPUT = re.compile(
+# No one keeps work under these names.
+_CACHE = re.compile(
     r"""(?:^|/)(?:node_modules|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.next|\.nuxt|\.turbo|\.tox
-        |\.parcel-cache|\.nyc_output|htmlcov|[^/]+\.egg-info)(?:/|$)
-    | ^(?:(?:packages|apps|crates)/[^/]+/)?(?:dist|build|target|out|coverage|\.cache)(?:/|$)
+        |\.parcel-cache|\.nyc_output|htmlcov|[^/]+\.egg-info|\.svelte-kit|\.gradle|\.nox|\.angular
+        |\.docusaurus|\.vite|\.dart_tool|\.hypothesis)(?:/|$)
     | \.(?:py[co]|o|class|tsbuildinfo)$
-    | (?:^|/)(?:\.coverage|coverage\.(?:out|xml)|\.DS_Store)$""",
+    | (?:^|/)(?:\.coverage|coverage\.(?:out|xml)|\.DS_Store|\.eslintcache)$""",
     re.VERBOSE,
 )
+_OUTPUT_FOLDER = re.compile(
+    r"""^(?:(?:packages|apps|crates|services)/[^/]+/
+        |(?:(?:front|back)end|web|client|server|ui|site|website|docs?)/)?
+    (?:dist|_?build|target|out|coverage|\.cache)(?:/|$)""",
+    re.VERBOSE,
+)
+_IN_SOURCE_FOLDER = re.compile(r"(?:^|/)(?:src|lib|internal|pkg|cmd|app|components|tests?|docs?)/")
 
 
 class Zone(Enum):
@@ -48,15 +58,37 @@ class Place(NamedTuple):
 
     @property
     def runs_later(self) -> bool:
-        return bool(_RUNS_LATER.search(self.name))
+        return runs_later(self.name)
+
+    @property
+    def is_found(self) -> bool:
+        """Whether this stands for whatever a search finds."""
+        return "/**/" in self.path
+
+    @property
+    def is_cache(self) -> bool:
+        return bool(_CACHE.search(self.name))
 
     @property
     def is_build_output(self) -> bool:
-        return bool(_BUILD_OUTPUT.search(self.name))
+        return self.is_cache or bool(_OUTPUT_FOLDER.search(self.name))
+
+
+def runs_later(path: str) -> bool:
+    return bool(_RUNS_LATER.search(path))
 
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder if folder == "/" else folder + "/")
+
+
+def _is_package(path: str, name: str) -> bool:
+    """Whether a bare name such as `secrets` or `token` is a folder of code, and not data."""
+    if not os.path.basename(name).isalpha() or name.startswith(("~", "/", ".")):
+        return False
+    if not os.path.lexists(path):
+        return bool(_IN_SOURCE_FOLDER.search(name))
+    return os.path.isdir(path) and os.access(path, os.R_OK) and any(map(is_code, os.listdir(path)))
 
 
 class Machine:
@@ -101,7 +133,7 @@ class Places:
         real = self._resolve(spelled, follow_last)
         name = self._name(real)
         # The folders above the workspace say nothing about a file in it.
-        is_secret = is_secret_path(name if name[0] != "~" else real)
+        is_secret = is_secret_path(name if name[0] != "~" else real) and not _is_package(real, name)
         if not is_secret and os.path.basename(spelled) != os.path.basename(real):
             is_secret = is_secret_path(self._name(os.path.normpath(spelled)))
         if FOUND in path:

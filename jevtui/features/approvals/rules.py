@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import Generic, TypeVar
 
 from jevtui.features.approvals.case import Case
-from jevtui.features.approvals.findings import Finding
-from jevtui.features.approvals.places import Places, Zone
+from jevtui.features.approvals.findings import Finding, Level
+from jevtui.features.approvals.places import Places, Zone, runs_later
 from jevtui.protocol.messages import HostRule
 from jevtui.secrets.names import has_wildcard
 from jevtui.settings.models import Rule
-from jevtui.shell.effects import Part
+from jevtui.shell.effects import CHANGES, Kind, Part
+from jevtui.shell.table import is_routine
 
 AnyRule = TypeVar("AnyRule", Rule, HostRule)
 OUTSIDE_ACTION = "external_directory"
@@ -83,7 +84,7 @@ class Matching(Generic[AnyRule]):
         if request.action != "shell":
             # The host's rules for a search are about its pattern.
             pattern = [request.detail] * (request.action in ("grep", "glob"))
-            return _path_spellings(part.text, self._case.places), pattern
+            return path_spellings(part.text, self._case.places), pattern
         exact: list[str] = [part.text, part.prefix + part.text]
         if not part.argv:
             return exact, []
@@ -107,7 +108,7 @@ def _last(rules: list[AnyRule], exact: list[str], loose: list[str]) -> AnyRule |
     return None
 
 
-def _path_spellings(resource: str, places: Places) -> list[str]:
+def path_spellings(resource: str, places: Places) -> list[str]:
     if "://" in resource:
         return [resource]
     absolute = os.path.join(places.workspace, resource)
@@ -123,8 +124,11 @@ def spells_out(rule: Rule, finding: Finding, places: Places, *, exactly: bool = 
         named |= {token.rstrip("*") for token in named}
         needed = [piece for word in finding.effect.words for piece in word.lower().split("=")]
         return bool(needed) and named.issuperset(needed)
+    if finding.effect.kind in CHANGES and not _may_name_change(rule, finding, exactly=exactly):
+        return False
+    plants = finding.place.runs_later and finding.effect.kind in (Kind.EDIT, Kind.WRITE)
     for token in {*tokens, rule.resource}:
-        if exactly and has_wildcard(token):
+        if (exactly and has_wildcard(token)) or (plants and not runs_later(token)):
             continue
         if token.startswith(("~/", "$HOME/")):
             token = f"{places.machine.home}/{token.partition('/')[2]}"
@@ -140,3 +144,25 @@ def spells_out(rule: Rule, finding: Finding, places: Places, *, exactly: bool = 
         if finding.place.zone is not Zone.UNKNOWN and matches(pattern, finding.place.path):
             return True
     return False
+
+
+def _may_name_change(rule: Rule, finding: Finding, *, exactly: bool) -> bool:
+    """A rule that names a path for one use does not name it for a graver one."""
+    if rule.action == OUTSIDE_ACTION:
+        is_sweep = bool(finding.place and finding.place.is_found)
+        return finding.effect.kind in (Kind.EDIT, Kind.WRITE) and not is_sweep
+    return not finding.effect.beside and not (exactly and has_wildcard(rule.resource))
+
+
+def reaches(rule: Rule | HostRule, finding: Finding) -> bool:
+    """Whether an allow rule's wildcard stretches to a finding in the part that it matches."""
+    if finding.level <= Level.NEEDS_TRUST or not has_wildcard(rule.resource):
+        return True
+    if finding.may_hide_a_gate:
+        return False
+    *name, last = rule.resource.split(" ")
+    if isinstance(rule, Rule) and last == "*" and is_routine(tuple(name)):
+        # `pytest *`, as "always" writes it, trusts that tool with its usual work in the project.
+        # A test or build runs the project's code anyway, so one more option adds little.
+        return finding.effect.kind is Kind.UNLISTED and name[0] not in ("git", "gh")
+    return True

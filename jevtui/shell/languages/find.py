@@ -32,6 +32,7 @@ def interpret_find(call: Call, words: list[str]) -> Outcome:
         call.touches(Kind.LIST, root)
     # Only in a plain chain of tests does `-name` bound what the actions get.
     is_chain = not {"-o", "-or", ",", "("} & set(expression)
+    is_inverted = any(word in _NEGATIONS for word in expression)
     patterns = ["*"]
     prints_names = True
     position = 0
@@ -51,8 +52,10 @@ def interpret_find(call: Call, words: list[str]) -> Outcome:
             call.touches(Kind.WRITE, "".join(expression[position : position + 1]))
             position += _WRITES[word]
         elif word == "-delete":
+            # To delete what is empty loses no contents.
+            is_empty = is_chain and "-empty" in expression[:position] and not is_inverted
             for name in _names(roots, patterns):
-                call.touches(Kind.DELETE, name, recursive=True)
+                call.touches(Kind.EDIT if is_empty else Kind.DELETE, name, recursive=not is_empty)
         elif word in _RUNS:
             end = _command_end(expression, position)
             # With `+` several names follow, and the second may be an output file.

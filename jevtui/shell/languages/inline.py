@@ -21,6 +21,12 @@ _READS = re.compile(rf"\b(?:open|read|readFile(?:Sync)?|Path|file_get_contents) 
 _RUNS = re.compile(rf"\b(?:system|popen|exec|execSync|run|call|check_\w+|Popen) *\(? *{_STRING}")
 _RUNS_LIST = re.compile(r"\b(?:run|call|check_\w+|Popen) *\( *\[([^\]\n]{1,1000})\]")
 _VARIABLE = re.compile(r"""(?:environ(?:\.get)?|getenv|process\.env|ENV)[\[({.] *["']?(\w+)""")
+# The environment as a whole: not indexed, and not handed on to a child process.
+_ENVIRONMENT = re.compile(
+    r"""(?<!env=)(?<!\.\.\.)(?<!\*\*)(?<!\ in\ )(?:\bos\.environ|\bprocess\.env|(?<![\w$.'"])ENV)\b
+    (?!\s*[\[{]|\??\.(?!items|values|to_h|each|inspect)\w) | %ENV\b | \bgetenv\(\)""",
+    re.VERBOSE,
+)
 _RUNS_FETCHED = re.compile(r"\b(?:exec|eval) *\([^\n]{0,120}(?:urlopen|requests\.get|fetch\()")
 _DESTROYS_DATA = re.compile(
     r"\b(drop)\s+(?:table|database|schema|index|view|user|role|column|keyspace|owned)\b"
@@ -44,6 +50,8 @@ def inspect_code(call: Call, code: str) -> None:
     for items in _RUNS_LIST.findall(code):
         if argv := _strings(re.compile(_STRING), items):
             call.command(argv)
+    if _ENVIRONMENT.search(code):
+        call.does(Kind.SECRET, "reads the environment, secret variables too", "environ")
     for name in filter(is_secret_variable, _VARIABLE.findall(code)):
         call.reads_variable(name, beside=False)
 

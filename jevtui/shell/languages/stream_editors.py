@@ -120,6 +120,8 @@ def inspect_awk(call: Call, program: str) -> None:
             call.subshell(command)
     for operator, file in re.findall(rf"(>>?|<) *{_AWK_STRING}", program):
         call.touches(Kind.READ if operator == "<" else Kind.WRITE, file)
+    if re.search(r"\bin +ENVIRON\b", code):
+        call.does(Kind.SECRET, "reads the environment, secret variables too", "ENVIRON")
     for name in re.findall(rf"ENVIRON *\[ *{_AWK_STRING}", program):
         call.reads_variable(name, beside=False)
 

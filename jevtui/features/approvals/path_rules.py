@@ -1,0 +1,67 @@
+"""Rules that keep the read and edit tools off a path, as they bear on commands and searches."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from jevtui.features.approvals.case import Case
+from jevtui.features.approvals.findings import Finding
+from jevtui.features.approvals.places import Place, Places, is_within
+from jevtui.features.approvals.rules import is_catch_all, matches, path_spellings
+from jevtui.protocol.messages import HostRule
+from jevtui.secrets.names import is_secret_path
+from jevtui.settings.models import Rule
+from jevtui.shell.effects import CHANGES, Kind
+
+_ACTIONS = dict.fromkeys(CHANGES, "edit") | dict.fromkeys((Kind.READ, Kind.SEARCH), "read")
+
+
+class Trespass(NamedTuple):
+    finding: Finding
+    rule: Rule | HostRule
+    # False if the rule is a catch-all, or the finding only a folder that may hold such a path.
+    is_certain: bool
+
+
+def trespasses(rules: Sequence[Rule | HostRule], case: Case) -> Iterator[Trespass]:
+    if case.request.action not in ("shell", "grep") or not any(map(_keeps_off, rules)):
+        return
+    for finding in case.findings:
+        action, place = _ACTIONS.get(finding.effect.kind), finding.place
+        if not (action and place):
+            continue
+        spellings = path_spellings(place.name if place.name[0] != "~" else place.path, case.places)
+        for rule in reversed([rule for rule in rules if matches(rule.action, action)]):
+            if any(matches(rule.resource, spelling) for spelling in spellings):
+                if _keeps_off(rule):
+                    yield Trespass(finding, rule, not is_catch_all(rule))
+                break
+            if _keeps_off(rule) and _goes_in(finding) and _may_hold(place, rule, case.places):
+                yield Trespass(finding, rule, is_certain=False)
+
+
+def _keeps_off(rule: Rule | HostRule) -> bool:
+    if is_catch_all(rule):
+        # One for every action has met the command itself, and one that asks hands over to jevtui.
+        return rule.effect == "deny" and rule.action != "*"
+    return rule.effect in ("ask", "deny")
+
+
+def _goes_in(finding: Finding) -> bool:
+    """Staging a folder neither shows nor changes what is in it."""
+    stages = any(effect.kind is Kind.GIT for effect in finding.part.effects)
+    return finding.effect.kind in CHANGES or not stages
+
+
+def _may_hold(place: Place, rule: Rule | HostRule, places: Places) -> bool:
+    # What a search finds in a secret file is redacted.
+    if is_secret_path(rule.resource.replace("*", "")):
+        return False
+    folder = place.path.partition("/**/")[0]
+    fixed = re.split(r"[*?]", re.sub(r"^~(?=/)", lambda _: places.machine.home, rule.resource))[0]
+    start = os.path.normpath(os.path.join(places.workspace, fixed))
+    if is_within(start, folder):
+        return True
+    is_folder = place.is_found or os.path.isdir(folder)
+    return is_folder and fixed != rule.resource and folder.startswith(start)

@@ -1,0 +1,35 @@
+"""What the name of a task, script or subcommand says, where nothing else is known."""
+
+import re
+
+_CONVENTIONAL = re.compile(
+    r"(?::?[\w-]+:(?=test$|build$|check$))*(?:tests?|build|lint|fmt|format|check|type-?check|types"
+    r"|compile|vet|cover(?:age)?|all|unit|assemble|verify|package)(?:[:_.-][\w:.-]*)?|clean"
+)
+_REACHES_OUT = re.compile(
+    r"deploy|publish|release|push|upload|prod|install|docker|migrat"
+    r"|(?<![a-z])(?:stag(?:e|ing)|live|remote|cloud|uat|qa|smoke|ship|sync|seed|reset|drop)(?![a-z])"
+)
+_SHIPS = frozenset({"deploy", "redeploy", "undeploy", "publish", "destroy"})
+_DESTROYS = frozenset({"drop", "reset", "wipe", "nuke", "purge", "truncate"})
+_ONLY_LOOKS = frozenset({"test", "tests", "spec", "lint", "check", "dry", "validate", "notes"})
+
+
+def is_conventional(name: str) -> bool:
+    return bool(_CONVENTIONAL.fullmatch(name))
+
+
+def is_local_work(name: str) -> bool:
+    return is_conventional(name) and not _REACHES_OUT.search(name)
+
+
+def danger_in(name: str) -> str | None:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+    if not words or _ONLY_LOOKS.intersection(words):
+        return None
+    # `build:release` only builds.
+    if words[0] == "release" or _SHIPS.intersection(words):
+        return "publishes, deploys or destroys, to go by its name"
+    if _DESTROYS.intersection(words) and {"db", "database"}.intersection(words):
+        return "destroys data in a database, to go by its name"
+    return None
