@@ -1,4 +1,4 @@
-"""Whatever goes wrong round a real engine: nothing is approved, hangs or loses the person's word."""
+"""Faults round a real engine. None yields an approval, a hang or a lost answer."""
 
 import asyncio
 import fcntl
@@ -74,7 +74,8 @@ async def test_an_engine_killed_at_random_points(user):
         async with Agent(user) as agent, Agent(user) as person:
             jobs = [work(agent, "a"), work(agent, "b"), work(agent, "c"), answer(person)]
             ends = asyncio.gather(*jobs, return_exceptions=True)
-            await until(lambda before=len(confirmed): len(confirmed) > before)
+            before = len(confirmed)
+            await until(lambda before=before: len(confirmed) > before)
             await asyncio.sleep(chance.uniform(0, 0.1))
             await kill_engine(user)
             assert {type(end) for end in await asyncio.wait_for(ends, 10)} == {EngineNotRunning}

@@ -5,7 +5,8 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, groupby
 from pathlib import Path
@@ -24,6 +25,7 @@ RETRY_SECONDS = 2.0
 # While the ledger cannot be written. What the person was asked or did is queued even past this.
 MAX_QUEUED_WRITES = 20_000
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_COUNT_HITS = "UPDATE cache SET hits = hits + ?2 WHERE key = ?1"
 _ROWS_AT_ONCE = 32
 # SQLite's thread must win the interpreter back from the busy loop after every statement.
 _SAVE_VERDICTS = schema.SAVE_VERDICT + (
@@ -93,7 +95,7 @@ class Ledger:
 
     def count_hit(self, key: str) -> None:
         if not self._is_full:
-            self._enqueue("UPDATE cache SET hits = hits + 1 WHERE key = ?", (key,))
+            self._enqueue(_COUNT_HITS, (key,))
 
     async def stored_reply(self, key: str) -> str | None:
         if self._database is None or self.problem:
@@ -149,14 +151,15 @@ class Ledger:
             await self._disconnect()
         database = self._database or await self._connect()
         try:
-            for statement, writes in groupby(batch, key=lambda write: write[0]):
-                await _execute_all(database, statement, [values for _, values in writes])
+            for statement, rows in _runs(batch):
+                await _execute_all(database, statement, rows)
         except (OverflowError, UnicodeError):
             await database.rollback()
             # One value that SQLite cannot hold must not cost the writes around it.
-            for statement, values in batch:
-                with suppress(OverflowError):
-                    await database.execute(statement, list(map(_storable, values)))
+            for statement, rows in _runs(batch):
+                for values in rows:
+                    with suppress(OverflowError):
+                        await database.execute(statement, list(map(_storable, values)))
         await database.commit()
 
     def _is_in_place(self) -> bool:
@@ -202,6 +205,17 @@ class Ledger:
         database, self._database = self._database, None
         if database:
             await database.close()
+
+
+def _runs(batch: list[Write]) -> Iterator[tuple[str, list[Sequence[object]]]]:
+    """Each table's writes in order, in few runs: a run waits for a turn of the busy loop."""
+    hits = Counter(values[0] for statement, values in batch if statement == _COUNT_HITS)
+    others = [write for write in batch if write[0] != _COUNT_HITS]
+    others.sort(key=lambda write: " cache " in write[0])
+    for statement, writes in groupby(others, key=lambda write: write[0]):
+        yield statement, [values for _, values in writes]
+    if hits:
+        yield _COUNT_HITS, list(hits.items())
 
 
 async def _execute_all(
