@@ -16,7 +16,7 @@ from pydantic_core import from_json
 from jevtui.engine.wire import Wire
 from jevtui.errors import JevtuiError
 from jevtui.protocol import MAX_MESSAGE_BYTES, rpc
-from jevtui.protocol.methods import Method
+from jevtui.protocol.methods import Method, mistakes_in
 from jevtui.protocol.rpc import ErrorCode
 from jevtui.secrets.values import scrub
 
@@ -35,7 +35,6 @@ _BUSY = (
 _LEADING_ID = re.compile(
     rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(\d{1,18}|"[\w-]+")'
 )
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
 class Connection(Wire):
@@ -154,20 +153,24 @@ class Connection(Wire):
         try:
             arguments = method.params.model_validate(params)
         except ValidationError as error:
-            first = error.errors(include_url=False, include_input=False)[0]
-            problem = f"{'.'.join(map(str, first['loc'])) or 'params'}: {first['msg']}."
-            return rpc.error(request_id, ErrorCode.INVALID_PARAMS, problem)
+            return rpc.error(request_id, ErrorCode.INVALID_PARAMS, mistakes_in(error, "params"))
         return rpc.result(request_id, await method.handler(self, arguments))
 
 
 def _has_too_many_values(line: bytes) -> bool:
-    def at_most(text: bytes) -> int:
+    def at_most(text: bytes | bytearray) -> int:
         return sum(map(text.count, b",[{"))
 
     if len(line) <= MAX_MESSAGE_VALUES or at_most(line) <= MAX_MESSAGE_VALUES:
         return False
-    # Each value may have a key. Any string past those is over the limit already.
-    return at_most(_STRING.sub(b"", line, count=2 * MAX_MESSAGE_VALUES)) > MAX_MESSAGE_VALUES
+    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # A string with its key has four quotes.
+    if unescaped.count(b'"') > 4 * MAX_MESSAGE_VALUES:
+        return True
+    outside_strings = bytearray()
+    for piece in unescaped.split(b'"')[::2]:
+        outside_strings += piece
+    return at_most(outside_strings) > MAX_MESSAGE_VALUES
 
 
 def _peer_pid(peer: socket.socket) -> int:

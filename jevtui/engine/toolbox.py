@@ -8,10 +8,8 @@ from jevtui.errors import JevtuiError
 from jevtui.features.feature import Command, Feature, Services, Tool
 from jevtui.protocol.guards import Invocation, Offer, Offers
 from jevtui.protocol.messages import Origin
-from jevtui.protocol.methods import Caller, Method
+from jevtui.protocol.methods import Caller, Method, mistakes_in
 from jevtui.text import visible
-
-MISTAKES_NAMED = 5
 
 
 class Toolbox:
@@ -50,11 +48,8 @@ class Toolbox:
         try:
             arguments = tool.arguments.model_validate(call.arguments)
         except ValidationError as error:
-            mistakes = "; ".join(
-                f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}"
-                for each in error.errors()[:MISTAKES_NAMED]
-            )
-            raise JevtuiError(f"Mend the arguments and call it again. {mistakes}.") from error
+            mistakes = mistakes_in(error, "arguments")
+            raise JevtuiError(f"Mend the arguments and call it again. {mistakes}") from error
         return await tool.run(caller, call, arguments)
 
     async def _run_command(self, caller: Caller, call: Invocation) -> str:
