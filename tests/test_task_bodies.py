@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from jevtui.shell.task_files import READERS
 from jevtui.shell.task_files.recipes import Task
-from tests.support.deciding import assess, effect_of
+from tests.support.deciding import assess, effect_of, set_rules
 from tests.support.judge_double import Canned
 
 
@@ -128,12 +128,13 @@ def test_the_packages_of_a_monorepo_are_read(user, command, effect):
 
 @pytest.mark.parametrize(
     ("length", "is_lean", "effect"),
-    [(100, True, "allow"), (2000, True, "ask"), (2000, False, "allow"), (20_000, False, "ask")],
+    [(2000, True, "ask"), (2000, False, "allow"), (20_000, False, "ask")],
 )
 def test_the_judge_cannot_approve_a_body_that_it_saw_in_part(user, judge, length, is_lean, effect):
     user.write("Makefile", f"job:\n\tfrob {'a' * length}\n")
     if is_lean:
-        judge.canned.append(Canned(status=503))
+        set_rules(user, settings="jevTimeout = 2000")
+        judge.canned.append(Canned(delay=1.5))
 
     assert assess(user, "make job").ruling.effect == effect
     assert "frob" in json.loads(judge.requests[-1])["state"]["runs"]

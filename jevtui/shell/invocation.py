@@ -2,11 +2,13 @@
 
 import posixpath
 import re
+from itertools import pairwise, takewhile
 
 from jevtui.shell.builtins import BUILTINS
 from jevtui.shell.call import Call, quoted
 from jevtui.shell.effects import Kind
 from jevtui.shell.languages.find import interpret_find
+from jevtui.shell.naming import danger_in_subcommand
 from jevtui.shell.options import Arguments, assign_roles, choose_behaviour, sort_arguments
 from jevtui.shell.output import output_of
 from jevtui.shell.roles import GIVES_CODE, Use, apply_role
@@ -18,10 +20,12 @@ _SYSTEM_FOLDERS = frozenset(
     {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
 )
 _PROJECT_TOOL = re.compile(
-    r"(?:^|/)(?:\.?venv/bin/|node_modules/\.bin/|vendor/bin/|gradlew$|mvnw$|runtests\.py$|manage\.py$)"
+    r"(?:^|/)(?:\.?venv/bin/|node_modules/\.bin/|vendor/bin/|gradlew$|mvnw$|runtests\.py$|manage\.py$"
+    r"|artisan$|bin/(?:rails|rake|rspec)$)"
 )
 _VERSION_SUFFIX = re.compile(r"[-\d.]+$|(?<=^mkfs)\..*|@[\w.^~-]+$")
-_SUBCOMMAND = re.compile(r"\w[\w:-]*")
+_SUBCOMMAND = re.compile(r"(?:--)?\w[\w:-]*|ecto\.\w+")
+_OUTPUT_OPTIONS = frozenset({"-o", "-out", "--out", "--output", "--outfile", "--output-file"})
 _DONE_HERE = frozenset({Kind.LIST, Kind.SEARCH, Kind.TASK, Kind.GIT})
 _TOOLCHAIN = re.compile(r"\+[\w.-]+")
 
@@ -55,13 +59,26 @@ def invoke(call: Call, argv: list[str]) -> Outcome:
 
 def _unlisted(call: Call, why: str) -> Outcome:
     call.unknown(why)
-    # A first argument that is a plain word may be a subcommand.
-    for word in [*call.part.name, *call.part.arguments[:1]]:
-        if _SUBCOMMAND.fullmatch(word):
-            call.suspects(word)
-    for word in call.part.arguments:
+    words = call.part.arguments
+    call.suspects(call.part.name[0])
+    _suspect_subcommands(call, words)
+    for before, word in pairwise(["", *words]):
+        option, _, attached = word.partition("=")
+        if option in _OUTPUT_OPTIONS and attached:
+            call.touches(Kind.EDIT, attached)
+        elif before in _OUTPUT_OPTIONS:
+            call.touches(Kind.EDIT, word)
         call.mentions(word)
+    # After `--`, a program that jevtui knows is likely one that this one runs.
+    if "--" in words[:-1] and find_program((words[start := words.index("--") + 1],)):
+        call.command(words[start:])
     return call.unchanged()
+
+
+def _suspect_subcommands(call: Call, words: list[str]) -> None:
+    for word in takewhile(_SUBCOMMAND.fullmatch, words[:3]):
+        if why := danger_in_subcommand(word):
+            call.does(Kind.DANGER, why, word)
 
 
 def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[str]) -> Outcome:
@@ -99,8 +116,8 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
         else:
             call.does(kind, why, *call.part.name)
     for role, dealt_words in dealt:
-        if role == "unexpected" and program.subcommands:
-            call.suspects(dealt_words[0])
+        if role == "subcommand" or (role == "unexpected" and program.subcommands):
+            _suspect_subcommands(call, dealt_words)
         apply_role(use, role, dealt_words)
     given = {role for _, role, _ in arguments.options}
     given |= {role for role, dealt_words in dealt if dealt_words[0] not in ("-", "/dev/stdin")}
@@ -118,7 +135,7 @@ def _explains_itself(call: Call, name: tuple[str, ...], program: Program, flag: 
         return not (program.tasks or (does and does[0] is Kind.TASK))
     # A project can have yarn hand over to a script of its own.
     is_diverted = call.part.name == ("yarn",) and any(map(call.exists, (".yarnrc", ".yarnrc.yml")))
-    return flag in ("--version", program.version) and not is_diverted
+    return bool(program.version) and flag in ("--version", program.version) and not is_diverted
 
 
 def _apply_options(use: Use, arguments: Arguments, roles: tuple[str, ...]) -> None:

@@ -4,14 +4,17 @@ import re
 
 _CONVENTIONAL = re.compile(
     r"(?::?[\w-]+:(?=test$|build$|check$))*(?:tests?|build|lint|fmt|format|check|type-?check|types"
-    r"|compile|vet|cover(?:age)?|all|unit|assemble|verify|package)(?:[:_.-][\w:.-]*)?|clean"
+    r"|compile|vet|cover(?:age)?|all|unit|assemble|verify|package|prettier|eslint|tsc|mypy|clippy"
+    r"|spotless|ktlint)(?:[:_.A-Z-][\w:.-]*)?|clean|docs|(?:integration|e2e)[_-]tests?"
 )
 _REACHES_OUT = re.compile(
     r"deploy|publish|release|push|upload|prod|install|docker|migrat"
     r"|(?<![a-z])(?:stag(?:e|ing)|live|remote|cloud|uat|qa|smoke|ship|sync|seed|reset|drop)(?![a-z])"
 )
 _SHIPS = frozenset({"deploy", "redeploy", "undeploy", "publish", "destroy"})
-_DESTROYS = frozenset({"drop", "reset", "wipe", "nuke", "purge", "truncate"})
+_DESTROYS = frozenset({"drop", "reset", "wipe", "nuke", "purge", "truncate", "fresh", "rollback"})
+_DATABASES = frozenset({"db", "database", "schema", "ecto", "migrate"})
+_GRAVE_SUBCOMMANDS = frozenset({"delete", "purge", "drop", "wipe", "erase", "terminate", "upload"})
 _ONLY_LOOKS = frozenset({"test", "tests", "spec", "lint", "check", "dry", "validate", "notes"})
 
 
@@ -20,16 +23,25 @@ def is_conventional(name: str) -> bool:
 
 
 def is_local_work(name: str) -> bool:
-    return is_conventional(name) and not _REACHES_OUT.search(name)
+    return is_conventional(name) and not _REACHES_OUT.search(" ".join(_words(name)))
 
 
 def danger_in(name: str) -> str | None:
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+    words = _words(name)
     if not words or _ONLY_LOOKS.intersection(words):
         return None
     # `build:release` only builds.
     if words[0] == "release" or _SHIPS.intersection(words):
         return "publishes, deploys or destroys, to go by its name"
-    if _DESTROYS.intersection(words) and {"db", "database"}.intersection(words):
+    if _DESTROYS.intersection(words) and _DATABASES.intersection(words):
         return "destroys data in a database, to go by its name"
     return None
+
+
+def danger_in_subcommand(word: str) -> str | None:
+    is_grave = word.removeprefix("--").partition("-")[0] in _GRAVE_SUBCOMMANDS
+    return "deletes or uploads something, to go by its name" if is_grave else danger_in(word)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]

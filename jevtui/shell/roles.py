@@ -22,6 +22,7 @@ GIVES_CODE = frozenset({"script", "code", "module", "program"})
 _PYTHON_TOOLS = re.compile(
     r"pytest|unittest|mypy|ruff|black|isort|flake8|pylint|pyright|coverage|compileall|py_compile"
     r"|pip|json\.tool|twine|tox|nox|django|jevtui|pre_commit|mkdocs"
+    r"|doctest|sphinx"
 )
 
 
@@ -141,11 +142,13 @@ def _module(use: Use, words: list[str]) -> None:
 def _program(use: Use, words: list[str]) -> None:
     """A script's file and its arguments."""
     script = words[0]
-    if posixpath.basename(script) in ("manage.py", "runtests.py"):
+    if posixpath.basename(script) in ("manage.py", "runtests.py", "artisan"):
         _command(use, [script if "/" in script else f"./{script}", *words[1:]])
         return
     if script not in ("-", "/dev/stdin"):
         use.call.runs_file(script)
+    if script == "setup.py" and "upload" in words:
+        use.call.does(Kind.DANGER, "publishes a package", script, "upload")
     apply_role(use, "argument", words[1:])
 
 
@@ -231,6 +234,7 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     "text": lambda call, word: None,
     "pair": lambda call, word: None,
     "argument": Call.mentions,
+    "subcommand": Call.mentions,
     "foreign": lambda call, word: call.unknown(f"uses {quoted(word)}, from outside the project"),
     "statements": _statements,
     **{kind.value: partial(_file, kind) for kind in (Kind.LIST, Kind.READ, Kind.SEARCH)},

@@ -58,7 +58,7 @@ class Program:
     behaviour: Behaviour
     conditions: tuple[Condition, ...]
     tasks: str
-    # Its other spelling of `--version`.
+    # Its other spelling of `--version`; empty if even that runs the project's code.
     version: str
     subcommands: frozenset[str] = field(default_factory=frozenset)
 

@@ -153,7 +153,7 @@ class Ladder:
         return bool(is_exact) and not finding.effect.beside
 
     def _allow_or_pass_on(self) -> Ruling | Undecided:
-        for trespass in self._trespasses:
+        if trespass := next(iter(self._trespasses), None):
             return Undecided(_explain(trespass), (trespass.finding.part,))
         used = [(rule, part) for rule, part in self._rules.all() if rule.effect == "allow"]
         open_findings = [f for f in self.case.findings if not self._is_covered(f)]

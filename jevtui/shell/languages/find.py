@@ -19,6 +19,7 @@ _WITH_VALUE = re.compile(
 _WRITES = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2}
 _RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _NEGATIONS = ("!", "-not")
+_BRANCHES = frozenset({*_NEGATIONS, "-o", "-or", ","})
 
 
 def interpret_find(call: Call, words: list[str]) -> Outcome:
@@ -30,22 +31,19 @@ def interpret_find(call: Call, words: list[str]) -> Outcome:
     roots, expression = words[:count] or ["."], words[count:]
     for root in roots:
         call.touches(Kind.LIST, root)
-    # Only in a plain chain of tests does `-name` bound what the actions get.
-    is_chain = not {"-o", "-or", ",", "("} & set(expression)
-    is_inverted = any(word in _NEGATIONS for word in expression)
-    patterns = ["*"]
+    bounds = _Bounds()
+    printed: list[str] = []
     prints_names = True
     position = 0
     while position < len(expression):
         word = expression[position]
+        is_negated = position > 0 and expression[position - 1] in _NEGATIONS
         position += 1
         if _WITH_VALUE.fullmatch(word):
             value = "".join(expression[position : position + 1])
-            is_negated = position > 1 and expression[position - 2] in _NEGATIONS
-            is_pruned = "-prune" in expression[position + 1 : position + 2]
-            if word in ("-name", "-iname", "-path", "-ipath") and not is_negated and not is_pruned:
-                bounds = is_chain and word.endswith("name") and not is_opaque(value)
-                patterns = [value] if bounds else [*patterns, value.rpartition("/")[2]]
+            is_skipped = is_negated or expression[position + 1 : position + 3] == ["-prune", "-o"]
+            if word in ("-name", "-iname", "-path", "-ipath") and not is_skipped:
+                bounds.test(value, is_bound=word.endswith("name") and not is_opaque(value))
             prints_names &= word != "-printf"
             position += 1
         elif word in _WRITES:
@@ -53,23 +51,55 @@ def interpret_find(call: Call, words: list[str]) -> Outcome:
             position += _WRITES[word]
         elif word == "-delete":
             # To delete what is empty loses no contents.
-            is_empty = is_chain and "-empty" in expression[:position] and not is_inverted
-            for name in _names(roots, patterns):
+            is_empty = "-empty" in expression[:position] and not _BRANCHES & set(expression)
+            for name in _names(roots, bounds.patterns):
                 call.touches(Kind.EDIT if is_empty else Kind.DELETE, name, recursive=not is_empty)
         elif word in _RUNS:
             end = _command_end(expression, position)
             # With `+` several names follow, and the second may be an output file.
             argv = expression[position:end] + ["{}"] * (expression[end : end + 1] == ["+"])
-            _run(call, word, argv, _names(roots, patterns))
+            _run(call, word, argv, _names(roots, bounds.patterns))
             position, prints_names = end + 1, False
         elif _BARE.fullmatch(word):
             prints_names &= word != "-ls"
-            # What was printed before a test is not bounded by it.
-            is_chain &= not word.startswith("-print")
+            printed += bounds.patterns * word.startswith("-print")
+            bounds.follow(word, is_negated=is_negated)
         else:
             call.unknown(f"{quoted(word)} is an option of find that jevtui does not know")
+        call.shell.budget.spend(words=len(bounds.patterns) - 1)
+    patterns = dict.fromkeys(printed or bounds.of_any_branch())
     output = "".join(found_names(call, roots, pattern) for pattern in patterns)
     return call.unchanged(output if prints_names else UNKNOWN)
+
+
+class _Bounds:
+    """The name patterns that a file may have matched, to have come this far in an expression."""
+
+    def __init__(self) -> None:
+        self.patterns = ["*"]
+        # For each open group: the patterns at its start, those of its branches, and its negation.
+        self._groups: list[tuple[list[str], list[str], bool]] = [(self.patterns, [], False)]
+
+    def test(self, pattern: str, *, is_bound: bool) -> None:
+        if is_bound and "*" in self.patterns:
+            self.patterns = [pattern]
+        else:
+            # It narrows nothing that we can follow, but it may aim at a secret.
+            self.patterns = [*self.patterns, pattern.rpartition("/")[2]]
+
+    def follow(self, operator: str, *, is_negated: bool) -> None:
+        start, branches, was_negated = self._groups[-1]
+        if operator == "(":
+            self._groups.append((self.patterns, [], is_negated))
+        elif operator in ("-o", "-or", ","):
+            branches += self.patterns
+            self.patterns = start
+        elif operator == ")" and len(self._groups) > 1:
+            self.patterns = start if was_negated else self.of_any_branch()
+            self._groups.pop()
+
+    def of_any_branch(self) -> list[str]:
+        return list(dict.fromkeys(self._groups[-1][1] + self.patterns))
 
 
 def _names(roots: list[str], patterns: list[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """A Makefile's recipes, with its variables filled in as far as they can be."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 
+from jevtui.shell.limits import Budget
 from jevtui.shell.table import find_program
 from jevtui.shell.task_files.recipes import (
     DEFAULT_TASK,
@@ -44,6 +46,7 @@ class _Makefile:
         self._assigned: set[str] = set()
         self._recipes: dict[str, Recipe] = {}
         self._is_whole = True
+        self._budget = Budget()
 
     def read(self, lines: Iterator[str]) -> None:
         current: list[Recipe] = []
@@ -62,11 +65,16 @@ class _Makefile:
             elif re.match(r"(?:else +)?ifn?(?:eq|def)\b", line):
                 conditions += line.startswith("if")
                 self._is_whole = False
-            elif rule := _RULE.fullmatch(_fill(line, self._values)):
+            elif rule := _RULE.fullmatch(self._filled(line, self._values)):
                 current = self._add_rule(rule, line.partition(";")[2])
             else:
                 conditions -= line == "endif"
                 self._is_whole = False
+
+    def _filled(self, text: str, values: Mapping[str, str]) -> str:
+        filled = _fill(text, values)
+        self._budget.spend(len(filled))
+        return filled
 
     def _assign(self, setting: re.Match[str], *, is_conditional: bool) -> None:
         name, operator, value = setting["name"], setting["operator"], setting["value"]
@@ -78,8 +86,8 @@ class _Makefile:
         elif operator == "!" or (name in self._assigned and (is_conditional or setting["targets"])):
             value = UNRESOLVED
         elif ":" in operator:
-            value = _fill(value, self._values)
-        self._values[name] = value
+            value = self._filled(value, self._values)
+        self._values[name] = value if len(value) <= MAX_VALUE_LENGTH else UNRESOLVED
         self._assigned.add(name)
 
     def _add_rule(self, rule: re.Match[str], command: str) -> list[Recipe]:
@@ -98,10 +106,11 @@ class _Makefile:
         self._apply_patterns(name)
         if name not in recipes:
             return None
-        scripts = [_fill(script, self._values) for script in at_start]
+        scripts = [self._filled(script, self._values) for script in at_start]
         for target in with_needs(name, recipes):
             needs, lines = recipes[target]
-            values = self._values | {"@": target, "<": "".join(needs[:1]), "^": " ".join(needs)}
+            own = {"@": target, "<": "".join(needs[:1]), "^": " ".join(needs)}
+            values = ChainMap(own, self._values)
             commands = [command for line in lines for command in self._commands(line, values)]
             scripts += ["\n".join(commands)] if ".ONESHELL" in recipes else commands
         return Body([script.replace(_DOLLAR, "$") for script in scripts], self._is_whole)
@@ -126,7 +135,7 @@ class _Makefile:
             self._is_whole = False
             return []
         line = re.sub(r"(^|[;&|] *)(\$[({](\w+)[)}])(?= )", lambda m: _program(m, values), line)
-        return [command.lstrip("\t @+-") for command in _fill(line, values).split("\n")]
+        return [command.lstrip("\t @+-") for command in self._filled(line, values).split("\n")]
 
 
 def _program(match: re.Match[str], values: Mapping[str, str]) -> str:
