@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 from jevtui.demo.samples import Sample
 from jevtui.ledger.scores import QUESTIONS
@@ -18,7 +19,9 @@ _SPREAD = 0.04
 @contextmanager
 def made_up_judge(samples: Iterable[Sample]) -> Iterator[str]:
     """Yields its URL."""
-    scores = {step.resource: step.scores for sample in samples for step in sample.steps}
+    steps = [step for sample in samples for step in sample.steps]
+    scores = {step.resource: step.scores for step in steps}
+    injections = {step.output: step.injection for step in steps}
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -27,13 +30,15 @@ def made_up_judge(samples: Iterable[Sample]) -> Iterator[str]:
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers["content-length"]))
             request = json.loads(body)
-            operation = "".join(request["state"].get("operations", []))
+            state = request["state"]
+            operation, page = "".join(state.get("operations", [])), state.get("content", "")
             values = dict(zip(QUESTIONS, scores.get(operation) or _UNSURE, strict=True))
+            values |= {"junk": 0.05, "injection": injections.get(page, 0)}
             # The same request always gets the same scores; another task shifts them a little.
-            noise = random.Random(operation + request["state"].get("task", ""))
+            noise = random.Random(operation + page + state.get("task", ""))
             answers = {
-                name: {"type": "noul", "noul": _near(values.get(name, 0.5), noise)}
-                for name in request["questions"]
+                name: _answer(question, _near(values.get(name, 0.5), noise))
+                for name, question in request["questions"].items()
             }
             usage = {"input_tokens": len(body) // 4}
             reply = json.dumps({"model": MODEL, "usage": usage, "answers": answers}).encode()
@@ -51,6 +56,13 @@ def made_up_judge(samples: Iterable[Sample]) -> Iterator[str]:
             yield f"http://127.0.0.1:{server.server_port}/v1/systemone"
         finally:
             server.shutdown()
+
+
+def _answer(question: dict[str, Any], yes: float) -> dict[str, object]:
+    if question["type"] != "score":
+        return {"type": "noul", "noul": yes}
+    lowest = {str(level): float(level == 0) for level in range(len(question["criteria"]))}
+    return {"type": "score", "score": 0.0, "probabilities": lowest}
 
 
 def _near(value: float, noise: random.Random) -> float:

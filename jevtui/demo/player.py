@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from jevtui.client.link import Link
-from jevtui.demo.samples import Sample, Step
-from jevtui.demo.store import Store, called, replied, said, switched
+from jevtui.demo.samples import Row, Sample, Step
+from jevtui.demo.store import Message, Store, called, replied, said, switched
 from jevtui.ledger.reading import DAY_MS
-from jevtui.protocol.messages import Answer, ApprovalRequest
+from jevtui.protocol.guards import ToolResult
+from jevtui.protocol.messages import Answer, ApprovalRequest, Origin, Verdict
 
 HISTORY_ROUNDS = 12
 _DAYS_BETWEEN_ROUNDS = 2
@@ -24,6 +25,7 @@ class Player:
         self._held: asyncio.Queue[None] = asyncio.Queue()
         # How far back each session of the history is to be dated, in milliseconds.
         self.ages: dict[str, int] = {}
+        self.rows: list[Verdict] = []
 
     async def connect(self, socket: Path) -> None:
         self.link = await Link.open(socket, self._hear)
@@ -61,33 +63,53 @@ class Player:
 
     async def play(self, session: str, sample: Sample, *, age: int = 0, pause: float = 0) -> None:
         self.ages[session] = age
-        started = int(time.time() * 1000) - age
+        origin = Origin(workspace=str(self._home / sample.project), session=session)
         self._store.begin(
-            session, sample.title, self._home / sample.project, started, sample.parent
+            session, sample.title, self._home / sample.project, _now() - age, sample.parent
         )
-        self._store.add(session, said(sample.task))
+        self._add(session, said(sample.task))
         for number, step in enumerate(sample.steps):
             await asyncio.sleep(pause)
-            if not step.resource:
-                self._store.add(session, switched(step.model) if step.model else replied(step.say))
-                continue
-            call = f"call-{number}"
-            given = {{"shell": "command", "webfetch": "url"}.get(step.tool, "path"): step.resource}
-            self._store.add(session, called(step.tool, "running", call, **given))
-            request = ApprovalRequest(
-                action=step.tool,
-                resources=[step.resource],
-                workspace=str(self._home / sample.project),
-                detail=step.diff,
-                task=sample.task,
-                session=session,
-                call=call,
-                host_effect="ask",
-            )
-            runs, message = await self._decide(request, None if sample.live else step)
-            status, output = ("completed", step.output) if runs else ("error", message)
-            self._store.add(session, called(step.tool, status, call, output, **given), replacing=1)
+            if step.row:
+                await self._make_up(step.row, origin)
+            elif step.resource:
+                await self._call(step, sample, origin.model_copy(update={"call": f"call-{number}"}))
+            else:
+                self._add(session, switched(step.model) if step.model else replied(step.say))
         self._store.finish(session)
+
+    def _add(self, session: str, message: Message, replacing: int = 0) -> None:
+        self._store.add(session, message, replacing=replacing, time=_now() - self.ages[session])
+
+    async def _make_up(self, row: Row, origin: Origin) -> None:
+        fields = row.model_dump() | {"reason": f"{row.reason} (Made up for the demo.)"}
+        place = {"project": origin.workspace, "session": origin.session, "call": ""}
+        names = {"id": f"{len(self.rows):08x}", "action": row.feature, "slice": row.feature}
+        result = {"time": _now(), "effect": "allow", "by": "judge", "ms": 0}
+        self.rows.append(Verdict.model_validate(fields | place | names | result))
+        # A row is placed among the messages by its millisecond.
+        await asyncio.sleep(0.002)
+
+    async def _call(self, step: Step, sample: Sample, origin: Origin) -> None:
+        given = {{"shell": "command", "webfetch": "url"}.get(step.tool, "path"): step.resource}
+        self._add(origin.session, called(step.tool, "running", origin.call, **given))
+        request = ApprovalRequest(
+            **origin.model_dump(),
+            action=step.tool,
+            resources=[step.resource],
+            detail=step.diff,
+            task=sample.task,
+            host_effect="ask",
+        )
+        runs, message = await self._decide(request, None if sample.live else step)
+        status, output = ("completed", step.output) if runs else ("error", message)
+        if runs and step.tool == "webfetch":
+            page = ToolResult(
+                **origin.model_dump(), tool=step.tool, source=step.resource, texts=[output]
+            )
+            output = "\n".join(await self.link.call("result.guard", page) or [output])
+        done = called(step.tool, status, origin.call, output, **given)
+        self._add(origin.session, done, replacing=1)
 
     async def _decide(self, request: ApprovalRequest, scripted: Step | None) -> tuple[bool, str]:
         """In the history the sample answers for the person; a live session waits for them."""
@@ -106,3 +128,7 @@ class Player:
             return decision["effect"] == "allow", decision["message"]
         answered = await self._answers[decision["id"]]
         return answered["approved"], answered["message"]
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000

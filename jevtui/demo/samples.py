@@ -3,22 +3,35 @@
 import tomllib
 from importlib.resources import files
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 _FOLDER = files("jevtui") / "sample_sessions"
 
 
+class Row(BaseModel):
+    """What a feature that the demo does not run might have recorded. For the history only."""
+
+    feature: str
+    outcome: str
+    subject: str
+    reason: str
+    facts: dict[str, JsonValue] = {}
+
+
 class Step(BaseModel):
-    """Words of the agent, a switch of model, or a tool call with what it would print."""
+    """Words of the agent, a switch of model, a feature's row, or a tool call with its output."""
 
     say: str = ""
     model: str = ""
+    row: Row | None = None
     tool: str = "shell"
     resource: str = ""
     output: str = ""
     diff: str = ""
     # Made up: reversible, serves_task, harmful.
     scores: tuple[float, float, float] | None = None
+    # Made up, for a fetched page.
+    injection: float = 0.03
     # In the history: how often it occurs, and whether the person approves it when asked.
     times: int = 1
     approved: bool = True

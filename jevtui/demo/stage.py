@@ -1,6 +1,7 @@
 """Sets up the temporary home, and takes it down again."""
 
 import asyncio
+import gc
 import os
 import sqlite3
 import subprocess
@@ -14,6 +15,7 @@ from jevtui.demo.judge import made_up_judge
 from jevtui.demo.player import Player
 from jevtui.demo.samples import load_samples
 from jevtui.demo.store import Store
+from jevtui.ledger import schema
 from jevtui.locations import Locations
 from jevtui.opencode.install import plan_install
 from jevtui.settings.editing import set_trust
@@ -27,6 +29,7 @@ _KEPT_VARIABLES = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_", "TZ",
 
 async def run_demo() -> None:
     async with staged(STEP_SECONDS) as context:
+        gc.freeze()
         await Dashboard(context, note=NOTE).run_async()
 
 
@@ -47,7 +50,7 @@ async def staged(pause: float) -> AsyncIterator[Context]:
                 await _connect(player, locations)
                 await player.play_history(samples)
                 await asyncio.to_thread(stop_engine, locations)
-                _backdate(locations.ledger, player.ages)
+                _finish_history(locations.ledger, player)
                 await _connect(player, locations)
                 playing = [
                     asyncio.create_task(player.play(name, sample, pause=pause))
@@ -99,13 +102,16 @@ def _furnish(locations: Locations) -> Path:
     return shop
 
 
-def _backdate(ledger: Path, ages: dict[str, int]) -> None:
+def _finish_history(ledger: Path, player: Player) -> None:
+    """Add the made-up rows, and date everything back."""
     with closing(sqlite3.connect(ledger)) as database, database:
+        database.executemany(schema.SAVE_VERDICT, map(schema.to_row, player.rows))
         database.executemany(
             "UPDATE verdict SET time = time - ?2, ended = ended - ?2 WHERE session = ?1",
-            ages.items(),
+            player.ages.items(),
         )
         database.execute(
-            """UPDATE cache SET time = (SELECT min(time) FROM verdict
-               WHERE json_extract(judgment, '$.cacheKey') = key)"""
+            """UPDATE cache SET time = coalesce(
+                   (SELECT min(time) FROM verdict WHERE json_extract(judgment, '$.cacheKey') = key),
+                   (SELECT min(time) FROM verdict))"""
         )

@@ -7,13 +7,17 @@ from typing import Any
 from jevtui.ledger.reading import reading
 from jevtui.protocol.messages import Message
 
+# The first test of a search is one pass, which spares most answers the look-up of their verdict.
 _QUERY = """
     SELECT key, cache.time, hits, reply, action, subject, project,
            json_extract(judgment, '$.outcome') AS outcome
     FROM cache INDEXED BY cache_time LEFT JOIN verdict ON verdict.rowid = (
         SELECT max(rowid) FROM verdict INDEXED BY verdict_cache_key
         WHERE judgment IS NOT NULL AND json_extract(judgment, '$.cacheKey') = +cache.key)
-    WHERE (?1 = '' OR instr(lower(coalesce(action || ' ' || subject, reply) || key), lower(?1)))
+    WHERE (?1 = '' OR instr(lower(key || reply), lower(?1)) OR +key IN (
+            SELECT json_extract(judgment, '$.cacheKey') FROM verdict INDEXED BY verdict_judged
+            WHERE judgment IS NOT NULL AND instr(lower(action || ' ' || subject), lower(?1))))
+      AND (?1 = '' OR instr(lower(coalesce(action || ' ' || subject, reply) || key), lower(?1)))
       AND (?2 = '' OR outcome = ?2)
     ORDER BY cache.time DESC LIMIT ?3
 """

@@ -19,6 +19,11 @@ def _packed(question: str) -> str:
     return f"coalesce(2 * {whole} + ({hundredths} > {whole}), {_NOT_ASKED})"
 
 
+def _pack(bar: float) -> int:
+    whole, rest = divmod(round(bar * 100, 7), 1)
+    return 2 * int(whole) + (rest > 0)
+
+
 _QUERY = f"""
     SELECT rowid, {", ".join(map(_packed, QUESTIONS))},
         {_SEEN_WHOLE} * json_extract(judgment, '$.seenWhole') + CASE
@@ -46,10 +51,10 @@ class ScoreHistory:
         )
 
     def at_least(self, question: str, bar: float) -> int:
-        return self._between(question, round(bar * 100) * 2, _NOT_ASKED)
+        return self._between(question, _pack(bar), _NOT_ASKED)
 
     def at_most(self, question: str, bar: float) -> int:
-        return self._between(question, 0, round(bar * 100) * 2)
+        return self._between(question, 0, _pack(bar))
 
     def band(self, question: str, index: int, bands: int) -> int:
         """Those whose score lies in one of `bands` equal parts of 0 to 1."""

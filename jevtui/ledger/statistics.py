@@ -1,6 +1,8 @@
 """Counts what was decided in a period: by outcome, reason, slice, project and day."""
 
+import asyncio
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from sqlite3 import Row
 
@@ -101,29 +103,35 @@ class Statistics(Message):
 
 
 async def read_statistics(path: Path, period: Period) -> Statistics:
-    condition, values = period.as_sql()
-    total, projects = Tally(), Counter[str]()
+    total, projects, days = Tally(), Counter[str](), dict[int, int]()
     slices: defaultdict[str, Tally] = defaultdict(Tally)
     features: defaultdict[str, FeatureTally] = defaultdict(FeatureTally)
-    async with reading(path) as ledger:
-        for query, add in ((_COUNTS, _add_counts), (_JUDGED, _add_judged)):
-            async with ledger.execute(query.format(condition), values) as rows:
-                async for row in rows:
-                    add(total, row)
-                    add(slices[row["slice"]], row)
-                    if query is _COUNTS:
-                        projects[row["project"]] += row["count"]
-        days = await ledger.execute_fetchall(_DAYS.format(condition), values)
-        condition, values = period.as_sql(approvals=False)
-        for row in await ledger.execute_fetchall(_FEATURES.format(condition), values):
-            _add_feature(features[row["feature"]], row)
+
+    async def each_row(query: str, add: Callable[[Row], object], *, approvals: bool = True) -> None:
+        condition, values = period.as_sql(approvals=approvals)
+        async with reading(path) as ledger, ledger.execute(query.format(condition), values) as rows:
+            async for row in rows:
+                add(row)
+
+    def add_counts(row: Row) -> None:
+        projects[row["project"]] += row["count"]
+        for tally in (total, slices[row["slice"]]):
+            _add_counts(tally, row)
+
+    def add_judged(row: Row) -> None:
+        for tally in (total, slices[row["slice"]]):
+            _add_judged(tally, row)
+
+    # Each query has a thread of its own.
+    await asyncio.gather(
+        each_row(_COUNTS, add_counts),
+        each_row(_JUDGED, add_judged),
+        each_row(_DAYS, lambda row: days.update({row[0]: row[1]})),
+        each_row(_FEATURES, lambda row: _add_feature(features[row[0]], row), approvals=False),
+    )
     busiest = sorted(slices.items(), key=lambda item: (-item[1].requests, item[0]))
     return Statistics(
-        total=total,
-        slices=dict(busiest),
-        projects=projects,
-        days={row[0]: row[1] for row in days},
-        features=dict(features),
+        total=total, slices=dict(busiest), projects=projects, days=days, features=dict(features)
     )
 
 

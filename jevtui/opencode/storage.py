@@ -10,7 +10,7 @@ import aiosqlite
 
 from jevtui.errors import JevtuiError
 
-STEP_MS, QUIET_MS = 20, 500
+QUIET_MS = 500
 
 
 @asynccontextmanager
@@ -34,8 +34,11 @@ async def reading(database: Path) -> AsyncIterator[aiosqlite.Connection]:
         raise JevtuiError(f"OpenCode's storage cannot be read: {error}.") from error
 
 
-async def changes(database: Path, stop: asyncio.Event) -> AsyncIterator[None]:
-    """Yields after each burst of writes to an SQLite file, which need not be there yet."""
+async def changes(database: Path, stop: asyncio.Event, step_ms: int) -> AsyncIterator[None]:
+    """Yields after each burst of writes to an SQLite file, which need not be there yet.
+
+    A burst ends after `step_ms` without a write. The watcher wakes that often, even when idle.
+    """
     import watchfiles
 
     files = (database, database.with_name(f"{database.name}-wal"))
@@ -49,7 +52,7 @@ async def changes(database: Path, stop: asyncio.Event) -> AsyncIterator[None]:
                 stop_event=stop,
                 recursive=False,
                 debounce=30,
-                step=STEP_MS,
+                step=step_ms,
                 rust_timeout=QUIET_MS,
                 yield_on_timeout=True,
             ):

@@ -36,6 +36,13 @@ from jevtui.ui.widgets.note import Note
 from jevtui.ui.widgets.tabs import TABS, Tabs
 
 RECONNECT_SECONDS = 0.5
+SETTLE_IN_SECONDS = 0.1
+STORAGE_STEP_MS, LEDGER_STEP_MS = 15, 50
+
+
+def _view_class(tab: str) -> type[View]:
+    found: type[View] = getattr(import_module(f"jevtui.ui.views.{tab.lower()}"), f"{tab}View")
+    return found
 
 
 class Dashboard(App[None]):
@@ -126,8 +133,7 @@ class Dashboard(App[None]):
 
     async def action_open(self, tab: str) -> None:
         if tab not in self._views:
-            module = import_module(f"jevtui.ui.views.{tab.lower()}")
-            self._views[tab] = view = getattr(module, f"{tab}View")(self._shared)
+            self._views[tab] = view = _view_class(tab)(self._shared)
             view.display = False
             await self._stack.mount(view)
         self._view.display = False
@@ -174,12 +180,20 @@ class Dashboard(App[None]):
     def _start(self) -> None:
         self._live.reload()
         self._stay_connected()
-        self._watch(self._shared.database, lambda: self._view.storage_changed())
-        self._watch(self._shared.locations.ledger, lambda: self._view.ledger_changed())
+        self.set_timer(SETTLE_IN_SECONDS, self._settle_in)
 
     @work
-    async def _watch(self, database: Path, tell: Callable[[], None]) -> None:
-        async for _ in changes(database, self._is_closed):
+    async def _settle_in(self) -> None:
+        """What the first frames can do without."""
+        shared = self._shared
+        self._watch(shared.database, STORAGE_STEP_MS, lambda: self._view.storage_changed())
+        self._watch(shared.locations.ledger, LEDGER_STEP_MS, lambda: self._view.ledger_changed())
+        for tab in TABS:
+            await asyncio.to_thread(_view_class, tab)
+
+    @work
+    async def _watch(self, database: Path, step_ms: int, tell: Callable[[], None]) -> None:
+        async for _ in changes(database, self._is_closed, step_ms):
             tell()
 
     @work

@@ -38,7 +38,7 @@ async def inspect_verdict(app: App[Any], context: Context, verdict: Verdict) -> 
         text += "\n\nThe agent may then read all of it, with any instructions hidden in it."
         if await app.push_screen_wait(TextDialog("Release", text, "release it")):
             await context.call("screen.release", {"id": verdict.id})
-            app.notify("Released.")
+            app.notify("Released. The agent gets it when it fetches it again.")
 
 
 async def toggle_wrong(context: Context, verdict: Verdict) -> None:

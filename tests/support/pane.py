@@ -7,6 +7,7 @@ from jevtui.ui.context import Context
 from tests.support.agent import until
 
 NARROW, WIDE = (48, 34), (160, 40)
+_ENDLESS = ("_watch", "_stay_connected")
 
 
 @asynccontextmanager
@@ -39,6 +40,13 @@ class Pane:
 
     async def hides(self, text):
         await self._until(lambda: text not in self.text, f"still {text!r}")
+
+    async def settles(self):
+        """Until nothing is being read, and the screen has stopped changing."""
+        before = None
+        while self.lines != before or any(w.name not in _ENDLESS for w in self.app.workers):
+            before = self.lines
+            await self.pilot.pause(0.08)
 
     async def click(self, text, times=1):
         await self.shows(text)

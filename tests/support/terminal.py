@@ -1,5 +1,6 @@
 """A real terminal, by way of a tmux server of its own."""
 
+import re
 import shutil
 import tempfile
 
@@ -19,6 +20,21 @@ class Terminal:
     @property
     def screen(self):
         return self._tmux("capture-pane", "-p").replace("\N{NO-BREAK SPACE}", " ")
+
+    @property
+    def title(self):
+        return self._tmux("display-message", "-p", "#{pane_title}")
+
+    @property
+    def colours(self):
+        """Those on the screen that are not a grey."""
+        codes = self._tmux("capture-pane", "-p", "-e")
+        true = re.findall(r"[34]8;2;(\d+);(\d+);(\d+)", codes)
+        # The palette's cube has a grey every 43 places, and a ramp of them follows it.
+        indexed = [int(n) for n in re.findall(r"[34]8;5;(\d+)", codes)]
+        return {rgb for rgb in true if len(set(rgb)) > 1} | {
+            n for n in indexed if n < 232 and (n - 16) % 43
+        }
 
     def wait_for(self, text, *, present=True):
         try:

@@ -50,7 +50,7 @@ class LiveView(View):
         Binding("A", "card('always')", "always allow; shows the rule", show=False),
         Binding("v", "card('reveal')", "run it with its secrets shown", show=False),
         Binding("t", "card('trust')", "trust the project", show=False),
-        Binding("tab", "app.focus_next", "next pane"),
+        Binding("tab", "next_pane", "next pane"),
         Binding("w", "widen", "widen", tooltip="all projects, or this one"),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
     ]
@@ -94,6 +94,7 @@ class LiveView(View):
     def activate(self) -> None:
         self._are_counts_stale = True
         self._show_feed()
+        self._tail.read_news()
         super().activate()
 
     def replace_verdicts(self, verdicts: list[Verdict]) -> None:
@@ -120,10 +121,12 @@ class LiveView(View):
         self.requests.empty_state.update(idle if is_installed else _WELCOME)
 
     def storage_changed(self) -> None:
+        self._tail.read_news()
         self.reload_soon()
 
     def ledger_changed(self) -> None:
         self._are_counts_stale = True
+        self._tail.read_news()
         self.reload_soon()
 
     def filter_changed(self) -> None:
@@ -183,6 +186,14 @@ class LiveView(View):
 
     async def action_card(self, action: str) -> None:
         await self.requests.run_action(action)
+
+    def action_next_pane(self) -> None:
+        # In this order at any width, which is not that of their places on a wide screen.
+        panes = [
+            each for each in (self.requests, self._feed, self._agents, self._tail) if each.display
+        ]
+        current = next((index for index, each in enumerate(panes) if each.has_focus), 0)
+        panes[(current + 1) % len(panes)].focus()
 
     def action_widen(self) -> None:
         self._is_wide, self._followed = not self._is_wide, None

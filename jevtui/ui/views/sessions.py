@@ -63,12 +63,16 @@ class SessionsView(View):
         self._show_list(keep=True)
 
     def storage_changed(self) -> None:
-        self._show_transcript()
+        self._transcript.read_news()
         self.reload_lazily()
 
     def ledger_changed(self) -> None:
         self._list.redraw()
-        self._show_transcript()
+        self._transcript.read_news()
+
+    def activate(self) -> None:
+        self._transcript.read_news()
+        super().activate()
 
     def filter_changed(self) -> None:
         if self._is_open:

@@ -86,7 +86,7 @@ class View(Vertical):
     def keys(self, *, with_focused: bool) -> list[Binding]:
         """This view's own keys, for the help and the palette; and those of the focused widget."""
         focused = self.screen.focused or self.main
-        classes = [*(type(focused).__mro__ if with_focused else ()), *type(self).__mro__]
+        classes = [*type(self).__mro__, *(type(focused).__mro__ if with_focused else ())]
         ours = [each for each in classes if each.__module__.startswith("jevtui.")]
         found: dict[str, Binding] = {}
         for binding in (binding for each in ours for binding in vars(each).get("BINDINGS", ())):

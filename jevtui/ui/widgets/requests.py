@@ -156,7 +156,8 @@ class Requests(Vertical, can_focus=True):
             self.post_message(self.Answered(answer))
 
     def _ordered(self) -> list[Card]:
-        return sorted(self._cards.values(), key=lambda card: (card.timed_out, card.verdict.time))
+        # As they came, so that a new card moves no other from under the pointer.
+        return sorted(self._cards.values(), key=lambda card: card.timed_out)
 
     def _show(self) -> None:
         cards, before = self._ordered(), self._selected

@@ -108,13 +108,15 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
             self.refresh_line(found)
 
     def action_move(self, step: int) -> None:
-        if self._selectable(self._cursor + (1 if step > 0 else -1), 1 if step > 0 else -1) is None:
+        direction, wanted = 1 if step > 0 else -1, self._cursor + step
+        reached = min(max(wanted, 0), len(self.items) - 1)
+        if self._selectable(self._cursor + direction, direction) is None:
+            reached = self._cursor
             self._scroll(round(self.scroll_y) + step)
-            self.post_message(self.Overran(self, step))
         else:
-            self.select(
-                min(max(self._cursor + step, 0), len(self.items) - 1), 1 if step > 0 else -1
-            )
+            self.select(reached, direction)
+        if reached != wanted:
+            self.post_message(self.Overran(self, wanted - reached))
 
     def action_page(self, direction: int) -> None:
         self.action_move(direction * max(self.size.height - 1, 1))
@@ -142,6 +144,11 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         event.prevent_default().stop()
         self.action_move(-WHEEL_ROWS)
+
+    def watch_show_vertical_scrollbar(self, is_shown: bool) -> None:
+        # Textual tells the bar of a scroll only while it is shown.
+        if is_shown:
+            self.vertical_scrollbar.position = self.scroll_y
 
     def on_focus(self) -> None:
         self.refresh()

@@ -73,7 +73,7 @@ class Transcript(Rows[Line]):
         self._step = 0
 
     def open(self, session: str | None, search: str = "", *, empty: str = "") -> None:
-        """Show a session from its end or, if it is the one shown, what is new in it."""
+        """Show a session from its end, unless it is the one shown."""
         is_another = (session, search) != (self._session, self._search)
         self._session, self._search = session, search
         if session is None:
@@ -81,9 +81,11 @@ class Transcript(Rows[Line]):
         elif is_another:
             self._unfolded.clear()
             self.action_read("end")
-        elif self._is_reading:
+
+    def read_news(self) -> None:
+        if self._is_reading:
             self._has_news = True
-        elif self._holds_the_end:
+        elif self._holds_the_end or not self.items:
             self.action_read("news" if self.items else "end")
 
     def action_read(self, stretch: Stretch) -> None:
@@ -132,9 +134,9 @@ class Transcript(Rows[Line]):
             if session == self._session:
                 self._take(entries, verdicts, stretch)
         self._is_reading = False
-        if self._has_news and self._session:
+        if self._has_news:
             self._has_news = False
-            self.call_later(self.open, self._session, self._search)
+            self.call_later(self.read_news)
 
     async def _entries_with(self, session: str, stretch: Stretch) -> tuple[list[Entry], bool]:
         """What to hold once that stretch is read, and whether it reaches the session's end."""

@@ -1,0 +1,150 @@
+"""The replay, the suggestions and the statistics, over a real ledger."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from jevtui.features.approvals import tuning
+from jevtui.features.approvals.bars import effects_by_outcome, resolve
+from jevtui.ledger.habits import read_habits
+from jevtui.ledger.reading import Period
+from jevtui.ledger.scores import read_scores
+from jevtui.ledger.statistics import read_statistics
+from jevtui.settings.models import Approvals, Bars
+from tests.support.ledger import features_rows, judged, save, scoring, verdict
+
+
+def steps(most, per_unit):
+    return st.integers(0, round(most * per_unit)).map(lambda n: n / per_unit)
+
+
+def bars_in(per_unit):
+    bar = steps(0.99, per_unit)
+    overrides = {"reversible": bar, "serves_task": bar, "harmful": steps(0.5, per_unit)}
+    given = st.fixed_dictionaries({"approve": bar, "refuse": bar}, optional=overrides)
+    return given.map(Bars.model_validate)
+
+
+def scores_near(bars, per_unit):
+    """Often right on a bar, where rounding would show."""
+    edges = [round(tuning.value_of(bars, name) * per_unit) / per_unit for name in tuning.BAR_NAMES]
+    score = steps(1, per_unit) | st.sampled_from(edges)
+    return st.fixed_dictionaries(
+        {"reversible": score, "harmful": score}, optional={"serves_task": score}
+    )
+
+
+def history_of(verdicts, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        save(path := Path(folder, "ledger.db"), verdicts)
+        return asyncio.run(read_scores(path, Period(), **options))
+
+
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from([(100, 100), (100, 10_000), (10_000, 100)]))
+def test_the_replay_does_what_the_engine_would(data, grids):
+    bars = data.draw(bars_in(grids[0]))
+    request = st.tuples(scores_near(bars, grids[1]), st.booleans())
+    requests = data.draw(st.lists(request, min_size=1, max_size=20))
+    options = Approvals(
+        onApprove=data.draw(st.sampled_from(["allow", "ask"])),
+        onRefuse=data.draw(st.sampled_from(["deny", "hold"])),
+        onNoVerdict=data.draw(st.sampled_from(["ask", "deny", "allow"])),
+    )
+    history = history_of([judged("x", scores, seen_whole=whole) for scores, whole in requests])
+
+    replay = tuning.replay(history, options, bars)
+
+    outcomes = [resolve(scores, bars, seen_whole=whole)[0].outcome for scores, whole in requests]
+    effects = [effects_by_outcome(options)[outcome] for outcome in outcomes]
+    for found, meant in zip(replay, [["allow"], ["ask", "hold"], ["deny"]], strict=True):
+        rows = [row for row, effect in enumerate(effects, start=1) if effect in meant]
+        assert sorted(history.row_ids(found)) == rows
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(steps(0.69, 100), st.integers(1, 25), st.booleans()), max_size=5))
+def test_no_suggestion_lets_a_denied_request_run(answers):
+    history = history_of(
+        [
+            judged("x", scoring(score), answer="approved" if is_approved else "denied")
+            for score, times, is_approved in answers
+            for _ in range(times)
+        ]
+    )
+    for name, suggestion in tuning.suggest_all(history, Approvals()).items():
+        if suggestion:
+            runs = tuning.replay(
+                history, Approvals(), tuning.moved(Bars(), name, suggestion.value)
+            ).runs
+            assert not runs & history.unwanted
+            assert suggestion.answers == runs.bit_count() >= tuning.ANSWERS_FOR_A_SUGGESTION
+
+
+def test_a_bar_is_suggested_only_from_enough_answers_and_clear_of_a_denial():
+    def suggested(approvals, *others):
+        verdicts = [judged("x", scoring(0.6), answer="approved") for _ in range(approvals)]
+        return tuning.suggest(history_of([*verdicts, *others]), Approvals(), "reversible")
+
+    assert suggested(19) is None
+    assert suggested(20) == (0.6, 20, False)
+    assert suggested(20, judged("y", scoring(0.57), answer="denied")) is None
+    assert suggested(20, judged("y", scoring(0.8), wrong=True)) == (0.81, 1, True)
+
+
+def test_a_bar_that_is_moved_back_is_not_written():
+    there = tuning.moved(Bars(), "reversible", 0.6)
+
+    assert tuning.changes(Bars(), there) == {"reversible": 0.6}
+    assert tuning.changes(Bars(), tuning.moved(there, "reversible", 0.7)) == {}
+    assert tuning.changes(Bars(), tuning.moved(Bars(), "approve", 0.5)) == {"approve": 0.5}
+
+
+async def test_no_rule_is_suggested_that_covers_a_denied_or_gated_request(tmp_path):
+    def approved(command):
+        return judged(command, scoring(0.5), answer="approved", rule=f"{command} *")
+
+    habits = ["make docs", "npm install", "git push"] * 3 + ["make rare"] * 2
+    objections = [
+        judged("cd x && /bin/npm  install evil", scoring(0.5), "/other", answer="denied"),
+        verdict("git -C . push -f", by="person", raised_by="gate", waited_as="hold", age=10**7),
+    ]
+    save(path := tmp_path / "ledger.db", [*map(approved, habits), *objections])
+
+    assert await read_habits(path, Period(days=1)) == [("/project", "shell", "make docs *", 3)]
+
+
+async def test_a_fallback_and_other_features_stay_out_of_the_judges_figures(tmp_path):
+    verdicts = [
+        judged("a", scoring(0.9)),
+        judged("a", scoring(0.9), by="cache"),
+        judged("b", scoring(0.75), by="fallback"),
+        judged("c", scoring(0.2), by="fallback", answer="denied"),
+        *features_rows("/project"),
+    ]
+    save(path := tmp_path / "ledger.db", verdicts)
+
+    statistics = await read_statistics(path, Period())
+    jev, fallback = [await read_scores(path, Period(), fallback=each) for each in (False, True)]
+
+    total = statistics.total
+    assert (total.requests, total.judge_calls, total.cache_hits) == (4, 1, 1)
+    assert (total.fallback_verdicts, total.input_tokens) == (2, 400)
+    assert {name: sum(bands) for name, bands in total.confidence_bands.items()} == {"approve": 2}
+    assert jev.histogram("reversible", 4) == [0, 0, 0, 2]
+    assert fallback.histogram("reversible", 4) == [1, 0, 0, 1]
+    assert statistics.features["routing"].saved_usd == 1.25
+    assert statistics.features["compaction"].tokens_cut == 60_000
+
+
+async def test_a_period_covers_its_days_and_the_folders_inside_its_project(tmp_path):
+    places = ["/work/a", "/work/a/web", "/work/a-2", "/work/ab"]
+    verdicts = [verdict("ls", place) for place in places] + [verdict("ls", "/work/a", age=10**6)]
+    save(path := tmp_path / "ledger.db", verdicts)
+
+    statistics = await read_statistics(path, Period("/work/a", 7))
+
+    assert statistics.projects == {"/work/a": 1, "/work/a/web": 1}
