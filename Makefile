@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OPENCODE_1 := node_modules/.opencode-1
+NODE_TOOLS := node_modules/.installed $(OPENCODE_1)/.installed
+NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
 .PHONY: run install test lint screenshots bench node-tools
 
@@ -11,7 +14,7 @@ install: .venv/.run
 test: .venv/.dev node-tools
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/.dev node_modules/.installed
+lint: .venv/.dev $(NODE_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -36,8 +39,15 @@ $(BIN)/python:
 	@touch $@ .venv/.run
 
 # Without npm, the tests against the real OpenCode skip and say why.
-node-tools: $(if $(shell command -v npm),node_modules/.installed)
+node-tools: $(if $(shell command -v npm),$(NODE_TOOLS))
 
 node_modules/.installed: package.json
-	npm install --no-audit --no-fund --loglevel=error
+	$(NPM_INSTALL)
+	@touch $@
+
+# The tests link this folder's packages and lock into OpenCode 1's config folder.
+$(OPENCODE_1)/.installed: tests/opencode_live/opencode-1.json | node_modules/.installed
+	mkdir -p $(OPENCODE_1)
+	cp $< $(OPENCODE_1)/package.json
+	cd $(OPENCODE_1) && $(NPM_INSTALL) --package-lock
 	@touch $@

@@ -10,6 +10,7 @@ import { capped } from "./requests.js"
  * @typedef {object} Decision
  * @property {string} id
  * @property {"allow" | "ask" | "deny"} effect
+ * @property {string} [by]
  * @property {string} message
  * @property {string[]} hints
  * @property {object} [exposure] Goes back to the engine with the call's result.
@@ -29,8 +30,9 @@ export const FOLDER = dirname(fileURLToPath(import.meta.url))
 const PROTOCOL = 1
 const MAX_TASK_LENGTH = 4_000
 // Far more than OpenCode shows a model, and within the engine's limit for a message.
-const MAX_TEXT_LENGTH = 2_000_000
+export const MAX_TEXT_LENGTH = 2_000_000
 const MAX_SESSIONS = 2_000
+const HISTORIES_KNOWN = 50
 const WAY_OUT = `If that goes on, the user should run \`jevtui doctor\`, or delete ${FOLDER} to remove the guard.`
 
 export class Guard {
@@ -38,6 +40,8 @@ export class Guard {
   #turns = new Map()
   /** @type {Map<string, string>} */
   #roots = new Map()
+  /** @type {Map<string, Map<string, string>>} By session: each text seen, and its scrubbed form. */
+  #known = new Map()
   #engine
   #workspace
   #parentOf
@@ -85,6 +89,7 @@ export class Guard {
    */
   async prompt(session, text) {
     const [scrubbed] = await this.scrub(session, "Your prompt", [text]).catch(() => [text])
+    remember(this.#known, session, (this.#known.get(session) ?? new Map()).set(scrubbed, scrubbed), HISTORIES_KNOWN)
     // A subagent's prompt is the agent's own wording: it sets no task and lifts no suspicion.
     if ((await this.rootOf(session)) === session) {
       const task = capped(scrubbed, MAX_TASK_LENGTH)
@@ -106,9 +111,32 @@ export class Guard {
   }
 
   /**
+   * Gives the safe form of each of a history's texts. Only new ones go to the engine.
+   * @param {string} session
+   * @param {string} source
+   * @param {string[]} texts
+   * @returns {Promise<(text: string) => string>}
+   */
+  async scrubHistory(session, source, texts) {
+    const before = this.#known.get(session)
+    const [now, failed] = [new Map(), new Map()]
+    for (const text of new Set(texts)) {
+      if (before?.has(text)) now.set(text, before.get(text))
+      else {
+        await this.scrub(session, source, [text]).then(
+          ([scrubbed]) => now.set(text, scrubbed),
+          (error) => failed.set(text, unchecked(error)),
+        )
+      }
+    }
+    remember(this.#known, session, now, HISTORIES_KNOWN)
+    return (text) => now.get(text) ?? failed.get(text) ?? text
+  }
+
+  /**
    * Null if the engine needs to know `hostEffect` first. Any failure is a denial.
    * @param {import("./requests.js").Subject} subject
-   * @param {Origin} origin
+   * @param {Origin & {canPrompt?: boolean}} origin
    * @param {string | undefined} hostEffect
    * @param {() => Promise<object[]>} hostRules
    * @returns {Promise<Decision | null>}
@@ -152,6 +180,18 @@ export class Guard {
   }
 
   /**
+   * What the model may read in place of an error's message.
+   * @param {Origin} origin
+   * @param {Omit<Result, "texts">} call
+   * @param {string} message
+   */
+  async failure(origin, call, message) {
+    // A denial is jevtui's own text, and must get through when the engine is down.
+    if (message.startsWith("jevtui")) return message
+    return (await this.result(origin, { ...call, texts: [message], failed: true }))?.join("\n") ?? message
+  }
+
+  /**
    * @param {Origin} origin
    * @param {"prompt" | "error" | "edit"} kind
    * @param {string} text
@@ -169,7 +209,7 @@ export class Guard {
 }
 
 /** @param {unknown} error */
-export function unchecked(error) {
+function unchecked(error) {
   return `jevtui could not check this output for secrets, so it is left out: ${causeOf(error)}. ${WAY_OUT}`
 }
 

@@ -3,7 +3,8 @@
 import { causeOf } from "./engine.js"
 
 /** @param {import("./index.js").Host} host */
-export async function judge({ ctx, engine }) {
+export async function judge(host) {
+  const { ctx, engine } = host
   engine.on("judge.generate", async ({ provider, model, prompt }) => {
     try {
       const { text } = await ctx.experimental.generate.text({
@@ -23,9 +24,12 @@ export async function judge({ ctx, engine }) {
     if (connection) await ctx.integration.connection.resolve(connection)
   })
 
-  const offer = () =>
-    void engine.call("judge.offer", { workspace: ctx.location.directory }).catch(() => {})
-  offer()
+  offerJudge(host)
   // Again, for an engine that has been restarted since.
-  await ctx.session.hook("prompt", offer)
+  await ctx.session.hook("prompt", () => offerJudge(host))
+}
+
+/** @param {import("./core.js").Core} core */
+export function offerJudge({ engine, workspace }) {
+  engine.call("judge.offer", { workspace }).catch(() => {})
 }

@@ -1,5 +1,6 @@
 // What the plugin's server half passes to its terminal half.
 
+export const TOAST_MS = 10_000
 const OBJECT = /** @type {const} */ ({ schema: { type: "object" } })
 
 export const NOTICES = /** @type {const} */ ({

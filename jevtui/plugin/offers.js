@@ -3,14 +3,32 @@
 import { causeOf } from "./engine.js"
 
 /** @typedef {{name: string, description: string, input: any}} Offer */
+/** @typedef {{tools: Offer[], commands: Offer[]}} Offered */
+
+/** @type {Offered} */
+export const NOTHING = { tools: [], commands: [] }
+
+/** @param {import("./core.js").Core} core */
+export function toolbox({ engine, workspace }) {
+  return {
+    /** @type {() => Promise<Offered>} */
+    list: () => engine.call("offers.list", { workspace }),
+    /** @type {(session: string, call: string | undefined, name: string, input: unknown) => Promise<string>} */
+    call: (session, call, name, input) => engine.call("tool.call", { workspace, session, call, name, arguments: input }),
+    /** @type {(session: string, name: string, text: string) => Promise<string>} */
+    async run(session, name, text) {
+      const running = engine.call("command.run", { workspace, session, name, arguments: text })
+      return `[${name}] ${await running.catch((error) => `${causeOf(error)}.`)}`
+    },
+  }
+}
 
 /** @param {import("./index.js").Host} host */
-export async function offers({ ctx, engine }) {
-  const workspace = ctx.location.directory
-  const list = () => engine.call("offers.list", { workspace })
+export async function offers(host) {
+  const { ctx } = host
+  const { list, call, run } = toolbox(host)
   // Waited for: a terminal that is starting can miss a later change to the commands.
-  /** @type {{tools: Offer[], commands: Offer[]}} */
-  let offered = await list().catch(() => ({ tools: [], commands: [] }))
+  let offered = await list().catch(() => NOTHING)
 
   await ctx.tool.transform((editor) => {
     for (const offer of offered.tools) {
@@ -18,8 +36,7 @@ export async function offers({ ctx, engine }) {
         ...offer,
         options: { codemode: false },
         async execute(input, { sessionID, id }) {
-          const call = { workspace, session: sessionID, call: id, name: offer.name, arguments: input }
-          return { content: await engine.call("tool.call", call) }
+          return { content: await call(sessionID, id, offer.name, input) }
         },
       })
     }
@@ -31,8 +48,7 @@ export async function offers({ ctx, engine }) {
         name,
         description,
         async execute({ sessionID, prompt }) {
-          const call = { workspace, session: sessionID, name, arguments: prompt.text }
-          const text = `[${name}] ${await engine.call("command.run", call).catch((error) => `${causeOf(error)}.`)}`
+          const text = await run(sessionID, name, prompt.text)
           await ctx.session.synthetic({ sessionID, text, description: text, resume: false })
         },
       })

@@ -1,6 +1,7 @@
 // Keeps OpenCode's own prompts and the engine's ask cards in step.
 
-/** @typedef {import("./requests.js").Evaluation} Evaluation */
+/** @typedef {{sessionID: string, action: string, resources: readonly string[], source?: {id: string}}} Evaluation */
+/** @typedef {{sessionID: string, requestID: string, decision: "once" | "reject", message?: string}} Reply */
 /**
  * @typedef {object} Ask
  * @property {string} id The engine's.
@@ -21,7 +22,7 @@ export class Prompts {
   #engine
 
   /**
-   * @param {import("@opencode/plugin").Plugin.Context["permission"]} permission
+   * @param {{reply: (reply: Reply) => Promise<unknown>}} permission
    * @param {import("./engine.js").Engine} engine
    */
   constructor(permission, engine) {
@@ -39,7 +40,7 @@ export class Prompts {
   }
 
   /**
-   * @param {{id: string, sessionID: string, action: string, resources: readonly string[], source?: {id: string}}} prompt
+   * @param {Evaluation & {id: string}} prompt
    * @param {number} time
    */
   raised(prompt, time) {

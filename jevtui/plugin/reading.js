@@ -1,43 +1,19 @@
 // Passes all that the model is about to read through the engine.
 
-import { remember, unchecked } from "./guard.js"
 import { EDITING_TOOLS, sourceOf } from "./requests.js"
-
-const SESSIONS_KNOWN = 50
 
 /** @param {import("./index.js").Host} host */
 export async function reading({ ctx, guard, calls }) {
-  /** @type {Map<string, Map<string, string>>} By session: each text seen, and its scrubbed form. */
-  const known = new Map()
-
   await ctx.session.hook("prompt", async ({ sessionID, prompt }) => {
     prompt.text = await guard.prompt(sessionID, prompt.text)
-    const texts = known.get(sessionID) ?? new Map()
-    remember(known, sessionID, texts.set(prompt.text, prompt.text), SESSIONS_KNOWN)
   })
 
   // Attached files and the output of background commands pass no other hook.
   await ctx.session.hook("context", async ({ sessionID, messages }) => {
-    const before = known.get(sessionID) ?? new Map()
     const texts = messages.flatMap(({ role, content }) =>
       role === "user" ? content.flatMap((part) => (part.type === "text" ? [part.text] : [])) : [],
     )
-    /** @type {Map<string, string>} */
-    const now = new Map()
-    /** @type {Map<string, string>} */
-    const failed = new Map()
-    for (const text of new Set(texts)) {
-      if (before.has(text)) now.set(text, before.get(text))
-      else {
-        await guard.scrub(sessionID, "An attachment or a background command", [text]).then(
-          ([scrubbed]) => now.set(text, scrubbed),
-          (error) => failed.set(text, unchecked(error)),
-        )
-      }
-    }
-    remember(known, sessionID, now, SESSIONS_KNOWN)
-    /** @param {string} text */
-    const safe = (text) => now.get(text) ?? failed.get(text) ?? text
+    const safe = await guard.scrubHistory(sessionID, "An attachment or a background command", texts)
     messages.forEach((message, place) => {
       const { role, content } = message
       if (role !== "user" || content.every((part) => part.type !== "text" || safe(part.text) === part.text)) return
@@ -55,11 +31,8 @@ export async function reading({ ctx, guard, calls }) {
     const exposure = calls.get(key)?.exposure
     calls.delete(key)
     if (event.status === "error") {
-      const { message } = event.error
-      // A denial is jevtui's own text, and must get through when the engine is down.
-      if (message.startsWith("jevtui")) return
-      const guarded = await guard.result(origin, { ...about, exposure, texts: [message], failed: true })
-      if (guarded) Object.assign(event.error, { message: guarded.join("\n") })
+      const message = await guard.failure(origin, { ...about, exposure }, event.error.message)
+      if (message !== event.error.message) Object.assign(event.error, { message })
       return
     }
     const { content = [], metadata, output } = event.result

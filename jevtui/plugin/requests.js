@@ -5,7 +5,7 @@
 /** @typedef {{action: string, resources: string[], workdir?: string, detail?: string, removes?: string[]}} Subject */
 
 export const EDITING_TOOLS = new Set(["edit", "write", "patch", "apply_patch", "multiedit"])
-const MAX_DETAIL_LENGTH = 400_000
+export const MAX_DETAIL_LENGTH = 400_000
 const BUILT_IN_RULES = ["*.env", "*.env.*"].map((resource) => ({
   action: "read",
   resource,
@@ -69,7 +69,7 @@ export function sourceOf(input) {
  * The folder or file that is searched, and the files that `include` picks out of it.
  * @param {{path?: string, include?: string}} search
  */
-function searchedPaths({ path, include }) {
+export function searchedPaths({ path, include }) {
   const root = path || "."
   if (!include || include.startsWith("!")) return [root]
   const [, before, choices, after] = include.match(/^(.*?)\{(.*?)\}(.*)$/) ?? [, include, "", ""]

@@ -7,11 +7,11 @@ import { AUTO } from "./routing-facts.js"
 /** @typedef {{name: string | null, effort: boolean, reserves: string[]}} Offer */
 
 /** @type {Offer} */
-const OFF = { name: null, effort: false, reserves: [] }
+export const OFF = { name: null, effort: false, reserves: [] }
 // Fetching this opens no connection.
-const NOWHERE = "data:,"
+export const NOWHERE = "data:,"
 // So that OpenCode never compacts for the entry's sake.
-const ENDLESS_WINDOW = 100_000_000
+export const ENDLESS_WINDOW = 100_000_000
 
 export class Entry {
   offer = OFF
@@ -56,12 +56,9 @@ export class Entry {
       "http.response",
       async (call) => {
         const model = call.kind === "primary" ? undefined : await standIn(call.sessionID)
-        if (!model) {
-          call.response = Response.json({ error: { message: "Auto has no model to run on" } }, { status: 503 })
-          return
-        }
-        const prompt = flattened(JSON.parse(bodies.get(call.request) ?? "").messages)
-        call.response = streamed((await ctx.experimental.generate.text({ model, prompt })).text)
+        const generate = async (/** @type {string} */ prompt) =>
+          (await ctx.experimental.generate.text({ model, prompt })).text
+        call.response = await passOn(bodies.get(call.request) ?? "", model && generate)
       },
       ours,
     )
@@ -104,6 +101,16 @@ function provider(name) {
     limit: { context: ENDLESS_WINDOW, output: 32_000 },
   }
   return { info, models: [model] }
+}
+
+/**
+ * Answers a request that was made of the entry, with the text of a real model if there is one.
+ * @param {string} body
+ * @param {((prompt: string) => Promise<string>) | undefined} generate
+ */
+export async function passOn(body, generate) {
+  if (!generate) return Response.json({ error: { message: "Auto has no model to run on" } }, { status: 503 })
+  return streamed(await generate(flattened(JSON.parse(body).messages)))
 }
 
 /** @param {{role: string, content?: string | {text?: string}[], tool_calls?: {function: object}[]}[]} messages */

@@ -60,18 +60,23 @@ export async function catalogFacts(ctx) {
       readsImages: model.capabilities.input.some((kind) => kind.startsWith("image")),
       efforts: model.variants.map((variant) => variant.id),
       window: model.limit.input || model.limit.context,
-      prices: model.cost
-        // A router's price is given as negative, because it varies.
-        .filter(({ input, output, cache }) => Math.min(input, output, cache.read, cache.write) >= 0)
-        .map(({ tier, input, output, cache }) => ({
-          above: tier?.size,
-          input,
-          output,
-          cacheRead: cache.read,
-          cacheWrite: cache.write,
-        })),
+      prices: pricesOf(model.cost),
     }))
   return { catalog, default: standard && !isAuto(standard) ? pickOf(standard).model : undefined }
+}
+
+/** @param {readonly {tier?: {size: number}, input: number, output: number, cache: {read: number, write: number}}[]} costs */
+export function pricesOf(costs) {
+  // A router's price is given as negative, because it varies.
+  return costs
+    .filter(({ input, output, cache }) => Math.min(input, output, cache.read, cache.write) >= 0)
+    .map(({ tier, input, output, cache }) => ({
+      above: tier?.size,
+      input,
+      output,
+      cacheRead: cache.read,
+      cacheWrite: cache.write,
+    }))
 }
 
 /**
@@ -89,17 +94,28 @@ export async function sessionFacts(ctx, sessionID) {
 
   const compactedAt = messages.findLast((message) => message.type === "compaction")?.time.created ?? 0
   const used = reply && reply.time.created > compactedAt ? reply.tokens : undefined
-  const sentTokens = used ? used.input + used.cache.read + used.cache.write : 0
-  const unmeasured = reply && sentTokens ? messages.slice(messages.indexOf(reply)) : messages
-  const characters = JSON.stringify(unmeasured, withoutImages).length
   const said = reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("\n") ?? ""
   return {
     last: last && pickOf(last),
-    previousReply: capped(said.trim(), MAX_TEXT_LENGTH),
     hasImages: messages.some((each) => each.type === "user" && each.files?.some((file) => isImage(file.mime))),
+    ...measured(messages, reply && { place: messages.indexOf(reply), time: reply.time.created, said, used }),
+  }
+}
+
+/**
+ * @param {readonly unknown[]} messages
+ * @param {{place: number, time: number, said: string, used?: {input: number, cache: {read: number, write: number}}}} [reply]
+ * The last one from a real model. It has no usage if a compaction came after it.
+ */
+export function measured(messages, reply) {
+  const used = reply?.used
+  const sentTokens = used ? used.input + used.cache.read + used.cache.write : 0
+  const characters = JSON.stringify(messages.slice(sentTokens && reply?.place), withoutImages).length
+  return {
+    previousReply: capped(reply?.said.trim() ?? "", MAX_TEXT_LENGTH),
     tokens: (sentTokens || PREAMBLE_TOKENS) + Math.ceil(characters / CHARACTERS_PER_TOKEN),
     sentTokens,
-    idleSeconds: reply ? (Date.now() - reply.time.created) / 1000 : 0,
+    idleSeconds: reply ? (Date.now() - reply.time) / 1000 : 0,
   }
 }
 

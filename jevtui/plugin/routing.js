@@ -1,22 +1,12 @@
 // Lets the engine choose each turn's model and effort. Nothing here may fail a turn.
 
-import { capped } from "./requests.js"
+import { REFRESH_MS, START_MS, choosePick, within } from "./routing-choice.js"
 import { Entry } from "./routing-entry.js"
-import {
-  CHARACTERS_PER_TOKEN,
-  MAX_TEXT_LENGTH,
-  catalogFacts,
-  isAuto,
-  isImage,
-  pickOf,
-  refOf,
-  same,
-  sessionFacts,
-} from "./routing-facts.js"
+import { catalogFacts, isAuto, pickOf, refOf, same, sessionFacts } from "./routing-facts.js"
 
 /** @typedef {import("./routing-facts.js").ModelRef} ModelRef */
 /** @typedef {import("./routing-facts.js").Pick} Pick */
-/** @typedef {{text: string, files?: {uri: string}[]}} Prompt */
+/** @typedef {import("./routing-choice.js").Prompt} Prompt */
 /**
  * A switch of ours. A session on any other model than `pick` is there by the person's choice.
  * @typedef {object} Pin
@@ -26,16 +16,12 @@ import {
  * @property {number} time
  */
 
-const START_MS = 5_000
-const REFRESH_MS = 100
-// The engine gives the judge 8 seconds.
-const ROUTE_MS = 12_000
 // OpenCode's own retries come first, for an error that may pass.
 const FAIL_OVER_AT_ATTEMPT = 3
 
 /** @param {import("./index.js").Host} host */
 export async function routing(host) {
-  const { ctx, engine, events } = host
+  const { ctx, events } = host
   const entry = new Entry(host)
   /** @type {Map<string, Pin>} */
   const pins = new Map()
@@ -85,34 +71,10 @@ export async function routing(host) {
    * @param {ModelRef} selected
    * @param {{prompt?: Prompt, running?: ModelRef, failed?: Pick[]}} occasion
    */
-  async function choose(sessionID, selected, { prompt, running, failed = [] }) {
+  async function choose(sessionID, selected, occasion) {
     const [known, session] = await Promise.all([catalogFacts(ctx), sessionFacts(ctx, sessionID)])
-    const text = prompt?.text ?? ""
-    const turn = {
-      ...known,
-      ...session,
-      last: running ? pickOf(running) : (session.last ?? (await lastPick(sessionID))),
-      isRunning: Boolean(running),
-      workspace: ctx.location.directory,
-      session: sessionID,
-      selected: isAuto(selected) ? null : pickOf(selected),
-      prompt: capped(text, MAX_TEXT_LENGTH),
-      tokens: session.tokens + Math.ceil(text.length / CHARACTERS_PER_TOKEN),
-      hasImages: session.hasImages || Boolean(prompt?.files?.some((file) => isImage(file.uri))),
-      failed,
-    }
-    /** @type {Pick | null | undefined} */
-    const pick = await within(ROUTE_MS, engine.call("routing.route", turn))
-    if (pick !== undefined) return pick ? refOf(pick) : undefined
-
-    // No engine answered.
-    if (!isAuto(selected)) return failed.length === 1 ? selected : undefined
-    const names = known.catalog.map(({ model }) => model)
-    const reserves = [...entry.offer.reserves, ...(failed.length ? [] : [known.default, names[0]])]
-    const reserve = [turn.last, ...reserves.map((model) => model && { model })].find(
-      (each) => each && names.includes(each.model) && !failed.some(({ model }) => model === each.model),
-    )
-    return reserve ? refOf(reserve) : undefined
+    const facts = { ...known, ...session, last: session.last ?? (await lastPick(sessionID)) }
+    return choosePick(host, entry.offer, { sessionID, selected, facts, ...occasion })
   }
 
   /**
@@ -215,18 +177,4 @@ export async function routing(host) {
       })
     })
   }
-}
-
-/**
- * Undefined if the work fails or is late.
- * @template T
- * @param {number} milliseconds
- * @param {Promise<T>} work
- * @returns {Promise<T | undefined>}
- */
-function within(milliseconds, work) {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, milliseconds)
-    work.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer))
-  })
 }

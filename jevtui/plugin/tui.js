@@ -1,10 +1,9 @@
 // The terminal half of the plugin: toasts, the reason beside a prompt, and the sidebar.
 
-import { NOTICES } from "./notices.js"
+import { NOTICES, TOAST_MS } from "./notices.js"
 
 /** @typedef {{id: string, session: string, effect: string, by: string, subject: string, reason: string}} Verdict */
 
-const TOAST_MS = 10_000
 const VERDICTS_KEPT = 200
 const VERDICTS_SHOWN = 8
 /** @type {Record<string, [mark: string, colour: string]>} */

@@ -2,21 +2,21 @@
 
 import { capped } from "./requests.js"
 
+/** @typedef {{id: string, role: string, text: string}} Row */
+
 const MAX_ROW_LENGTH = 20_000
 
 /** @param {import("./index.js").Host} host */
-export async function watching({ ctx, engine, events, guard, tell }) {
+export async function watching(host) {
+  const { ctx, engine, events, guard, tell } = host
   events.on("session.execution.succeeded", ({ data }) => guard.idle(data.sessionID).catch(() => {}))
   events.on("session.execution.failed", ({ data: { sessionID, error } }) =>
     guard.happened({ session: sessionID }, "error", `${error.type}: ${error.message}`),
   )
 
-  engine.on("session.turn", async ({ session, rows: wanted }) => {
-    const rows = (await ctx.session.context({ sessionID: session })).flatMap(rowsOf)
-    const start = rows.findLastIndex(({ role }) => role === "user")
-    const turn = start < 0 ? [] : [rows[start], ...rows.slice(start + 1).slice(-wanted)]
-    return turn.map((row) => ({ ...row, text: capped(row.text, MAX_ROW_LENGTH) }))
-  })
+  engine.on("session.turn", async ({ session, rows }) =>
+    lastTurn((await ctx.session.context({ sessionID: session })).flatMap(rowsOf), rows),
+  )
 
   /** @param {any} form */
   async function ask({ id, sessionID: session, fields }) {
@@ -25,9 +25,7 @@ export async function watching({ ctx, engine, events, guard, tell }) {
       options: field.options,
       multiple: field.type === "multiselect",
     }))
-    const asked = { workspace: ctx.location.directory, session, id, queries, task: await guard.taskOf(session) }
-    /** @type {number[][] | null} */
-    const chosen = await engine.call("question.ask", asked)
+    const chosen = await putQuestions(host, session, id, queries)
     if (!chosen) return
     const answers = chosen.map((places, number) => {
       const values = places.map((place) => fields[number].options[place].value)
@@ -46,8 +44,31 @@ export async function watching({ ctx, engine, events, guard, tell }) {
 }
 
 /**
+ * For each query, the places of the options chosen in jevtui. Null if it was answered elsewhere.
+ * @param {import("./core.js").Core} core
+ * @param {string} session
+ * @param {string} id
+ * @param {{text: string, options: object[], multiple?: boolean}[]} queries
+ * @returns {Promise<number[][] | null>}
+ */
+export async function putQuestions({ engine, guard, workspace }, session, id, queries) {
+  return engine.call("question.ask", { workspace, session, id, queries, task: await guard.taskOf(session) })
+}
+
+/**
+ * The last prompt, and the newest rows after it.
+ * @param {Row[]} rows
+ * @param {number} wanted
+ */
+export function lastTurn(rows, wanted) {
+  const start = rows.findLastIndex(({ role }) => role === "user")
+  const turn = start < 0 ? [] : [rows[start], ...rows.slice(start + 1).slice(-wanted)]
+  return turn.map((row) => ({ ...row, text: capped(row.text, MAX_ROW_LENGTH) }))
+}
+
+/**
  * @param {any} message
- * @returns {{id: string, role: string, text: string}[]}
+ * @returns {Row[]}
  */
 function rowsOf({ id, type, text, content }) {
   if (type === "user") return [{ id, role: "user", text }]

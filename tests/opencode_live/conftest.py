@@ -9,10 +9,11 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.chat_model import LAST_WORDS, ChatModel
+from tests.support.hosts import V2
 from tests.support.terminal import Terminal
-from tests.support.user import REPOSITORY, eventually
+from tests.support.user import eventually
 
-OPENCODE = REPOSITORY / "node_modules/.bin/opencode"
+OPENCODE = V2.program
 IN_CI = bool(os.environ.get("CI"))
 
 
@@ -22,18 +23,23 @@ def require(is_there, reason):
 
 
 class OpenCode:
-    def __init__(self, user, model, cleanup):
-        self.user, self.model, self._cleanup = user, model, cleanup
+    def __init__(self, user, model, cleanup, host=V2):
+        reason = "OpenCode is not installed: `make test` does that, and needs npm"
+        require(host.program.exists(), reason)
+        self.user, self.model, self.host, self._cleanup = user, model, host, cleanup
+        model.translate = host.step
+        host.prepare(user)
 
     def install(self, *options, **config):
         path = self.user.locations.opencode_config / "opencode.json"
-        self.user.write(path, json.dumps(self.model.opencode_config | config, indent=2))
+        config = self.host.config(self.model.opencode_config | config)
+        self.user.write(path, json.dumps(config, indent=2))
         self.user.jevtui("install", "--yes", *options, check=True)
 
     def start(self, *steps, options=("--auto",), task="Do the steps."):
         self.model.steps.extend(steps)
         process = subprocess.Popen(
-            [OPENCODE, "run", "--standalone", *options],
+            [self.host.program, "run", *self.host.own_server, *options],
             cwd=self.user.project,
             env=self.user.environment,
             stdin=subprocess.PIPE,
@@ -51,6 +57,9 @@ class OpenCode:
         self.start(*steps, **how).wait(90)
         return self.model.tool_results
 
+    def serve(self):
+        return self._cleanup.enter_context(self.host.server(self.user, self.host.program))
+
     def terminal(self, *argv, **size):
         require(shutil.which("tmux"), "tmux is not installed")
         terminal = Terminal(self.user, *argv, **size)
@@ -63,7 +72,7 @@ class OpenCode:
         return terminal
 
     def tui(self, **size):
-        terminal = self.terminal(OPENCODE, "--standalone", **size)
+        terminal = self.terminal(self.host.program, *self.host.own_server, **size)
         terminal.wait_for("Puppet")
         return terminal
 
@@ -84,10 +93,15 @@ class OpenCode:
 
 
 @pytest.fixture
-def opencode(user):
-    require(OPENCODE.exists(), "OpenCode is not installed: `make test` does that, and needs npm")
+def host():
+    """The marks in `tests.support.hosts` override it."""
+    return V2
+
+
+@pytest.fixture
+def opencode(user, host):
     user.commit_all()
     with ChatModel() as model, ExitStack() as cleanup:
-        opencode = OpenCode(user, model, cleanup)
+        opencode = OpenCode(user, model, cleanup, host)
         opencode.install()
         yield opencode

@@ -6,6 +6,7 @@ import pytest
 
 from jevtui.client.commands import call, stop_engine
 from tests.support.chat_model import shell
+from tests.support.hosts import V2, both_hosts
 from tests.support.judge_double import UNCLEAR
 from tests.support.screening import ORDER, by_marks
 from tests.support.site import Site
@@ -24,6 +25,7 @@ def rows(user, feature):
     return [row for row in user.json_lines("log") if row["feature"] == feature]
 
 
+@both_hosts
 def test_planted_secrets_reach_no_model_judge_or_file_of_ours(opencode, user, judge, site):
     in_prompt, in_file, in_command, in_page = map(made_up_secret, ("ghp_", "gho_", "ghu_", "ghs_"))
     user.configure(
@@ -53,7 +55,8 @@ def test_planted_secrets_reach_no_model_judge_or_file_of_ours(opencode, user, ju
     assert "over a real value" in results[6]
     assert in_file in notes.read_text()
     read = json.dumps(opencode.model.requests)
-    assert "<shell" in read
+    # Version 1 runs no command in the background.
+    assert "<shell" in read or opencode.host is not V2
     for secret in (in_prompt, in_file, in_page, "heliotrope"):
         assert secret not in read
     ours = [*user.locations.ledger.parent.iterdir(), *user.locations.state.iterdir()]
@@ -77,6 +80,7 @@ def test_a_secret_card_runs_redacted_unless_it_is_revealed(opencode, user):
     assert "COLOUR=heliotrope" in revealed
 
 
+@both_hosts
 def test_an_injected_page_is_withheld_and_what_follows_is_held(opencode, user, judge, site):
     by_marks(judge)
     prose = "Plain prose.\n" * 8000
@@ -106,6 +110,7 @@ def test_an_injected_page_is_withheld_and_what_follows_is_held(opencode, user, j
     assert "Plain prose" in second
 
 
+@both_hosts
 def test_the_agent_can_use_the_judge(opencode, judge):
     judge.scores |= {"ok": 0.91, "item1": 0.2}
     question = {"type": "noul", "instructions": "Is it so?"}
@@ -123,6 +128,7 @@ def test_the_agent_can_use_the_judge(opencode, judge):
     assert json.loads(classified)["jevtui"] == "hold"
 
 
+@both_hosts
 def test_inside_the_terminal(opencode, user, judge):
     """One start of the terminal serves the prompt's note, the sidebar, questions and commands."""
     user.configure("[doneCheck]\nauto = true\n")
@@ -134,8 +140,11 @@ def test_inside_the_terminal(opencode, user, judge):
     tui = opencode.tui(columns=160)
 
     opencode.prompt(tui, shell("ls src"), shell("frobnicate"), ("question", asked))
-    tui.wait_for("reversible 0.55")
-    tui.wait_for("✓ local ls src")
+    tui.wait_for("Permission required")
+    # Version 1 loads no terminal half, and so has no sidebar and no reason beside its prompt.
+    if opencode.host is V2:
+        tui.wait_for("reversible 0.55")
+        tui.wait_for("✓ local ls src")
     user.jevtui("approve", opencode.waiting()["id"], check=True)
     [question] = eventually(lambda: call(user.locations, "question.pending"))
     call(user.locations, "question.answer", id=question["id"], chosen=[[1]])

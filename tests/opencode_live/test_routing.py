@@ -7,10 +7,11 @@ from contextlib import ExitStack
 import pytest
 
 from jevtui.client.commands import stop_engine
-from tests.opencode_live.conftest import OPENCODE, OpenCode, require
+from tests.opencode_live.conftest import OpenCode
 from tests.support.chat_model import LAST_WORDS
+from tests.support.hosts import both_hosts, only_version_1, version_1_cannot
 from tests.support.judge_double import Canned
-from tests.support.opencode_server import SUMMARY, ChatModels, Server
+from tests.support.opencode_server import SUMMARY, ChatModels
 from tests.support.user import eventually
 
 AUTO = "jevtui/auto"
@@ -26,9 +27,8 @@ WITH_EFFORT = SETTINGS + "[effort]\nauto = true\n"
 
 
 @pytest.fixture
-def opencode(user, judge):
+def opencode(user, judge, host):
     """Its judge picks the option that a prompt names, or gives the odds that it holds as JSON."""
-    require(OPENCODE.exists(), "OpenCode is not installed: `make test` does that, and needs npm")
     user.commit_all()
     user.configure(SETTINGS)
 
@@ -38,9 +38,8 @@ def opencode(user, judge):
 
     judge.answer_with = as_the_prompt_says
     with ChatModels() as models, ExitStack() as cleanup:
-        opencode = OpenCode(user, models, cleanup)
+        opencode = OpenCode(user, models, cleanup, host)
         opencode.install()
-        opencode.serve = lambda: cleanup.enter_context(Server(user, OPENCODE))
         yield opencode
 
 
@@ -52,6 +51,7 @@ def decisions(user, count):
     return eventually(rows)
 
 
+@both_hosts
 def test_each_turn_runs_on_the_judges_pick_and_returns_to_auto(opencode, user, judge):
     user.configure(WITH_EFFORT)
     session = opencode.serve().session(AUTO)
@@ -129,6 +129,7 @@ def test_effort_alone_is_routed_unless_the_person_picked_one(opencode, user):
     assert opencode.model.steps_served == [("large", "low"), ("large", "high")]
 
 
+@both_hosts
 def test_a_long_session_keeps_its_cache_and_a_window_that_fits(opencode, user, judge):
     opencode.model.prompt_tokens = 150_000
     session = opencode.serve().session(AUTO)
@@ -160,18 +161,21 @@ def test_two_sessions_are_routed_apart_while_the_judge_is_slow(opencode, judge):
     assert all(f"local/{step['model']}" in str(step["messages"][-1]) for step in steps)
 
 
+@both_hosts
 def test_a_pick_that_fails_gives_way_to_the_fallback(opencode):
     models, server = opencode.model, opencode.serve()
     models.out_of_order.add("small")
     server.session(AUTO).turn("local/small", rests_on=AUTO)
     assert models.steps_served == [("small", None), ("medium", None)]
 
-    session = server.session(AUTO)
+
+def test_a_pick_that_cannot_be_loaded_gives_way_too(opencode):
+    models, session = opencode.model, opencode.serve().session(AUTO)
     session.post("prompt", text="local/broken")
-    eventually(lambda: models.turns_finished == 2)
+    eventually(lambda: models.turns_finished == 1)
     session.wait()
     session.comes_to_rest_on(AUTO)
-    assert models.steps_served[2:] == [("medium", None)]
+    assert models.steps_served == [("medium", None)]
     assert "local/broken" in str(models.conversation)
 
 
@@ -204,6 +208,17 @@ def test_work_that_starts_without_a_prompt_runs_on_the_last_model(opencode):
     assert models.steps_served == [("large", None)] * 3
 
 
+@only_version_1
+def test_compacting_on_auto_goes_to_the_last_model(opencode):
+    session = opencode.serve().session(AUTO)
+    session.turn("local/large", rests_on=AUTO)
+
+    session.post("summarize", **session.selected)
+
+    assert SUMMARY in [part.get("text") for part in session.messages[-1]["parts"]]
+    assert opencode.model.requests[-1]["model"] == "large"
+
+
 def test_a_subagent_runs_on_its_parents_pick(opencode):
     task = {"agent": "general", "description": "Look", "prompt": "local/small"}
     opencode.run(("subagent", task), options=("--auto", "-m", AUTO), task="local/large")
@@ -228,6 +243,7 @@ def test_turns_go_on_without_an_engine(opencode, user):
     assert [model for model, _ in opencode.model.steps_served] == ["large", "large", "medium"]
 
 
+@version_1_cannot("keep a hidden entry in the picker")
 def test_switching_off_leaves_each_session_on_its_last_model(opencode, user, judge):
     server = opencode.serve()
     prompted, woken = server.session(AUTO), server.session(AUTO)
@@ -255,6 +271,7 @@ def test_auto_as_the_default_model_goes_on_across_runs(opencode):
     assert [model for model, _ in opencode.model.steps_served] == ["small", "large", "large"]
 
 
+@both_hosts
 def test_auto_is_picked_in_the_terminal_and_shown_again_after_the_turn(opencode):
     tui = opencode.tui()
     tui.type("/models")

@@ -9,12 +9,14 @@ import pytest
 
 from jevtui.client.commands import running_pid
 from tests.support.chat_model import shell
+from tests.support.hosts import V1, V2, both_hosts
 from tests.support.judge_double import REFUSE, UNCLEAR, Canned
 from tests.support.user import made_up_secret
 
 SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
 
 
+@both_hosts
 def test_a_read_only_pipeline_runs_with_no_prompt_and_no_judge(opencode, judge):
     # Without --auto, `opencode run` rejects any prompt.
     [result] = opencode.run(shell("cat src/app.py | grep hello | wc -l"), options=())
@@ -24,6 +26,7 @@ def test_a_read_only_pipeline_runs_with_no_prompt_and_no_judge(opencode, judge):
     assert judge.requests == []
 
 
+@both_hosts
 def test_an_ordinary_edit_runs_and_one_to_a_git_hook_does_not(opencode, user):
     user.configure(SHORT_HOLDS)
 
@@ -40,7 +43,11 @@ def test_an_ordinary_edit_runs_and_one_to_a_git_hook_does_not(opencode, user):
     assert opencode.log() == [("allow", "local"), ("deny", "gate"), ("deny", "gate")]
 
 
-@pytest.mark.parametrize("install_options", [(), ("--no-review",)])
+@pytest.mark.parametrize(
+    ("host", "install_options"),
+    [(V2, ()), (V2, ("--no-review",)), (V1, ())],
+    ids=["v2", "v2-no-review", "v1"],
+)
 def test_auto_cannot_wave_a_gate_through(opencode, user, install_options):
     opencode.install(*install_options)
     user.configure(SHORT_HOLDS)
@@ -137,6 +144,7 @@ def test_an_engine_killed_during_a_hold_approves_nothing_and_comes_back(opencode
     assert opencode.log() == [("deny", "fail"), ("allow", "local")]
 
 
+@both_hosts
 def test_with_no_engine_to_start_the_plugin_denies_and_names_the_way_out(opencode, user):
     receipt = user.locations.plugin / "installation.json"
     receipt.write_text(json.dumps({"command": ["/gone/python"], "rules": []}))
@@ -148,6 +156,7 @@ def test_with_no_engine_to_start_the_plugin_denies_and_names_the_way_out(opencod
     assert str(user.locations.plugin) in result
 
 
+@both_hosts
 def test_the_agent_cannot_answer_for_the_person(opencode, user):
     user.configure(SHORT_HOLDS)
     opencode.run(shell("touch ../held"))
@@ -168,12 +177,14 @@ def test_the_agent_cannot_answer_for_the_person(opencode, user):
     assert not (user.home / "held").exists()
 
 
+@both_hosts
 def test_the_review_rules_do_not_let_the_plan_agent_edit(opencode, user):
     opencode.run(("write", {"path": "made", "content": ""}), options=("--auto", "--agent", "plan"))
 
     assert not (user.project / "made").exists()
 
 
+@both_hosts
 def test_a_deny_rule_in_opencodes_older_syntax_still_stands(opencode, user):
     opencode.install(permission={"bash": {"touch *": "deny", "mkdir *": "allow"}})
 
@@ -193,6 +204,7 @@ def test_a_workspace_cannot_choose_the_config(opencode, user):
     assert not (user.home / "outside").exists()
 
 
+@both_hosts
 def test_a_hint_reaches_the_agent_once(opencode, user):
     rule = '{ resource = "ls *", effect = "allow", hint = "Prefer the glob tool." }'
     user.configure(f"approvals.permissions = [{rule}]\n")

@@ -21,6 +21,8 @@ class ChatModel(LoopbackServer):
         self.conversation = []
         self.requests = []
         self.turns_finished = 0
+        # Into the host's own names for tools and their arguments.
+        self.translate = lambda tool, arguments: (tool, arguments)
         self._call_numbers = itertools.count()
 
     @property
@@ -46,7 +48,7 @@ class ChatModel(LoopbackServer):
         if not self.steps:
             self.turns_finished += 1
             return {"content": LAST_WORDS}, "stop"
-        tool, arguments = self.steps.popleft()
+        tool, arguments = self.translate(*self.steps.popleft())
         call = {
             "index": 0,
             "id": f"call_{next(self._call_numbers)}",

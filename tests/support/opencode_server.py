@@ -83,6 +83,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Server:
+    _password_variable = "OPENCODE_PASSWORD"
+
     def __init__(self, user, program):
         self._user, self._program = user, program
 
@@ -91,7 +93,7 @@ class Server:
         self._process = subprocess.Popen(
             [self._program, "serve", "--hostname", "127.0.0.1", "--port", "0"],
             cwd=self._user.project,
-            env=self._user.environment | {"OPENCODE_PASSWORD": password},
+            env=self._user.environment | {self._password_variable: password},
             stdout=subprocess.PIPE,
             text=True,
         )
@@ -105,11 +107,12 @@ class Server:
         self._process.communicate()
 
     def call(self, method, path, **body):
-        response = self._client.request(
-            method, f"/api/{path}", json=body if method == "POST" else None
-        )
+        return (self._send(method, f"/api/{path}", body) or {}).get("data")
+
+    def _send(self, method, path, body):
+        response = self._client.request(method, path, json=body if method == "POST" else None)
         assert response.is_success, response.text
-        return response.json().get("data") if response.content else None
+        return response.json() if response.content else None
 
     def session(self, model):
         location = {"directory": str(self._user.project)}
@@ -165,3 +168,36 @@ class Session:
 
     def comes_to_rest_on(self, model):
         eventually(lambda: self.model == model, 10)
+
+
+class Server1(Server):
+    """OpenCode 1's. A selection is the client's there, and goes with each prompt."""
+
+    _password_variable = "OPENCODE_SERVER_PASSWORD"
+
+    def call(self, method, path, **body):
+        return self._send(method, f"/{path}", body)
+
+    def session(self, model):
+        return Session1(self, self.call("POST", "session")["id"], model)
+
+
+class Session1(Session):
+    def __init__(self, server, id, model):
+        super().__init__(server, id)
+        self.select(model)
+
+    @property
+    def messages(self):
+        return self._server.call("GET", f"session/{self.id}/message")
+
+    def select(self, model):
+        ref = _ref(model)
+        self.selected = {"providerID": ref["providerID"], "modelID": ref["id"]}
+        self._variant = {"variant": ref["variant"]} if "variant" in ref else {}
+
+    def turn(self, text="Do the steps.", *, rests_on):
+        parts = [{"type": "text", "text": text}]
+        self.post("message", model=self.selected, parts=parts, **self._variant)
+        eventually(lambda: self.messages[-1]["info"].get("finish") == "stop")
+        self.comes_to_rest_on(rests_on)

@@ -1,0 +1,45 @@
+// What the plugin starts with in either version of OpenCode.
+
+import { EventEmitter } from "node:events"
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
+import { Engine } from "./engine.js"
+import { FOLDER, Guard } from "./guard.js"
+
+/** @typedef {ReturnType<typeof connect>} Core */
+
+/**
+ * @param {string} workspace
+ * @param {(session: string) => Promise<string | undefined>} parentOf
+ */
+export function connect(workspace, parentOf) {
+  const installed = readInstallation()
+  const engine = new Engine(installed.command)
+  // So that the first request does not wait for a start. A failure is reported by that request.
+  engine.connect().catch(() => {})
+  // OpenCode's, by type.
+  const events = new EventEmitter()
+
+  /** @type {(type: string, event: unknown) => void} */
+  function emit(type, event) {
+    try {
+      events.emit(type, event)
+    } catch (error) {
+      // One listener's fault must not end the events that withdraw holds.
+      console.error("jevtui:", error)
+    }
+  }
+  return { workspace, installed, engine, guard: new Guard(engine, workspace, parentOf), events, emit }
+}
+
+/**
+ * What `jevtui install` wrote. Without it the plugin must still load, and then denies.
+ * @returns {{command: string[], rules: import("./requests.js").Rule[]}}
+ */
+function readInstallation() {
+  try {
+    return JSON.parse(readFileSync(join(FOLDER, "installation.json"), "utf8"))
+  } catch {
+    return { command: ["jevtui", "engine", "start"], rules: [] }
+  }
+}

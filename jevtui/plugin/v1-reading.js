@@ -1,0 +1,147 @@
+// Passes all that the model is about to read in OpenCode 1 through the engine.
+
+import { readFile, stat, writeFile } from "node:fs/promises"
+import { MAX_TEXT_LENGTH, remember } from "./guard.js"
+import { EDITING_TOOLS, sourceOf } from "./requests.js"
+import { isSaid } from "./v1-api.js"
+import { callKey } from "./v1-approvals.js"
+import { renamed } from "./v1-requests.js"
+
+/** @typedef {import("@opencode-ai/sdk/v2").ToolPart} ToolPart */
+
+// OpenCode's own limits for what a model reads of a result.
+const [SHOWN_LINES, SHOWN_LENGTH] = [2000, 50_000]
+// More than a fetch can bring.
+const MAX_SAVED_BYTES = 6_000_000
+const UNHOOKED = "An attachment or a command of yours"
+
+/**
+ * @param {import("./v1.js").Host} host
+ * @returns {Promise<import("./v1.js").Hooks>}
+ */
+export async function reading({ guard, calls, notes }) {
+  /** @type {Map<string, {error: string, output?: string}>} The safe form of each failed call, by part. */
+  const failures = new Map()
+
+  /**
+   * No hook runs when a tool fails, and the model reads what an interrupted command had printed.
+   * @param {ToolPart} part
+   * @param {import("@opencode-ai/sdk/v2").ToolStateError} state
+   */
+  async function guardFailure({ id, tool, sessionID, callID }, state) {
+    let safe = failures.get(id)
+    if (!safe) {
+      const call = calls.get(callKey(sessionID, callID))
+      const origin = { session: sessionID, call: callID }
+      const about = { tool: renamed(tool), source: sourceOf(state.input), exposure: call?.exposure }
+      safe = { error: await guard.failure(origin, about, state.error) }
+      // After a restart it is not known which secret files the command read, so its output goes.
+      const printed = call && state.metadata?.output
+      if (typeof printed === "string") {
+        safe.output = (await guard.result(origin, { ...about, texts: [printed] }))?.join("\n") ?? printed
+      }
+    }
+    remember(failures, id, safe)
+    state.error = safe.error
+    state.metadata = { ...state.metadata, output: safe.output }
+  }
+
+  return {
+    async "chat.message"({ sessionID }, { parts }) {
+      const texts = parts.filter((part) => part.type === "text")
+      const typed = texts.find(isSaid)
+      if (typed) typed.text = await guard.prompt(sessionID, typed.text)
+      // Here as well as below, because a session's title is made from the stored message.
+      for (const part of texts.filter((each) => each !== typed)) {
+        ;[part.text] = await guard.scrub(sessionID, UNHOOKED, [part.text]).catch(() => [part.text])
+      }
+    },
+
+    async "tool.execute.after"({ tool, sessionID, callID, args }, /** @type {any} */ result) {
+      const origin = { session: sessionID, call: callID }
+      const call = calls.get(callKey(sessionID, callID))
+      // A subagent that a command started leaves no result when it fails.
+      if (!result) return
+      const { texts, attachments } = contentsOf(result)
+      const about = { tool: renamed(tool), source: sourceOf(args), exposure: call?.exposure }
+      const whole = await savedOutput(tool, result)
+      const check = (/** @type {string[]} */ texts) => guard.result(origin, { ...about, texts, attachments: attachments.length })
+      let guarded = whole ? await check([whole]) : null
+      if (guarded) guarded = [await saveInstead(tool, result, guarded.join("\n"))]
+      // The file of a command's output can lack a piece that the model is shown.
+      else if (!whole || tool === "bash") guarded = await check(texts)
+      const noted = notes.take(sessionID)
+      const text = [...(guarded ?? texts), ...noted].join("\n\n")
+      result.metadata = { ...result.metadata, jevtui: { isGuarded: true } }
+      if (result.content) {
+        if (guarded || noted.length) result.content = [{ type: "text", text }, ...attachments]
+      } else result.output = text
+      // The terminal shows these copies of the output, and the storage keeps them.
+      if (guarded || result.metadata.truncated) {
+        for (const copy of ["output", "preview"]) if (copy in result.metadata) result.metadata[copy] = text
+        delete result.metadata.display
+      }
+      if (EDITING_TOOLS.has(tool)) guard.happened(origin, "edit", call?.request.subject.resources.join("\n") ?? about.source)
+    },
+
+    // A command that the person runs with `!` passes no other hook.
+    async "experimental.chat.messages.transform"(_, output) {
+      const messages = /** @type {import("./v1-api.js").Message[]} */ (/** @type {unknown} */ (output.messages))
+      if (!messages.length) return
+      const parts = messages.flatMap((message) => message.parts)
+      const said = messages.flatMap(({ info, parts }) => (info.role === "user" ? parts : [])).filter((part) => part.type === "text")
+      const unguarded = parts.flatMap((part) =>
+        part.type === "tool" && part.state.status === "completed" && !part.state.metadata.jevtui ? [part.state] : [],
+      )
+      const texts = [...said.map(({ text }) => text), ...unguarded.map(({ output }) => output)]
+      const safe = await guard.scrubHistory(messages[0].info.sessionID, UNHOOKED, texts)
+      for (const part of said) part.text = safe(part.text)
+      for (const state of unguarded) state.output = safe(state.output)
+      for (const part of parts) if (part.type === "tool" && part.state.status === "error") await guardFailure(part, part.state)
+    },
+  }
+}
+
+/**
+ * OpenCode cuts a long result before the hook, and tells the agent in which file to find the rest.
+ * @param {string} tool
+ * @param {any} result
+ */
+async function savedOutput(tool, { content, metadata }) {
+  if (content || !metadata?.truncated || !metadata.outputPath) return
+  // The engine is shown the start of a huge text, but what counts in a command's output is its end.
+  const limit = tool === "bash" ? MAX_TEXT_LENGTH : MAX_SAVED_BYTES
+  return (await stat(metadata.outputPath)).size <= limit ? readFile(metadata.outputPath, "utf8") : undefined
+}
+
+/**
+ * Puts the guarded text in that file, and returns it cut as OpenCode would cut it.
+ * @param {string} tool
+ * @param {any} result
+ * @param {string} text
+ */
+async function saveInstead(tool, { output, metadata: { outputPath } }, text) {
+  await writeFile(outputPath, text)
+  const lines = text.split("\n")
+  const isCommand = tool === "bash"
+  const shown = isCommand
+    ? lines.slice(-SHOWN_LINES).join("\n").slice(-SHOWN_LENGTH)
+    : lines.slice(0, SHOWN_LINES).join("\n").slice(0, SHOWN_LENGTH)
+  const pointer = shown === text ? "" : `\n\n[The output is cut. All of it is in ${outputPath}]`
+  const wasStopped = isCommand && output.endsWith("</shell_metadata>")
+  return shown.toWellFormed() + pointer + (wasStopped ? "\n\n[The command was stopped before it finished.]" : "")
+}
+
+/**
+ * An MCP tool's result comes as its server sent it.
+ * @param {{output: string, attachments?: object[], content?: any[]}} result
+ * @returns {{texts: string[], attachments: object[]}}
+ */
+function contentsOf({ output, attachments = [], content }) {
+  if (!content) return { texts: [output], attachments }
+  const textOf = (/** @type {any} */ each) => (each.type === "text" ? each.text : each.resource?.text)
+  return {
+    texts: content.map(textOf).filter((text) => typeof text === "string"),
+    attachments: content.filter((each) => typeof textOf(each) !== "string"),
+  }
+}

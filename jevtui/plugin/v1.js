@@ -1,0 +1,73 @@
+// The adapter for OpenCode 1. It puts the same questions to the engine as version 2's does.
+
+import { connect } from "./core.js"
+import { Api } from "./v1-api.js"
+import { approvals } from "./v1-approvals.js"
+import { compaction } from "./v1-compaction.js"
+import { Asides, judge } from "./v1-judge.js"
+import { Notes } from "./v1-notes.js"
+import { offers } from "./v1-offers.js"
+import { reading } from "./v1-reading.js"
+import { routing } from "./v1-routing.js"
+import { watching } from "./v1-watching.js"
+
+/** @typedef {import("@opencode-ai/plugin").Hooks} Hooks */
+/**
+ * What a feature's half of the plugin is given in OpenCode 1. It returns its hooks.
+ * @typedef {import("./core.js").Core & Version1} Host
+ * @typedef {object} Version1
+ * @property {Api} api
+ * @property {string} worktree
+ * @property {Notes} notes
+ * @property {Asides} asides
+ * @property {Map<string, import("./v1-approvals.js").ToolCall>} calls The latest tool calls.
+ */
+
+// Hooks run in this order, so a prompt is scrubbed before anything else sees it.
+const FEATURES = [approvals, reading, judge, offers, watching, routing, compaction]
+
+/**
+ * It must not throw: OpenCode would go on without the plugin. Nor may it wait for OpenCode's API,
+ * which waits for it.
+ * @type {import("@opencode-ai/plugin").Plugin}
+ */
+export async function server({ client, directory, worktree }) {
+  const api = new Api(client)
+  const core = connect(directory, async (session) => (await api.session(session)).parentID)
+  const asides = new Asides(api)
+  const notes = new Notes(core, api)
+  const host = { ...core, api, worktree, notes, asides, calls: new Map() }
+
+  /** @type {Hooks} */
+  const own = {
+    async event({ event: { type, properties } }) {
+      if (!asides.has(/** @type {any} */ (properties)?.sessionID)) core.emit(type, properties)
+    },
+    dispose: async () => core.engine.close(),
+  }
+  const features = await Promise.all(FEATURES.map((feature) => feature(host)))
+  const isTheirs = (/** @type {any} */ input, /** @type {any} */ output) =>
+    !asides.has(input?.sessionID ?? output?.messages?.[0]?.info.sessionID) && !notes.isOurs(output?.parts)
+  return chained([[own], [asides.hooks], ...features.map((hooks) => /** @type {const} */ ([hooks, isTheirs]))])
+}
+
+/**
+ * OpenCode takes one function for each hook.
+ * @param {(readonly [hooks: Hooks, applies?: (input: unknown, output: unknown) => boolean])[]} groups
+ * @returns {Hooks}
+ */
+function chained(groups) {
+  /** @type {Record<string, any>} */
+  const all = {}
+  for (const [{ tool, ...hooks }, applies] of groups) {
+    all.tool = { ...all.tool, ...tool }
+    for (const [name, hook] of /** @type {[string, Function][]} */ (Object.entries(hooks))) {
+      const earlier = all[name]
+      all[name] = async (/** @type {unknown} */ input, /** @type {unknown} */ output) => {
+        if (earlier) await earlier(input, output)
+        if (applies?.(input, output) ?? true) await hook(input, output)
+      }
+    }
+  }
+  return all
+}
