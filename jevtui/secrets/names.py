@@ -30,7 +30,8 @@ _TRANSLATION = re.compile(r"(?:^|/)(?:locales?|i18n|lang|translations)/(?:.*/)?a
 _CREDENTIAL_STORE = re.compile(
     r"""
       (?:^|/)(?:\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.password-store|\.config/gcloud)(?:/|$)
-    | (?:^|/)(?:\.local/share/keyrings|library/keychains|\.oci|\.config/(?:op|doctl|sops|stripe))(?:/|$)
+    | (?:^|/)(?:\.local/share/keyrings|library/keychains|\.oci)(?:/|$)
+    | (?:^|/)\.config/(?:op|doctl|sops|stripe)(?:/|$)
     | (?:^|/)(?:\.docker/config\.json|gh/hosts\.yml|\.m2/settings\.xml|\.config/rclone/.*)$
     | (?:^|/)(?:\.config/hub|glab-cli/config\.yml|\.gradle/gradle\.properties|pypoetry/auth\.toml)$
     | /share/opencode/(?:auth\.json|opencode[\w.-]*\.db.*)$

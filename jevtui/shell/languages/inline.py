@@ -10,7 +10,8 @@ from jevtui.shell.words import DOWNLOADED, is_exact
 _STRING = r"""(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})')"""
 _PATH = rf"\(? *(?:(?:[\w.]*expanduser|[\w.]*Path|[\w.]*expand_path)\( *)?{_STRING}"
 _DELETES = re.compile(
-    rf"\b(?:rmtree|remove|unlink|rmdir|removedirs|rm_rf|rm_r|rm|remove_tree)(?:Sync)? *(?:glob *)?{_PATH}"
+    rf"\b(?:rmtree|remove|unlink|rmdir|removedirs|rm_rf|rm_r|rm|remove_tree)(?:Sync)?"
+    rf" *(?:glob *)?{_PATH}"
 )
 _DELETES_HOME = re.compile(r"\b(?:rmtree|rm_rf|rmSync) *\([^\n;]{0,40}(?:home(?:dir)?\(\)|HOME)")
 _WRITES = re.compile(
