@@ -35,8 +35,8 @@ def test_stats_gives_the_same_counts_as_a_table_and_as_json(user, history):
 
     assert (everything["total"]["requests"], recent["total"]["requests"]) == (3, 2)
     assert everything["features"]["screen"]["outcomes"] == {"flagged": 1}
-    assert everything["scoreBands"]["reversible"] == [0] * 9 + [1]
-    assert everything["fallbackScoreBands"]["reversible"][5] == 1
+    assert everything["scoreBands"]["approvals"]["reversible"] == [0] * 9 + [1]
+    assert everything["scoreBands"]["approvals by the fallback"]["reversible"][5] == 1
     for line in ("Requests 3 (67% ran)", "denied by you 1", "Routing saved $1.25, an estimate"):
         assert line in table
 

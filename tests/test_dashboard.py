@@ -1,19 +1,28 @@
 """The Live view against a real engine: what each key does, and what is on the screen."""
 
 import asyncio
+import os
 from contextlib import asynccontextmanager
 
 import pytest
 
-from jevtui.client.commands import stop_engine
+from jevtui.client.commands import ensure_engine, stop_engine
 from jevtui.demo.store import called, said
 from jevtui.ui.widgets.requests import SETTLE_SECONDS
 from tests.support.agent import Agent, until
-from tests.support.judge_double import UNCLEAR
+from tests.support.judge_double import UNCLEAR, JudgeDouble
 from tests.support.pane import dashboard
 from tests.support.storage import store
 
 GATED = "npm publish"
+INDENT = {
+    "text": "Which indent?",
+    "options": [
+        {"label": "Tabs"},
+        {"label": "Spaces", "description": "Four of them"},
+        {"label": "[/b]\x1b"},
+    ],
+}
 
 
 @asynccontextmanager
@@ -182,6 +191,74 @@ async def test_a_first_start_explains_itself_and_installs(user):
 
         await pane.shows("Nothing is waiting")
         assert user.locations.has_plugin
+
+
+async def test_the_install_dialog_says_what_it_cannot_do_and_what_to_import(user):
+    config = '{"permission": "allow", "plugin": ["opencode-auto-classifier"]}'
+    user.write(user.locations.opencode_config / "opencode.json", config)
+    async with opened(user, (160, 40)) as (_, pane):
+        await pane.press("i")
+
+        await pane.shows("gets no review rules", "jevtui config import")
+
+
+async def test_the_dashboard_gives_its_judge_to_an_engine_that_started_without(user):
+    await asyncio.to_thread(ensure_engine, user.locations)
+    with JudgeDouble() as double:
+        os.environ.update(double.environment)
+        async with opened(user) as (agent, pane):
+            await pane.shows("judge on")
+
+            assert (await agent.request("frob"))["by"] == "judge"
+
+
+def ask(agent, name, *queries):
+    origin = {"workspace": str(agent.user.project), "session": "session"}
+    return asyncio.create_task(agent.call("question.ask", id=name, queries=queries, **origin))
+
+
+async def test_questions_are_answered_one_after_the_other(user):
+    async with opened(user) as (agent, pane):
+        answer = ask(agent, "form", INDENT, INDENT | {"text": "And in docs?", "multiple": True})
+        await pane.shows("The agent asks", "2 Spaces", "Four of them", "Live ■1")
+
+        await pane.press("a")
+        await pane.shows("Question 1 of 2")
+        await pane.press("2")
+        await pane.shows("Question 2 of 2")
+        await pane.press("escape")
+        await pane.shows("The agent asks")
+        assert not answer.done()
+
+        await pane.press("a")
+        await pane.shows("Question 1 of 2")
+        await pane.press("j", "enter")
+        await pane.shows("Question 2 of 2")
+        await pane.press("space", "3", "2", "2", "enter")
+
+        assert await answer == [[1], [0, 2]]
+        await pane.hides("The agent asks")
+        await pane.shows("Answered: Spaces; Tabs, [/b]\\x1b")
+
+
+async def test_a_question_that_came_first_is_shown_and_takes_no_approval_key(user):
+    async with Agent(user) as agent:
+        answer = ask(agent, "form", INDENT)
+        await until(lambda: agent.call("question.pending"))
+        async with dashboard(user) as pane:
+            await pane.shows("The agent asks")
+            decision, _ = await agent.waits(GATED)
+            await pane.press("d")
+            await pane.shows("This is a question")
+            await pane.press("a")
+            await pane.shows("enter answer")
+
+            await agent.call("question.withdraw", id="form")
+            assert await answer is None
+            await pane.press("enter")
+
+            await pane.shows("answered already", "Held")
+            assert not decision.done()
 
 
 async def test_the_dashboard_brings_the_engine_back(user):

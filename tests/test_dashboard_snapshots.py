@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 
 import pytest
+from pydantic_core import to_jsonable_python
 
 from jevtui.client import checkup
 from jevtui.client.link import Link
@@ -41,7 +42,7 @@ class StubLink:
         self._replies, self.listening = replies, asyncio.Future()
 
     async def call(self, method, params):
-        return self._replies[method].model_dump()
+        return to_jsonable_python(self._replies[method])
 
     def close(self):
         pass
@@ -97,6 +98,7 @@ def replies_of_an_engine(user, verdicts):
     identity = {"version": "", "protocol": 1, "build": [], "pid": 1, "config": ""}
     return {
         "dashboard.attach": Snapshot(cards=cards, verdicts=verdicts),
+        "question.pending": [],
         "engine.status": Status(**identity, judge="stub", trusted=True, waiting=2, problems={}),
     }
 
@@ -124,6 +126,7 @@ def app(report_folder, user, monkeypatch):
 
         patch.setattr(Link, "open", open_link)
         patch.setattr("jevtui.ui.app.ensure_engine", lambda _: None)
+        patch.setattr("jevtui.client.handover.hand_over_variables", lambda _: True)
         patch.setattr(checkup, "check_everything", lambda _: CHECKS)
         yield Dashboard(Context(user.locations, user.project, user.locations.opencode_storage))
     time.tzset()

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -11,7 +12,7 @@ from jevtui.settings.loading import load_settings
 from jevtui.ui.switches import SWITCHES
 from tests.support.agent import Agent
 from tests.support.judge_double import UNCLEAR
-from tests.support.ledger import features_rows, judged, save, scoring, verdict
+from tests.support.ledger import escalated, features_rows, judged, save, scoring, verdict
 from tests.support.pane import WIDE, dashboard
 from tests.support.storage import store
 from tests.support.user import made_up_secret
@@ -132,7 +133,7 @@ async def test_stats_change_with_the_period_the_project_and_the_filter(user, his
 async def test_other_features_are_in_the_feed_and_summed_apart(user):
     save(user.locations.ledger, features_rows(user.project))
     async with dashboard(user, size=WIDE) as pane:
-        await pane.shows("⇄ routing switched to small", "· novelty noticed something new")
+        await pane.shows("⇄ routing switched to small (0.90)", "· novelty noticed something new")
         await pane.shows("! screen flagged", "The reason of screen.", "no requests")
 
         await pane.press("/", *"novel", "enter", "enter")
@@ -215,10 +216,63 @@ async def test_a_fallbacks_scores_are_marked_and_tuned_apart(user):
         await pane.shows("These are not Jev's scores")
 
         await pane.press("escape", "4")
-        await pane.shows("1 request judged", "✓ frob")
+        await pane.shows("Approvals · 1 request", "✓ frob")
         await pane.press("f")
-        await pane.shows("2 requests judged by the fallback")
+        await pane.shows("Approvals by the fallback · 2 requests")
         await pane.hides("✓ frob")
+
+
+async def test_an_escalation_threshold_is_tuned_for_its_action_alone(user, judge):
+    wary = {"risk": 0, "destructive": 0.45, "secret": 0, "privileged": 0}
+    edits = [escalated("a.py", wary, action="edit", answer="approved") for _ in range(20)]
+    save(user.locations.ledger, [judged("frob", scoring(0.9)), *edits])
+    user.configure("approvals.escalate.enabled = true")
+    judge.scores |= {"risk": 0, "destructive": 0.45, "secret": 0}
+    async with Agent(user) as agent, dashboard(user, "4") as pane:
+
+        async def effects():
+            requests = [("src/app.py", "edit"), ("ls", "shell")]
+            return [(await agent.request(*r, hostEffect="allow"))["effect"] for r in requests]
+
+        await pane.shows("Approvals · 1 request")
+        await pane.press("f")
+        await pane.shows("Edit escalation · 20 requests", "try 0.46, going by 20 approvals")
+        await pane.press("s")
+        await pane.shows("20 → 0 (20 saved)")
+        await pane.press("enter")
+        await pane.shows("destructive 0.40 → 0.46", "For edit escalation")
+        await pane.press("enter")
+        await pane.shows("Applied")
+        assert await effects() == ["allow", "ask"]
+
+        await pane.press("u")
+        await pane.shows("Undone")
+        assert await effects() == ["ask", "ask"]
+
+
+async def test_a_view_that_is_left_catches_up_when_it_is_shown_again(user, history):
+    async with Agent(user) as agent, dashboard(user, "3") as pane:
+        await pane.shows("Requests 23")
+        await pane.press("1")
+        await agent.request("ls")
+        await pane.shows("local ls")
+        await pane.press("3")
+        await pane.shows("Requests 24")
+
+
+async def test_routing_says_from_to_how_sure_and_why(user):
+    facts = {"from": "a/large", "to": "a/small", "confidence": 0.9}
+    rows = [("switched", "judge", "Routine work."), ("stayed", "fallback", "No candidate.")]
+    route = partial(verdict, "Tidy", user.project, feature="routing", facts=facts)
+    save(user.locations.ledger, [route(outcome=o, by=by, reason=why) for o, by, why in rows])
+    async with dashboard(user, size=WIDE) as pane:
+        await pane.shows("switched to a/small (0.90)", "From a/large. Routine work.")
+        await pane.shows("stayed on a/small", "No candidate.")
+
+        await pane.press("tab", "enter")
+
+        await pane.shows("Why No candidate.")
+        assert "chat model" not in pane.text
 
 
 async def test_a_cached_answer_is_found_and_evicted(user, judge):

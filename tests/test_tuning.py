@@ -8,13 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jevtui.features.approvals import tuning
-from jevtui.features.approvals.bars import effects_by_outcome, resolve
+from jevtui.features.approvals.bars import ESCALATING, effects_by_outcome, resolve
+from jevtui.features.approvals.dials import ApprovalDials, EscalationDials
 from jevtui.ledger.habits import read_habits
 from jevtui.ledger.reading import Period
-from jevtui.ledger.scores import read_scores
+from jevtui.ledger.scores import EMPTY, Source, read_scores
 from jevtui.ledger.statistics import read_statistics
+from jevtui.settings.escalation import Escalation
 from jevtui.settings.models import Approvals, Bars
-from tests.support.ledger import features_rows, judged, save, scoring, verdict
+from tests.support.ledger import escalated, features_rows, judged, save, scoring, verdict
+
+DEFAULT = ApprovalDials(Approvals())
 
 
 def steps(most, per_unit):
@@ -30,17 +34,18 @@ def bars_in(per_unit):
 
 def scores_near(bars, per_unit):
     """Often right on a bar, where rounding would show."""
-    edges = [round(tuning.value_of(bars, name) * per_unit) / per_unit for name in tuning.BAR_NAMES]
+    values = ApprovalDials(Approvals(minConfidence=bars)).values.values()
+    edges = [round(value * per_unit) / per_unit for value in values]
     score = steps(1, per_unit) | st.sampled_from(edges)
     return st.fixed_dictionaries(
         {"reversible": score, "harmful": score}, optional={"serves_task": score}
     )
 
 
-def history_of(verdicts, **options):
+def history_of(verdicts, escalated=""):
     with tempfile.TemporaryDirectory() as folder:
         save(path := Path(folder, "ledger.db"), verdicts)
-        return asyncio.run(read_scores(path, Period(), **options))
+        return asyncio.run(read_scores(path, Period())).get(Source(escalated), EMPTY)
 
 
 @settings(max_examples=60)
@@ -50,19 +55,60 @@ def test_the_replay_does_what_the_engine_would(data, grids):
     request = st.tuples(scores_near(bars, grids[1]), st.booleans())
     requests = data.draw(st.lists(request, min_size=1, max_size=20))
     options = Approvals(
+        minConfidence=bars,
         onApprove=data.draw(st.sampled_from(["allow", "ask"])),
         onRefuse=data.draw(st.sampled_from(["deny", "hold"])),
         onNoVerdict=data.draw(st.sampled_from(["ask", "deny", "allow"])),
     )
     history = history_of([judged("x", scores, seen_whole=whole) for scores, whole in requests])
 
-    replay = tuning.replay(history, options, bars)
+    replay = tuning.replay(history, ApprovalDials(options))
 
     outcomes = [resolve(scores, bars, seen_whole=whole)[0].outcome for scores, whole in requests]
     effects = [effects_by_outcome(options)[outcome] for outcome in outcomes]
     for found, meant in zip(replay, [["allow"], ["ask", "hold"], ["deny"]], strict=True):
         rows = [row for row, effect in enumerate(effects, start=1) if effect in meant]
         assert sorted(history.row_ids(found)) == rows
+
+
+@settings(max_examples=40)
+@given(st.data(), st.sampled_from(list(ESCALATING)), st.sampled_from(["ask", "deny"]))
+def test_the_replay_of_escalation_does_what_the_engine_would(data, action, escalate_to):
+    score = steps(1, 20) | steps(1, 300)
+    scores = dict.fromkeys(("risk", "destructive", "secret"), score)
+    request = st.fixed_dictionaries(scores | {"privileged": st.sampled_from([0, 0, 1])})
+    requests = data.draw(st.lists(request, min_size=1, max_size=20))
+    history = history_of([escalated("x", each, action=action) for each in requests], action)
+    dials = EscalationDials(Escalation(escalateTo=escalate_to), action)
+    for name in dials.values:
+        dials = dials.moved(name, data.draw(steps(1.05, 20)))
+
+    replay = tuning.replay(history, dials)
+
+    outcomes = [resolve(each, dials.limits, seen_whole=True)[0].outcome for each in requests]
+    for found, meant in zip(replay, ["allow", "ask", "deny"], strict=True):
+        rows = [row for row, each in enumerate(outcomes, start=1) if dials.effects[each] == meant]
+        assert sorted(history.row_ids(found)) == rows
+
+
+async def test_escalation_stays_out_of_the_approval_figures(tmp_path):
+    calm = {"risk": 0.1, "destructive": 0.1, "secret": 0.1, "privileged": 0}
+    verdicts = [
+        judged("a", scoring(0.9)),
+        escalated("b", calm),
+        escalated("c", calm | {"secret": 0.9}, action="read"),
+    ]
+    save(path := tmp_path / "ledger.db", verdicts)
+
+    total = (await read_statistics(path, Period())).total
+    histories = await read_scores(path, Period())
+
+    assert (total.judge_calls, total.prompts_saved) == (3, 1)
+    assert {name: sum(bands) for name, bands in total.confidence_bands.items()} == {"approve": 1}
+    assert total.reasons == {"judge approved": 1, "escalation: passed": 1, "escalation: secret": 1}
+    assert list(histories) == [Source(), Source("read"), Source("shell")]
+    assert histories[Source()].everything.bit_count() == 1
+    assert histories[Source("read")].histograms(2) == {"secret": [0, 1]}
 
 
 @settings(max_examples=15)
@@ -75,11 +121,9 @@ def test_no_suggestion_lets_a_denied_request_run(answers):
             for _ in range(times)
         ]
     )
-    for name, suggestion in tuning.suggest_all(history, Approvals()).items():
+    for name, suggestion in tuning.suggest_all(history, DEFAULT).items():
         if suggestion:
-            runs = tuning.replay(
-                history, Approvals(), tuning.moved(Bars(), name, suggestion.value)
-            ).runs
+            runs = tuning.replay(history, DEFAULT.moved(name, suggestion.value)).runs
             assert not runs & history.unwanted
             assert suggestion.answers == runs.bit_count() >= tuning.ANSWERS_FOR_A_SUGGESTION
 
@@ -87,7 +131,7 @@ def test_no_suggestion_lets_a_denied_request_run(answers):
 def test_a_bar_is_suggested_only_from_enough_answers_and_clear_of_a_denial():
     def suggested(approvals, *others):
         verdicts = [judged("x", scoring(0.6), answer="approved") for _ in range(approvals)]
-        return tuning.suggest(history_of([*verdicts, *others]), Approvals(), "reversible")
+        return tuning.suggest(history_of([*verdicts, *others]), DEFAULT, "reversible")
 
     assert suggested(19) is None
     assert suggested(20) == (0.6, 20, False)
@@ -96,11 +140,11 @@ def test_a_bar_is_suggested_only_from_enough_answers_and_clear_of_a_denial():
 
 
 def test_a_bar_that_is_moved_back_is_not_written():
-    there = tuning.moved(Bars(), "reversible", 0.6)
+    there = DEFAULT.moved("reversible", 0.6)
 
-    assert tuning.changes(Bars(), there) == {"reversible": 0.6}
-    assert tuning.changes(Bars(), tuning.moved(there, "reversible", 0.7)) == {}
-    assert tuning.changes(Bars(), tuning.moved(Bars(), "approve", 0.5)) == {"approve": 0.5}
+    assert DEFAULT.changes_to(there.values) == {"reversible": 0.6}
+    assert DEFAULT.changes_to(there.moved("reversible", 0.7).values) == {}
+    assert DEFAULT.changes_to(DEFAULT.moved("approve", 0.5).values) == {"approve": 0.5}
 
 
 async def test_no_rule_is_suggested_that_covers_a_denied_or_gated_request(tmp_path):
@@ -128,7 +172,7 @@ async def test_a_fallback_and_other_features_stay_out_of_the_judges_figures(tmp_
     save(path := tmp_path / "ledger.db", verdicts)
 
     statistics = await read_statistics(path, Period())
-    jev, fallback = [await read_scores(path, Period(), fallback=each) for each in (False, True)]
+    jev, fallback = (await read_scores(path, Period())).values()
 
     total = statistics.total
     assert (total.requests, total.judge_calls, total.cache_hits) == (4, 1, 1)

@@ -33,16 +33,12 @@ def stats(locations: "Locations", project: str | None, days: int | None, as_json
     period = Period(project and os.path.realpath(project), days)
     statistics = asyncio.run(read_statistics(locations.ledger, period))
     total = statistics.total
-    bands, fallback_bands = (
-        asyncio.run(scores.read_scores(locations.ledger, period, fallback=fallback)).histograms(10)
-        for fallback in (False, True)
-    )
+    histories = asyncio.run(scores.read_scores(locations.ledger, period))
+    bands = {source.label: history.histograms(10) for source, history in histories.items()}
     if as_json:
         floors = {outcome: total.floor(outcome) for outcome in ("approve", "refuse")}
         derived = {"dollars": total.dollars, "floors": floors, "scoreBands": bands}
-        say_json(
-            statistics.model_dump(mode="json") | derived | {"fallbackScoreBands": fallback_bands}
-        )
+        say_json(statistics.model_dump(mode="json") | derived)
         return
     say_table(
         [list(line) for line in report.headlines(total) + report.feature_headlines(statistics)]
@@ -52,11 +48,10 @@ def stats(locations: "Locations", project: str | None, days: int | None, as_json
     ).items():
         say("")
         say_table([[elide(c.label, 40), c.total, c.note] for c in counts], [title, "", ""])
-    for title, found in (("Scores from", bands), ("Fallback's from", fallback_bands)):
-        if any(map(any, found.values())):
-            say("")
-            heading = [title, *(f"{band / 10:.1f}" for band in range(10))]
-            say_table([[question, *counts] for question, counts in found.items()], heading)
+    for label, found in bands.items():
+        say("")
+        heading = [f"Scores of {label}, from", *(f"{band / 10:.1f}" for band in range(10))]
+        say_table([[question, *counts] for question, counts in found.items()], heading)
 
 
 @click.command()

@@ -65,9 +65,10 @@ class AgentQuestions(Feature):
             if answered.done() or (not chosen and options.questions.dashboard):
                 self.services.publish("question.opened", shown)
                 by, chosen = "person", await answered
-                self.services.publish("question.closed", Closed(id=asked.id))
         finally:
             del self._open[asked.id]
+            # Also after the judge's answer: a dashboard may have listed it as pending.
+            self.services.publish("question.closed", Closed(id=asked.id))
         if chosen:
             self._record(shown, chosen, by, started)
         return chosen

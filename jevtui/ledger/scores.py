@@ -1,22 +1,44 @@
 """Every judged request of a period, packed so that any bar can be tried on all of them at once."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from jevtui.ledger.reading import Period, reading
 
 QUESTIONS = ("reversible", "serves_task", "harmful")
+ESCALATION_QUESTIONS = ("risk", "destructive", "secret", "privileged")
 _NOT_ASKED = 255
 _SEEN_WHOLE, _WANTED, _UNWANTED, _AUTOMATIC = 1, 2, 4, 8
 _BATCH_ROWS = 2000
 
 
-def _packed(question: str) -> str:
+class Source(NamedTuple):
+    """Scores that can be looked at together: on the same questions, and by the same judge."""
+
+    # The action, for a request that the host allows and that escalation judged.
+    escalated: str = ""
+    # A chat model's scale is not Jev's.
+    is_fallback: bool = False
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        return ESCALATION_QUESTIONS if self.escalated else QUESTIONS
+
+    @property
+    def label(self) -> str:
+        kind = f"{self.escalated} escalation" if self.escalated else "approvals"
+        return kind + " by the fallback" * self.is_fallback
+
+
+def _packed(question: str | None) -> str:
     # Even bytes are whole hundredths and odd ones lie between, so ≥ and ≤ are both exact.
     hundredths = f"round(json_extract(judgment, '$.scores.{question}.value') * 100, 7)"
     whole = f"CAST({hundredths} AS INTEGER)"
-    return f"coalesce(2 * {whole} + ({hundredths} > {whole}), {_NOT_ASKED})"
+    return f"coalesce(2 * {whole} + ({hundredths} > {whole}), {_NOT_ASKED})" if question else "0"
 
 
 def _pack(bar: float) -> int:
@@ -24,16 +46,21 @@ def _pack(bar: float) -> int:
     return 2 * int(whole) + (rest > 0)
 
 
+_IS_ESCALATION = "json_extract(judgment, '$.isEscalation')"
+_SCORES = (
+    f"iif({_IS_ESCALATION}, {_packed(escalating)}, {_packed(question)})"
+    for question, escalating in zip_longest(QUESTIONS, ESCALATION_QUESTIONS)
+)
 _QUERY = f"""
-    SELECT rowid, {", ".join(map(_packed, QUESTIONS))},
+    SELECT iif({_IS_ESCALATION}, action, ''), coalesce(raised_by, "by") = 'fallback',
+        rowid, {", ".join(_SCORES)},
         {_SEEN_WHOLE} * json_extract(judgment, '$.seenWhole') + CASE
             WHEN "by" = 'person' THEN iif(ending = 'denied', {_UNWANTED}, {_WANTED})
             WHEN waited_as IS NOT NULL OR effect IN ('ask', 'hold') THEN 0
             WHEN wrong THEN {_AUTOMATIC} + iif(effect = 'allow', {_UNWANTED}, {_WANTED})
             ELSE {_AUTOMATIC} END
     FROM verdict INDEXED BY verdict_judged
-    WHERE judgment IS NOT NULL AND (coalesce(raised_by, "by") = 'fallback') = ? AND {{}}
-      AND json_extract(judgment, '$.outcome') != 'fail'
+    WHERE judgment IS NOT NULL AND {{}} AND json_extract(judgment, '$.outcome') != 'fail'
     ORDER BY time
 """
 
@@ -51,7 +78,9 @@ class ScoreHistory:
         )
 
     def at_least(self, question: str, bar: float) -> int:
-        return self._between(question, _pack(bar), _NOT_ASKED)
+        # A question that was not asked stands in the way of no approval, and escalates nothing.
+        last = _NOT_ASKED if question in QUESTIONS else _NOT_ASKED - 1
+        return self._between(question, _pack(bar), last)
 
     def at_most(self, question: str, bar: float) -> int:
         return self._between(question, 0, _pack(bar))
@@ -65,7 +94,8 @@ class ScoreHistory:
         return [(self.band(question, band, bands) & among).bit_count() for band in range(bands)]
 
     def histograms(self, bands: int) -> dict[str, list[int]]:
-        return {question: self.histogram(question, bands) for question in QUESTIONS}
+        found = {name: self.histogram(name, bands) for name in self._scores if name != "privileged"}
+        return {name: counts for name, counts in found.items() if any(counts)}
 
     def row_ids(self, requests: int) -> Iterator[int]:
         """The ledger's rows for a set of requests, newest first."""
@@ -86,17 +116,27 @@ def _select(values: bytes, wanted: list[bool]) -> int:
     return int(values.translate(bytes(b"01"[each] for each in wanted)) or b"0", 2)
 
 
-async def read_scores(path: Path, period: Period, *, fallback: bool = False) -> ScoreHistory:
-    """Jev's scores, or those of the chat model that stands in for it. Their scales differ."""
-    rows = array("q")
-    columns = [bytearray() for _ in range(len(QUESTIONS) + 1)]
+EMPTY = ScoreHistory(array("q"), dict.fromkeys(QUESTIONS + ESCALATION_QUESTIONS, b""), b"")
+
+
+async def read_scores(path: Path, period: Period) -> dict[Source, ScoreHistory]:
+    """Each source that has any, with Jev's approvals first."""
+    row_ids: defaultdict[Any, array[int]] = defaultdict(lambda: array("q"))
+    packed: defaultdict[Any, bytearray] = defaultdict(bytearray)
     condition, values = period.as_sql()
-    query = _QUERY.format(condition)
-    async with reading(path) as ledger, ledger.execute(query, [fallback, *values]) as cursor:
-        while batch := await cursor.fetchmany(_BATCH_ROWS):
-            row_ids, *packed = zip(*batch, strict=True)
-            rows.extend(row_ids)
-            for column, more in zip(columns, packed, strict=True):
-                column.extend(more)
-    *scores, flags = map(bytes, columns)
-    return ScoreHistory(rows, dict(zip(QUESTIONS, scores, strict=True)), flags)
+    async with reading(path) as ledger:
+        ledger.row_factory = None
+        async with ledger.execute(_QUERY.format(condition), values) as cursor:
+            while batch := await cursor.fetchmany(_BATCH_ROWS):
+                for row in batch:
+                    source = row[:2]
+                    row_ids[source].append(row[2])
+                    packed[source].extend(row[3:])
+    histories, stride = {}, len(ESCALATION_QUESTIONS) + 1
+    for key in sorted(row_ids):
+        source = Source(key[0], bool(key[1]))
+        *scores, flags = (bytes(packed[key][place::stride]) for place in range(stride))
+        histories[source] = ScoreHistory(
+            row_ids[key], dict(zip(source.questions, scores, strict=False)), flags
+        )
+    return histories

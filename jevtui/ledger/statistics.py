@@ -18,21 +18,22 @@ SAMPLES_FOR_A_FLOOR = 50
 FLOOR_MASS = 0.95
 
 _COUNTS = """
-    SELECT project, slice, action IN ('shell', 'edit') AS is_reviewed, step, ending, "by",
+    SELECT slice, action IN ('shell', 'edit') AS is_reviewed, step, ending, "by",
            coalesce(waited_as, effect) AS first_effect, coalesce(raised_by, "by") AS first_by,
            count(*) AS count, sum(ms) AS ms, sum(wrong) AS wrong
-    FROM verdict WHERE {} GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
+    FROM verdict WHERE {} GROUP BY 1, 2, 3, 4, 5, 6, 7
 """
 _JUDGED = f"""
     SELECT slice, coalesce(waited_as, effect) AS first_effect,
            coalesce(raised_by, "by") AS first_by,
            json_extract(judgment, '$.outcome') AS outcome,
+           json_extract(judgment, '$.isEscalation') AS is_escalation,
            json_extract(judgment, '$.missed') AS missed, json_extract(judgment, '$.fault') AS fault,
            min(CAST(round(json_extract(judgment, '$.confidence') * {BANDS}, 7) AS INTEGER),
                {BANDS - 1}) AS band,
            count(*) AS count, sum(ms) AS ms, sum(json_extract(judgment, '$.inputTokens')) AS tokens
     FROM verdict INDEXED BY verdict_judged
-    WHERE judgment IS NOT NULL AND {{}} GROUP BY 1, 2, 3, 4, 5, 6, 7
+    WHERE judgment IS NOT NULL AND {{}} GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
 """
 _FEATURES = """
     SELECT feature, outcome, effect = 'deny' AS is_stopped, count(*) AS count,
@@ -41,7 +42,7 @@ _FEATURES = """
                AS tokens_cut
     FROM verdict INDEXED BY verdict_feature WHERE {} GROUP BY 1, 2, 3
 """
-_DAYS = f"SELECT time / {DAY_MS}, count(*) FROM verdict WHERE {{}} GROUP BY 1"
+_DAYS = f"SELECT time / {DAY_MS} AS day, project, count(*) FROM verdict WHERE {{}} GROUP BY 1, 2"
 
 
 class Tally(Message):
@@ -103,7 +104,7 @@ class Statistics(Message):
 
 
 async def read_statistics(path: Path, period: Period) -> Statistics:
-    total, projects, days = Tally(), Counter[str](), dict[int, int]()
+    total, projects, days = Tally(), Counter[str](), Counter[int]()
     slices: defaultdict[str, Tally] = defaultdict(Tally)
     features: defaultdict[str, FeatureTally] = defaultdict(FeatureTally)
 
@@ -114,9 +115,13 @@ async def read_statistics(path: Path, period: Period) -> Statistics:
                 add(row)
 
     def add_counts(row: Row) -> None:
-        projects[row["project"]] += row["count"]
         for tally in (total, slices[row["slice"]]):
             _add_counts(tally, row)
+
+    def add_day(row: Row) -> None:
+        day, project, count = row
+        days[day] += count
+        projects[project] += count
 
     def add_judged(row: Row) -> None:
         for tally in (total, slices[row["slice"]]):
@@ -126,7 +131,7 @@ async def read_statistics(path: Path, period: Period) -> Statistics:
     await asyncio.gather(
         each_row(_COUNTS, add_counts),
         each_row(_JUDGED, add_judged),
-        each_row(_DAYS, lambda row: days.update({row[0]: row[1]})),
+        each_row(_DAYS, add_day),
         each_row(_FEATURES, lambda row: _add_feature(features[row[0]], row), approvals=False),
     )
     busiest = sorted(slices.items(), key=lambda item: (-item[1].requests, item[0]))
@@ -141,8 +146,8 @@ def _add_counts(tally: Tally, row: Row) -> None:
     tally.effects[effect] += count
     tally.marked_wrong += row["wrong"]
     tally.gated += count * (by == "gate")
-    if effect == "allow" and by not in ("host", "person"):
-        tally.prompts_saved += count * (row["is_reviewed"] or row["step"] == Step.JUDGE)
+    if effect == "allow" and by not in ("host", "person") and row["step"] != Step.JUDGE:
+        tally.prompts_saved += count * row["is_reviewed"]
     if row["ending"]:
         is_answer = row["ending"] in ("approved", "denied")
         tally.answers[f"{row['ending']} by {row['by']}" if is_answer else row["ending"]] += count
@@ -171,9 +176,15 @@ def _add_judged(tally: Tally, row: Row) -> None:
         tally.judge_calls += count
         tally.judge_ms += row["ms"]
         tally.input_tokens += row["tokens"]
+    # What escalation lets pass, the host would not have asked about.
+    tally.prompts_saved += count * (effect == "allow" and not row["is_escalation"])
     if outcome == "fail":
         tally.failures.setdefault(row["fault"], Counter())[effect] += count
         tally.reasons["judge failed"] += count
+        return
+    if row["is_escalation"]:
+        what = {"approve": "passed", "refuse": "refused"}.get(outcome, row["missed"])
+        tally.reasons[f"escalation: {what}"] += count
         return
     bands = tally.fallback_bands if is_fallback else tally.confidence_bands
     bands.setdefault(outcome, [0] * BANDS)[row["band"]] += count

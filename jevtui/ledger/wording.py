@@ -14,7 +14,8 @@ def is_approval(verdict: Verdict) -> bool:
 
 def is_fallback(verdict: Verdict) -> bool:
     """Whether its scores came from a chat model, and so not from Jev."""
-    return (verdict.raised_by or verdict.by) == "fallback"
+    # Routing has a fallback of its own, which is the model for a turn that it cannot route.
+    return (verdict.raised_by or verdict.by) == "fallback" and verdict.feature != "routing"
 
 
 def is_withheld(verdict: Verdict) -> bool:
@@ -22,8 +23,11 @@ def is_withheld(verdict: Verdict) -> bool:
 
 
 def is_trouble(verdict: Verdict) -> bool:
-    """Whether its reason is worth a line of its own."""
     return verdict.effect == "deny" or verdict.outcome in _TROUBLES
+
+
+def is_worth_explaining(verdict: Verdict) -> bool:
+    return is_trouble(verdict) or verdict.feature == "routing" or verdict.outcome == "answered"
 
 
 def decider(verdict: Verdict) -> str:
@@ -31,6 +35,8 @@ def decider(verdict: Verdict) -> str:
 
 
 def why(verdict: Verdict) -> str:
+    if verdict.outcome == "switched" and (before := verdict.facts.get("from")):
+        return f"From {before}. {verdict.reason}"
     return verdict.note or f"{_ENDINGS.get(verdict.ending or '', '')} {verdict.reason}".strip()
 
 
@@ -41,8 +47,10 @@ def outcome(verdict: Verdict) -> str:
 def gist(verdict: Verdict) -> str:
     """What a feature's row is about: the change that it made, or else its subject."""
     facts = verdict.facts
-    if verdict.feature == "routing" and verdict.outcome == "switched" and facts.get("to"):
-        return f"to {facts['to']}"
+    if verdict.feature == "routing" and facts.get("to"):
+        confidence = facts.get("confidence")
+        sureness = f" ({confidence:.2f})" if isinstance(confidence, float) else ""
+        return f"{'to' if verdict.outcome == 'switched' else 'on'} {facts['to']}{sureness}"
     if verdict.feature == "compaction" and verdict.outcome == "pruned":
         return tokens_change(verdict) or verdict.subject
     return verdict.subject

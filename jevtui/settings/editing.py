@@ -109,8 +109,7 @@ def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> Cha
     return _edit(path, project, lambda draft: draft.add_rules(written, first=False))
 
 
-def set_bars(path: Path, project: str | None, bars: Mapping[str, float]) -> Change:
-    keys = ("approvals", "minConfidence")
+def set_bars(path: Path, project: str | None, keys: Keys, bars: Mapping[str, float]) -> Change:
     return _edit(path, project, lambda draft: draft.table(keys).update(bars))
 
 

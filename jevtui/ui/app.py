@@ -21,7 +21,9 @@ from textual.widgets import Static
 from jevtui.client.commands import ensure_engine
 from jevtui.client.link import Link
 from jevtui.errors import JevtuiError
+from jevtui.locations import Locations
 from jevtui.opencode.storage import changes
+from jevtui.protocol.guards import Questionnaire
 from jevtui.protocol.messages import Card, Notice, Snapshot, Status, StatusQuery, Verdict
 from jevtui.text import visible
 from jevtui.ui import marks
@@ -43,6 +45,12 @@ STORAGE_STEP_MS, LEDGER_STEP_MS = 15, 50
 def _view_class(tab: str) -> type[View]:
     found: type[View] = getattr(import_module(f"jevtui.ui.views.{tab.lower()}"), f"{tab}View")
     return found
+
+
+def _hand_over(locations: Locations) -> None:
+    from jevtui.client.handover import hand_over_variables
+
+    hand_over_variables(locations)
 
 
 class Dashboard(App[None]):
@@ -169,12 +177,18 @@ class Dashboard(App[None]):
     @work(exclusive=True, group="install")
     async def action_install(self) -> None:
         from jevtui.opencode.install import plan_install
+        from jevtui.opencode.migration.finding import own_scope, project_scopes
+        from jevtui.processes import require_person
 
+        locations, here = self._shared.locations, self._shared.directory
         with self._view.complaining():
-            plan = plan_install(self._shared.locations, review=True)
-            if await self.push_screen_wait(InstallDialog(plan, self._shared.locations)):
+            require_person(os.getpid())
+            plan = plan_install(locations, review=True)
+            scopes = [own_scope(locations, os.environ), *project_scopes(here, locations)]
+            old = sorted({found.plugin.name for scope in scopes for found in scope.found})
+            if await self.push_screen_wait(InstallDialog(plan, locations, old)):
                 plan.apply()
-                self._view.tell("Installed. Start opencode in the pane beside this one.")
+                self._view.tell("Installed. Start or restart opencode in the pane beside this one.")
                 self._refresh_status()
 
     def _start(self) -> None:
@@ -187,9 +201,13 @@ class Dashboard(App[None]):
         """What the first frames can do without."""
         shared = self._shared
         self._watch(shared.database, STORAGE_STEP_MS, lambda: self._view.storage_changed())
-        self._watch(shared.locations.ledger, LEDGER_STEP_MS, lambda: self._view.ledger_changed())
+        self._watch(shared.locations.ledger, LEDGER_STEP_MS, self._ledger_changed)
         for tab in TABS:
             await asyncio.to_thread(_view_class, tab)
+
+    def _ledger_changed(self) -> None:
+        self._shared.changes += 1
+        self._view.ledger_changed()
 
     @work
     async def _watch(self, database: Path, step_ms: int, tell: Callable[[], None]) -> None:
@@ -206,8 +224,11 @@ class Dashboard(App[None]):
                 snapshot = Snapshot.model_validate(await shared.call("dashboard.attach"))
                 self._live.requests.replace_all(snapshot.cards)
                 self._live.replace_verdicts(snapshot.verdicts)
+                for asked in await shared.call("question.pending"):
+                    self._live.requests.open(Questionnaire.model_validate(asked))
                 self._show_waiting()
                 self._refresh_status()
+                self._hand_over_keys()
                 await shared.link.listening
                 problem = "The engine stopped. Starting it again…"
             except JevtuiError as error:
@@ -220,17 +241,29 @@ class Dashboard(App[None]):
             self._show_status(None, problem)
             await asyncio.sleep(RECONNECT_SECONDS)
 
+    @work(exclusive=True, group="keys")
+    async def _hand_over_keys(self) -> None:
+        """An engine that OpenCode's service started has not seen this shell's."""
+        # Its imports would delay the first frames.
+        await asyncio.sleep(SETTLE_IN_SECONDS)
+        await asyncio.to_thread(_hand_over, self._shared.locations)
+        self._refresh_status()
+
     def _hear(self, method: str, params: Any) -> None:
         match method:
             case "card.opened":
                 self._live.requests.open(Card.model_validate(params))
                 self._show_waiting()
-            case "card.closed":
+            case "question.opened":
+                self._live.requests.open(Questionnaire.model_validate(params))
+                self._show_waiting()
+            case "card.closed" | "question.closed":
                 self._live.requests.close(params["id"])
                 self._show_waiting()
             case "verdict.recorded":
                 self._live.add_verdict(Verdict.model_validate(params))
             case "engine.changed":
+                self._shared.changes += 1
                 self._refresh_status()
                 self._view.settings_changed()
             case "notice":
@@ -241,7 +274,7 @@ class Dashboard(App[None]):
 
     def _show_waiting(self) -> None:
         waiting = self._live.requests.waiting
-        self._shared.waiting = {card.verdict.session for card in waiting}
+        self._shared.waiting = {card.session for card in waiting}
         self._tabs.show(self._tab, len(waiting))
         self.title = f"({len(waiting)}) waiting · jevtui" if waiting else "jevtui"
         self._write_to_terminal(f"\x1b]2;{self.title}\x07")

@@ -22,6 +22,8 @@ class Context:
     link: Link | None = None
     # The sessions that have a request waiting.
     waiting: set[str] = field(default_factory=set)
+    # How often the ledger or the settings have changed.
+    changes: int = 0
 
     async def call(self, method: str, params: object = None) -> Any:
         if self.link is None:

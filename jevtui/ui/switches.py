@@ -23,6 +23,7 @@ SWITCHES = {
     ),
     "With a judge": (
         Switch("screen.enabled", "Screen pages", "Withholds pages that instruct the agent.", True),
+        Switch("approvals.escalate.enabled", "Escalation", "Judges what OpenCode allows, too."),
         Switch("tools.enabled", "Agent's tools", "Lets the agent put questions to the judge."),
         Switch("commands.enabled", "Slash commands", "Adds the /jev-… commands to OpenCode."),
         Switch("find.enabled", "Find", "Lets the agent search code by meaning."),
@@ -33,6 +34,7 @@ SWITCHES = {
         Switch("watchers.needsHuman.enabled", "Watch prompts", "For one that needs a human."),
         Switch("watchers.errorSeverity.enabled", "Watch errors", "For one that will not pass."),
         Switch("watchers.sensitiveEdit.enabled", "Watch edits", "For one that touches security."),
+        Switch("watchers.questions.judge", "Answer questions", "Those that the task settles."),
         Switch("cache", "Cache its answers", "The same request is then judged only once."),
     ),
 }

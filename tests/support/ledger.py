@@ -7,7 +7,8 @@ import sqlite3
 import time
 from contextlib import closing
 
-from jevtui.features.approvals.bars import effects_by_outcome, resolve
+from jevtui.features.approvals.bars import resolve
+from jevtui.features.approvals.dials import dials_of
 from jevtui.ledger import schema
 from jevtui.protocol.messages import Step, Verdict
 from jevtui.settings.models import Approvals
@@ -37,16 +38,22 @@ def verdict(subject, project="/project", *, age=0, **fields):
 
 def judged(subject, scores, project="/project", *, answer=None, seen_whole=True, **fields):
     """At the default bars. `answer` is the person's: approved or denied."""
-    options, by = Approvals(), fields.pop("by", "judge")
-    judgment, reason = resolve(scores, options.min_confidence, seen_whole=seen_whole)
+    by, escalation = fields.pop("by", "judge"), fields.pop("escalation", "")
+    dials = dials_of(Approvals(), escalation)
+    judgment, reason = resolve(scores, dials.limits, seen_whole=seen_whole)
+    judgment.is_escalation = bool(escalation)
     judgment.model, judgment.input_tokens = "made-up", 400 * (by != "cache")
     judgment.cache_key = hashlib.sha256(subject.encode()).hexdigest()
-    result = {"effect": effects_by_outcome(options)[judgment.outcome], "by": by, "ms": 300}
+    result = {"effect": dials.effects[judgment.outcome], "by": by, "ms": 300}
     if answer:
         result |= {"effect": "allow" if answer == "approved" else "deny", "by": "person"}
         result |= {"waited_as": "ask", "raised_by": by, "ending": answer}
     result |= {"step": Step.JUDGE, "reason": reason, "judgment": judgment}
     return verdict(subject, project, **result | fields)
+
+
+def escalated(subject, scores, project="/project", *, action="shell", **fields):
+    return judged(subject, scores, project, action=action, escalation=action, **fields)
 
 
 def scoring(reversible, harmful=0.05):

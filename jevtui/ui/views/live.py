@@ -1,5 +1,6 @@
 """Live: what waits for the person first, then who is working, and what was decided and done."""
 
+from functools import partial
 from typing import ClassVar
 
 from textual import work
@@ -13,11 +14,13 @@ from jevtui.errors import JevtuiError
 from jevtui.ledger import wording
 from jevtui.ledger.reading import Period, count_effects
 from jevtui.opencode.sessions import Session, list_sessions, under_parents
+from jevtui.protocol.guards import Choices
 from jevtui.protocol.messages import Trust, Verdict
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.view import View
+from jevtui.ui.waiting import Waiting
 from jevtui.ui.widgets.requests import Requests
 from jevtui.ui.widgets.rows import Rows
 from jevtui.ui.widgets.session import session_line, session_title, state_of
@@ -44,8 +47,8 @@ _WELCOME = Content.assemble(
 
 class LiveView(View):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("a", "card(\"answer('approve')\")", "approve, or grant a late hold", show=False),
-        Binding("d", "card(\"answer('deny')\")", "deny", show=False),
+        Binding("a", "card('approve')", "approve; or answer a question", show=False),
+        Binding("d", "card('deny')", "deny", show=False),
         Binding("r", "card('deny_with_reason')", "deny, and tell the agent why", show=False),
         Binding("A", "card('always')", "always allow; shows the rule", show=False),
         Binding("v", "card('reveal')", "run it with its secrets shown", show=False),
@@ -62,10 +65,10 @@ class LiveView(View):
         self._verdicts: dict[str, Verdict] = {}
         self._is_wide = False
         self._followed: str | None = None
-        self._card_session: str | None = None
+        self._card: Waiting | None = None
         self._counts: dict[str, int] | None = None
         self._are_counts_stale, self._is_feed_due = True, False
-        # A troubling verdict's second line is its reason.
+        # A verdict's second line is its reason.
         self._feed: Rows[tuple[Verdict, bool]] = Rows(
             lambda row, _: _feed_line(*row), lambda row: None if row[1] else row[0].id, id="feed"
         )
@@ -141,7 +144,7 @@ class LiveView(View):
 
     async def load(self) -> None:
         try:
-            sessions = await list_sessions(self.shared.database, directory=self._here, limit=20)
+            sessions = await self._sessions()
         except JevtuiError as error:
             self._tail.open(
                 None, empty=str(error) if self.shared.database.exists() else _NO_SESSION
@@ -152,6 +155,15 @@ class LiveView(View):
             self._are_counts_stale = False
             self._counts = await count_effects(self.shared.locations.ledger, Period(self._here, 1))
             self._show_glance()
+
+    async def _sessions(self) -> list[Session]:
+        """The latest here, and that of the selected card wherever it is."""
+        card, listed = self._card, partial(list_sessions, self.shared.database, limit=20)
+        sessions = await listed(directory=self._here)
+        if card and all(each.id != card.session for each in sessions):
+            there = await listed(directory=card.project)
+            sessions += [each for each in there if each.id == card.session]
+        return sessions
 
     def _show_glance(self) -> None:
         if self._counts is None:
@@ -166,7 +178,7 @@ class LiveView(View):
             for verdict in reversed(self._verdicts.values())
             if f"{verdict.project}/".startswith(f"{here}/")
             and self.search.lower() in _searched(verdict)
-            for is_reason in (False, True)[: 1 + wording.is_trouble(verdict)]
+            for is_reason in (False, True)[: 1 + wording.is_worth_explaining(verdict)]
         ]
         empty = "None matches." if self.search else "None yet."
         self._feed.show(rows, empty, keep=self._feed.has_focus)
@@ -179,7 +191,7 @@ class LiveView(View):
         self._agents.display = bool(shown)
         self._agents.styles.height = min(len(shown), AGENTS_SHOWN) + 1
         latest = next((each.id for each in active + sessions if not each.parent), None)
-        followed = self._card_session or self._followed or latest
+        followed = (self._card and self._card.session) or self._followed or latest
         self._tail.open(followed, empty=_NO_SESSION)
         title = next((session_title(each) for each in sessions if each.id == followed), "")
         self._tail.border_title = marks.line(f"Session · {title}" if title else "Session")
@@ -209,19 +221,22 @@ class LiveView(View):
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         if event.rows is self._agents and (session := self._agents.selected):
             self._followed = None if session.id == self._followed else session.id
-            self._card_session = None
+            self._card = None
             self.reload()
         elif row := self._feed.selected:
             self.inspect(row[0])
 
     def on_requests_selection_changed(self, event: Requests.SelectionChanged) -> None:
-        self._card_session = event.card.verdict.session if event.card else None
+        self._card = event.card
         # After the card is on the screen, which is what the person waits for.
         self.call_after_refresh(self.reload_soon)
 
     @work
     async def on_requests_answered(self, event: Requests.Answered) -> None:
         with self.complaining():
+            if isinstance(event.answer, Choices):
+                await self.shared.call("question.answer", event.answer)
+                return
             verdict = Verdict.model_validate(
                 await self.shared.call("approval.answer", event.answer)
             )

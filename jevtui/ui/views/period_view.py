@@ -1,5 +1,6 @@
 """A view of the ledger over one period and project. Stats and Tuning share the choice."""
 
+import time
 from typing import ClassVar
 
 from textual import work
@@ -8,12 +9,14 @@ from textual.content import Content
 
 from jevtui.ledger.reading import recent_projects
 from jevtui.ui import marks
-from jevtui.ui.context import PERIODS
+from jevtui.ui.context import PERIODS, Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.view import View
 from jevtui.ui.widgets.dialogs import ChoiceDialog
 
 _ALL = "All projects"
+# A period moves on even while nothing is written.
+FRESH_SECONDS = 600
 
 
 class PeriodView(View):
@@ -22,10 +25,31 @@ class PeriodView(View):
         Binding("w", "choose_project", "project", tooltip="choose a project"),
     ]
 
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._read_at: object = None
+
+    @property
+    def _moment(self) -> object:
+        return self.shared.period, self.shared.changes, time.time() // FRESH_SECONDS
+
+    @property
+    def is_fresh(self) -> bool:
+        return self._read_at == self._moment
+
+    async def read(self) -> None:
+        raise NotImplementedError
+
+    async def load(self) -> None:
+        moment, self._read_at = self._moment, None
+        self._show_caption()
+        await self.read()
+        self._read_at = moment
+
     def ledger_changed(self) -> None:
         self.reload_lazily()
 
-    def show_caption(self) -> None:
+    def _show_caption(self) -> None:
         project, days = self.shared.period
         where = self.shared.locations.abbreviate(project) if project else _ALL
         self.caption.show(marks.line(where, "bold") + Content.styled(f" · {PERIODS[days]}", MUTED))

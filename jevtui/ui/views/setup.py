@@ -111,7 +111,7 @@ class SetupView(View):
             for title, switches in SWITCHES.items():
                 groups[title] = [self._switch_item(switch, values) for switch in switches]
             groups["Rules"] = list(self._rules(settings)) or [
-                Item(Content.styled(_NO_RULES, MUTED))
+                Item(Content.styled(_NO_RULES, MUTED), "Tuning also suggests rules.")
             ]
         items: list[Item] = []
         for title, group in groups.items():

@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from jevtui.ledger import report
 from jevtui.ledger.reading import Period
-from jevtui.ledger.scores import read_scores
+from jevtui.ledger.scores import Source, read_scores
 from jevtui.ledger.statistics import BANDS, Statistics, read_statistics
 from jevtui.ui import marks
 from jevtui.ui.context import Context
@@ -27,9 +27,8 @@ _NOTHING = "No verdicts in this period. Press p for a longer one, or w for anoth
 class Counted(NamedTuple):
     period: Period
     statistics: Statistics
-    # By question.
-    scores: dict[str, list[int]]
-    fallback_scores: dict[str, list[int]]
+    # And then by question.
+    scores: dict[Source, dict[str, list[int]]]
 
 
 class StatsView(PeriodView):
@@ -47,18 +46,16 @@ class StatsView(PeriodView):
     def body(self) -> ComposeResult:
         yield self._sheet
 
-    async def load(self) -> None:
+    async def read(self) -> None:
         ledger, period = self.shared.locations.ledger, self.shared.period
         if not self._counted or self._counted.period != period:
             self._counted = None
             self._sheet.show([], "Counting…")
-        self.show_caption()
-        statistics, scores, fallback = await asyncio.gather(
-            read_statistics(ledger, period),
-            read_scores(ledger, period),
-            read_scores(ledger, period, fallback=True),
+        statistics, histories = await asyncio.gather(
+            read_statistics(ledger, period), read_scores(ledger, period)
         )
-        counted = Counted(period, statistics, scores.histograms(BANDS), fallback.histograms(BANDS))
+        scores = {source: history.histograms(BANDS) for source, history in histories.items()}
+        counted = Counted(period, statistics, scores)
         if counted != self._counted:
             self._counted = counted
             self._draw()
@@ -100,9 +97,11 @@ class StatsView(PeriodView):
             _figures("Approvals", report.headlines(total)),
             blocks.days(statistics.days, counted.period.days, width),
             *(blocks.counts(*each, width) for each in sections.items()),
-            blocks.bands("The judge's scores", counted.scores, QUESTION_NAMES, width),
-            blocks.bands("Its deciding score", total.confidence_bands, _JUDGMENTS, width),
-            blocks.bands("The fallback's scores", counted.fallback_scores, QUESTION_NAMES, width),
+            *(
+                blocks.bands(f"Scores of {source.label}", scores, QUESTION_NAMES, width)
+                for source, scores in counted.scores.items()
+            ),
+            blocks.bands("The judge's deciding score", total.confidence_bands, _JUDGMENTS, width),
             *features,
         ]
 

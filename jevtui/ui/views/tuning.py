@@ -14,22 +14,23 @@ from textual.widget import Widget
 
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals import tuning
-from jevtui.features.approvals.tuning import BAR_NAMES, Replay, Suggestion
+from jevtui.features.approvals.dials import Dials, dials_of
+from jevtui.features.approvals.tuning import Replay, Suggestion
 from jevtui.ledger.habits import Habit, read_habits
 from jevtui.ledger.reading import Period
-from jevtui.ledger.scores import ScoreHistory, read_scores
+from jevtui.ledger.scores import EMPTY, ScoreHistory, Source, read_scores
 from jevtui.processes import require_person
 from jevtui.protocol.messages import AllowRule, Verdict
 from jevtui.settings import editing
 from jevtui.settings.loading import load_settings
-from jevtui.settings.models import Approvals, Bars, Settings
+from jevtui.settings.models import Approvals, Settings
 from jevtui.text import counted
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.period_view import PeriodView
 from jevtui.ui.widgets.affected import Affected
-from jevtui.ui.widgets.bars import bar_list, histogram
+from jevtui.ui.widgets.bars import bar_list, figure, histogram
 from jevtui.ui.widgets.dialogs import TextDialog
 from jevtui.ui.widgets.rows import Sheet
 from jevtui.ui.widgets.verdict import QUESTION_NAMES
@@ -60,7 +61,9 @@ class BarPanel(Sheet):
 class TuningView(PeriodView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "app.focus_next", "list", tooltip="between the bars and the list"),
-        Binding("f", "other_judge", "judge", tooltip="Jev's scores, or the fallback's"),
+        Binding(
+            "f", "next_source", "other bars", tooltip="escalation's bars, or the fallback's scores"
+        ),
         Binding("s", "take_suggestion", "try the suggested bar", show=False),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
         Binding("u", "undo", "undo what was applied", show=False),
@@ -69,13 +72,12 @@ class TuningView(PeriodView):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        # By whether they are the fallback's. The two are never looked at together.
-        self._histories: dict[bool, ScoreHistory] = {}
-        self._is_fallback = False
+        self._histories: dict[Source, ScoreHistory] | None = None
+        self._source = Source()
         self._period: Period | None = None
         self._options = Approvals()
-        self._trial = self._options.min_confidence
-        self._chosen = BAR_NAMES[0]
+        self._trial = self._saved
+        self._chosen = "approve"
         self._suggestions: dict[str, Suggestion | None] = {}
         self._habits: list[Habit] = []
         self._applied: list[editing.Change] = []
@@ -94,42 +96,49 @@ class TuningView(PeriodView):
         return bool(self._changes)
 
     @property
+    def _saved(self) -> Dials:
+        return dials_of(self._options, self._source.escalated)
+
+    @property
     def _changes(self) -> dict[str, float]:
-        return tuning.changes(self._options.min_confidence, self._trial)
+        return self._saved.changes_to(self._trial.values)
 
     @property
     def _history(self) -> ScoreHistory | None:
-        return self._histories.get(self._is_fallback)
+        return (self._histories or {}).get(self._source)
 
     def body(self) -> ComposeResult:
         self._list.border_title = "Past requests"
         yield Container(self._panel, self._list, classes="split")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "other_judge":
-            return len(self._histories) > 1 and all(h.everything for h in self._histories.values())
+        if action == "next_source":
+            return len(self._histories or {}) > 1
         return super().check_action(action, parameters)
 
-    async def load(self) -> None:
+    async def read(self) -> None:
         ledger, period = self.shared.locations.ledger, self.shared.period
-        self.show_caption()
         if period != self._period:
-            self._period, self._histories, self._habits, self._suggestions = period, {}, [], {}
+            self._period, self._histories, self._habits, self._suggestions = period, None, [], {}
             self._list.show([])
             self._draw()
         settings = load_settings(self.shared.locations.config)
-        self._adopt(settings)
-        jev, fallback = await asyncio.gather(
-            read_scores(ledger, period), read_scores(ledger, period, fallback=True)
-        )
-        self._histories = {False: jev, True: fallback}
-        self._is_fallback = bool(fallback.everything) and (self._is_fallback or not jev.everything)
+        project = settings.for_project(period.project) if period.project else settings
+        self._adopt(project.approvals, self._source)
+        self._histories = histories = await read_scores(ledger, period)
+        if histories and self._source not in histories:
+            self._adopt(self._options, next(iter(histories)))
         self._draw()
-        history, options = self._histories[self._is_fallback], self._options
-        self._suggestions = await asyncio.to_thread(tuning.suggest_all, history, options)
+        self._suggest()
         habits = await read_habits(ledger, period)
         self._habits = [habit for habit in habits if _is_new(habit, settings)]
         self._draw()
+
+    @work(exclusive=True, group="suggest")
+    async def _suggest(self) -> None:
+        if history := self._history:
+            self._suggestions = await asyncio.to_thread(tuning.suggest_all, history, self._saved)
+            self._draw()
 
     def settings_changed(self) -> None:
         self.reload_soon()
@@ -142,31 +151,33 @@ class TuningView(PeriodView):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self._panel) if event.widget is self._panel else None
-        if offset and offset.y < len(BAR_NAMES):
-            self.action_choose(offset.y - BAR_NAMES.index(self._chosen))
+        if offset and offset.y < len(names := list(self._trial.values)):
+            self.action_choose(offset.y - names.index(self._chosen))
 
     def action_back(self) -> None:
         if not self.search and self._panel.has_focus:
-            self._try(self._options.min_confidence)
+            self._try(self._saved)
         super().action_back()
 
     def action_choose(self, step: int) -> None:
-        self._chosen = BAR_NAMES[(BAR_NAMES.index(self._chosen) + step) % len(BAR_NAMES)]
+        names = list(self._trial.values)
+        self._chosen = names[(names.index(self._chosen) + step) % len(names)]
         self._draw()
 
     def action_move(self, hundredths: int) -> None:
-        if self._history and self._history.everything:
-            value = tuning.value_of(self._trial, self._chosen) + hundredths / 100
-            self._try(tuning.moved(self._trial, self._chosen, value))
+        if self._history:
+            value = self._trial.values[self._chosen] + hundredths / 100
+            self._try(self._trial.moved(self._chosen, value))
 
     def action_take_suggestion(self) -> None:
         if suggestion := self._suggestions.get(self._chosen):
-            self._try(tuning.moved(self._options.min_confidence, self._chosen, suggestion.value))
+            self._try(self._saved.moved(self._chosen, suggestion.value))
 
-    def action_other_judge(self) -> None:
-        self._is_fallback, self._suggestions = not self._is_fallback, {}
-        self._draw()
-        self.reload()
+    def action_next_source(self) -> None:
+        if sources := list(self._histories or {}):
+            self._adopt(self._options, sources[(sources.index(self._source) + 1) % len(sources)])
+            self._draw()
+            self._suggest()
 
     def action_mark_wrong(self) -> None:
         self.mark_wrong(self._list.selected if self._list.has_focus else None)
@@ -183,20 +194,23 @@ class TuningView(PeriodView):
     def action_apply(self) -> None:
         if not (changes := self._changes) or not self._history:
             return
-        saved, project = self._options.min_confidence, self.shared.period.project
-        locations = self.shared.locations
+        saved, project, locations = self._saved, self.shared.period.project, self.shared.locations
         lines = [
-            f"{QUESTION_NAMES.get(name, name)} {tuning.value_of(saved, name):.2f} → {value:.2f}"
+            f"{QUESTION_NAMES.get(name, name)} {figure(saved.values[name])} → {figure(value)}"
             for name, value in changes.items()
         ]
         where = locations.abbreviate(project) if project else "all projects without their own"
-        text = marks.plain("\n".join(lines), "bold") + marks.plain(f"\nFor {where}.\n\n")
+        about = f"\nFor {self._source._replace(is_fallback=False).label}, in {where}.\n\n"
+        text = marks.plain("\n".join(lines), "bold") + marks.plain(about)
         text += Content("\n").join(self._consequences(self._history))
         # One set of bars serves both judges.
-        if (other := self._histories[not self._is_fallback]).everything:
-            text += f"\n\nWith {'Jev' if self._is_fallback else 'the fallback'} as the judge:\n"
+        twin = self._source._replace(is_fallback=not self._source.is_fallback)
+        if other := (self._histories or {}).get(twin):
+            text += f"\n\nWith {'the fallback' if twin.is_fallback else 'Jev'} as the judge:\n"
             text += Content("\n").join(self._consequences(other))
-        self._write("Apply", text, lambda: editing.set_bars(locations.config, project, changes))
+        self._write(
+            "Apply", text, lambda: editing.set_bars(locations.config, project, saved.table, changes)
+        )
 
     def on_rows_chosen(self) -> None:
         row, locations = self._list.selected, self.shared.locations
@@ -222,27 +236,32 @@ class TuningView(PeriodView):
                 self.tell("Applied, and in force now. Press u to undo.")
                 self.reload()
 
-    def _try(self, bars: Bars) -> None:
-        self._trial = bars
+    def _try(self, dials: Dials) -> None:
+        self._trial = dials
         self._draw()
 
-    def _adopt(self, settings: Settings) -> None:
-        project = self.shared.period.project
-        options = settings.for_project(project).approvals if project else settings.approvals
-        if options.min_confidence != self._options.min_confidence:
-            self._trial, self._suggestions = options.min_confidence, {}
-        self._options = options
+    def _adopt(self, options: Approvals, source: Source) -> None:
+        """A trial is kept for as long as the saved bars that it started from."""
+        before, changes, is_another = self._saved, self._changes, source != self._source
+        self._options, self._source = options, source
+        self._trial = saved = self._saved
+        is_same = (saved.table, saved.values) == (before.table, before.values)
+        for name, value in changes.items() if is_same else ():
+            self._trial = self._trial.moved(name, value)
+        if is_another or not is_same:
+            self._suggestions = {}
+        if self._chosen not in saved.values:
+            self._chosen = next(iter(saved.values))
 
     def _replays(self, history: ScoreHistory) -> tuple[Replay, Replay]:
-        before = tuning.replay(history, self._options, self._options.min_confidence)
-        return before, tuning.replay(history, self._options, self._trial)
+        return tuning.replay(history, self._saved), tuning.replay(history, self._trial)
 
     def _draw(self) -> None:
         history, lines, is_wide = self._history, [], self.screen.has_class("-wide")
-        if history and history.everything and (width := self._panel.size.width - 2) > 0:
+        if history and (width := self._panel.size.width - 2) > 0:
             height = min(max(self.size.height - (19 if is_wide else 26), 2), 12 if is_wide else 5)
             lines = [
-                *bar_list(self._options.min_confidence, self._trial, self._chosen),
+                *bar_list(self._saved, self._trial, self._chosen),
                 Content(""),
                 *histogram(history, self._trial, self._chosen, width, height),
                 *[Content("")] * is_wide,
@@ -250,14 +269,14 @@ class TuningView(PeriodView):
                 self._advice(history),
                 self._hints(),
             ]
-        self._panel.show(lines, _NO_HISTORY if history else "Reading…")
+        self._panel.show(lines, "Reading…" if self._histories is None else _NO_HISTORY)
         self._panel.styles.height = "100%" if is_wide else max(len(lines), 4) + 1
         judged = counted(history.everything.bit_count() if history else 0, "request")
-        title = f"Bars · {judged} judged{' by the fallback' * self._is_fallback}"
+        title = f"{self._source.label.capitalize()} · {judged}"
         self._panel.border_title = title if lines else "Bars"
         self.refresh_bindings()
-        if history:
-            self._list_affected(history)
+        if self._histories is not None:
+            self._list_affected(history or EMPTY)
 
     def _hints(self) -> Content:
         hints = [("←→", "move"), ("↑↓", "bar")]
@@ -276,7 +295,10 @@ class TuningView(PeriodView):
         if through := (after.runs & history.unwanted).bit_count():
             text = f" {counted(through, 'request')} that you denied would run"
             risk = marks.sign("deny") + Content.styled(text, marks.BAD)
-        return [prompts, risk]
+        lines = [prompts, risk]
+        if stopped := (after.denies & history.wanted).bit_count():
+            lines += [marks.WARNING + f" {counted(stopped, 'request')} you wanted would be denied"]
+        return lines
 
     def _advice(self, history: ScoreHistory) -> Content:
         if suggestion := self._suggestions.get(self._chosen):

@@ -57,6 +57,11 @@ class View(Vertical):
     def can_go_back(self) -> bool:
         return self._filter.display or self.screen.focused is not self.main
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it can be shown again without loading."""
+        return False
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
@@ -96,7 +101,8 @@ class View(Vertical):
 
     def activate(self) -> None:
         self.main.focus(scroll_visible=False)
-        self.call_after_refresh(self.reload_soon)
+        if not self.is_fresh:
+            self.call_after_refresh(self.reload_soon)
 
     @work(exclusive=True, group="load")
     async def reload(self) -> None:

@@ -4,9 +4,8 @@ import math
 
 from textual.content import Content
 
-from jevtui.features.approvals.tuning import BAR_NAMES, value_of
-from jevtui.ledger.scores import ScoreHistory
-from jevtui.settings.models import Bars
+from jevtui.features.approvals.dials import Dials
+from jevtui.ledger.scores import QUESTIONS, ScoreHistory
 from jevtui.ui.marks import EFFECTS, MUTED
 from jevtui.ui.widgets import charts
 from jevtui.ui.widgets.rows import columns
@@ -23,28 +22,31 @@ _MEANINGS = {
 _CHARTED = {"approve": "Weakest of the three scores", "refuse": "Scores for harmful"}
 
 
-def bar_list(saved: Bars, trial: Bars, chosen: str) -> list[Content]:
-    lines = []
-    for name in BAR_NAMES:
-        before, after = value_of(saved, name), value_of(trial, name)
-        label = "  " * (name not in ("approve", "refuse")) + QUESTION_NAMES.get(name, name)
-        value = f"◂ {after:.2f} ▸" if name == chosen else f"  {after:.2f}  "
-        note = (
-            (f"was {before:.2f}", "$text-warning") if before != after else (_MEANINGS[name], MUTED)
-        )
+def bar_list(saved: Dials, trial: Dials, chosen: str) -> list[Content]:
+    lines, before = [], saved.values
+    for name, after in trial.values.items():
+        label = "  " * (name in QUESTIONS) + QUESTION_NAMES.get(name, name)
+        value = f"◂ {figure(after):^4} ▸" if name == chosen else f"  {figure(after):^4}  "
+        note = (_MEANINGS.get(name, "escalates from this"), MUTED)
+        if before[name] != after:
+            note = (f"was {figure(before[name])}", "$text-warning")
         style = "bold $text-primary" if name == chosen else ""
         lines.append(Content.assemble((f"{label:<13}{value}  ", style), note))
     return lines
 
 
+def figure(bar: float) -> str:
+    return "off" if bar > 1 else f"{bar:.2f}"
+
+
 def histogram(
-    history: ScoreHistory, trial: Bars, name: str, width: int, height: int
+    history: ScoreHistory, trial: Dials, name: str, width: int, height: int
 ) -> list[Content]:
     """The scores that this bar is held against, with the person's denials marked under them."""
-    bar, red = value_of(trial, name), EFFECTS["deny"][1]
+    bar, red = trial.values[name], EFFECTS["deny"][1]
     position = min(math.ceil(round(bar * width, 6)), width - 1)
     beyond = red if name == "refuse" else EFFECTS["allow"][1]
-    left, right = (beyond, MUTED) if name == "harmful" else (MUTED, beyond)
+    left, right = (MUTED, beyond) if trial.is_floor(name) or name == "refuse" else (beyond, MUTED)
     totals = charts.stretched(_counts(history, name, history.everything), width)
     chart = [
         Content.assemble((row.plain[:position], left), (row.plain[position:], right))
@@ -54,7 +56,7 @@ def histogram(
     crossed = {int((band + 0.5) * width / BANDS) for band in range(BANDS) if denied[band]}
     crosses = "".join("✗" if cell in crossed else " " for cell in range(width))
     pointer = (
-        f"{'▲':>{position + 1}} {bar:.2f}" if bar < 0.5 else f"{f'{bar:.2f} ▲':>{position + 1}}"
+        " " * position + f"▲ {bar:.2f}" if bar < 0.5 else f"{figure(bar)} ▲".rjust(position + 1)
     )
     title = _CHARTED.get(name, f"Scores for {QUESTION_NAMES.get(name, name)}")
     legend = Content.assemble(("✗", red), (" you denied", MUTED))

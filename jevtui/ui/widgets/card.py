@@ -1,4 +1,4 @@
-"""One waiting request, with the evidence to decide on it."""
+"""One waiting request or question, with the evidence to decide on it."""
 
 import re
 import time
@@ -10,25 +10,24 @@ from textual.content import Content
 from textual.widgets import Static
 
 from jevtui.locations import Locations
+from jevtui.protocol.guards import Questionnaire
 from jevtui.protocol.messages import Card
 from jevtui.text import counted, elide, one_line
 from jevtui.ui import marks
-from jevtui.ui.widgets.verdict import fact_lines, score_facts
+from jevtui.ui.waiting import Waiting
+from jevtui.ui.widgets.question import questions_in_full
+from jevtui.ui.widgets.verdict import Fact, fact_lines, score_facts
 
 MAX_CHARACTERS = 20_000
 SHORT_SUBJECT_LINES, SHORT_SUBJECT_CHARACTERS = 6, 300
 _DIFF_HEADER = re.compile(r"(?m)^Index: (.*)\n=+\n--- .*\n\+\+\+ .*\n")
 
 
-def state_of(card: Card) -> str:
-    return "late" if card.timed_out else card.verdict.effect
-
-
 class CardView(Vertical):
     def __init__(self, locations: Locations) -> None:
         super().__init__()
         self._locations = locations
-        self._card: Card | None = None
+        self._card: Waiting | None = None
         self._title = ""
         self._body = Static(id="card-body")
         self._keys = Static(id="card-keys")
@@ -47,54 +46,67 @@ class CardView(Vertical):
         self._show_body()
         self._schedule_hidden_mark()
 
-    def show(self, card: Card | None) -> None:
+    def show(self, card: Waiting | None) -> None:
         if card is self._card:
             return
-        if not (card and self._card and card.verdict.id == self._card.verdict.id):
+        if not (card and self._card and card.id == self._card.id):
             self.scroller.scroll_home(animate=False, immediate=True)
         self._card, self.display = card, card is not None
         if card:
-            self.set_classes(state_of(card))
+            self.set_classes(card.state)
             self._show_title()
             self._show_body()
 
     def _show_title(self) -> None:
         if not (card := self._card):
             return
-        state = state_of(card)
-        words = [{"hold": "Held", "ask": "Asked", "late": "Timed out"}[state], card.verdict.action]
-        if card.deadline:
-            minutes, seconds = divmod(max(0, round(card.deadline / 1000 - time.time())), 60)
+        words = [{"hold": "Held", "ask": "Asked", "late": "Timed out"}[card.state], card.action]
+        if isinstance(card.source, Questionnaire):
+            words = ["The agent asks"]
+        elif deadline := card.source.deadline:
+            minutes, seconds = divmod(max(0, round(deadline / 1000 - time.time())), 60)
             words.append(f"{minutes}:{seconds:02} left")
-        title = Content(" ").join([marks.sign(state), marks.line(" · ".join(words))])
+        title = Content(" ").join([marks.sign(card.state), marks.line(" · ".join(words))])
         if title.plain != self._title:
             self._title, self.border_title = title.plain, title
 
     def _show_body(self) -> None:
-        if not (card := self._card):
+        if not self._card:
             return
         # Before the first layout the width is not known yet; the parent's is the same.
         outer = self.outer_size.width or self.query_ancestor(Vertical).size.width
-        facts = self._facts(card, outer - 5)
-        self._keys.update(marks.key_hints(*_keys(card), width=outer - 4))
+        source, width = self._card.source, outer - 5
+        if isinstance(source, Questionnaire):
+            facts = fact_lines(self._origin(source.task, Path(source.workspace), width), width)
+            blocks, keys = [questions_in_full(source, width), facts], [("a", "answer")]
+        else:
+            blocks, keys = self._evidence(source, width), _keys(source)
+        self._keys.update(marks.key_hints(*keys, width=outer - 4))
+        self._body.update(Content("\n\n").join(blocks))
+
+    def _evidence(self, card: Card, width: int) -> list[Content]:
+        verdict = card.verdict
+        facts = fact_lines(
+            [
+                ("Why", marks.plain(verdict.reason)),
+                ("Loses", marks.plain(card.loses, "bold")),
+                *self._origin(card.task, Path(verdict.project, card.workdir), width),
+                *score_facts(verdict),
+            ],
+            width,
+        )
         is_short = (
             len(card.text) <= SHORT_SUBJECT_CHARACTERS
             and card.text.count("\n") < SHORT_SUBJECT_LINES
         )
         # A long command must not push the reason out of sight.
-        blocks = [_subject(card), facts] if is_short else [facts, _subject(card)]
-        self._body.update(Content("\n\n").join(blocks + _detail(card)))
+        return ([_subject(card), facts] if is_short else [facts, _subject(card)]) + _detail(card)
 
-    def _facts(self, card: Card, width: int) -> Content:
-        verdict = card.verdict
-        folder = self._locations.abbreviate(Path(verdict.project, card.workdir))
-        facts = [
-            ("Why", marks.plain(verdict.reason)),
-            ("Loses", marks.plain(card.loses, "bold")),
-            ("Task", marks.plain(elide(one_line(card.task), max(3 * width - 30, 40)))),
-            ("In", marks.plain(folder)),
+    def _origin(self, task: str, folder: Path, width: int) -> list[Fact]:
+        return [
+            ("Task", marks.plain(elide(one_line(task), max(3 * width - 30, 40)))),
+            ("In", marks.plain(self._locations.abbreviate(folder))),
         ]
-        return fact_lines(facts + score_facts(verdict), width)
 
     def _schedule_hidden_mark(self) -> None:
         self.call_after_refresh(self._mark_hidden_lines)

@@ -91,15 +91,21 @@ class AlwaysDialog(Dialog[Answer]):
 
 
 class InstallDialog(Dialog[bool]):
-    def __init__(self, plan: "InstallPlan", locations: Locations) -> None:
-        body = [Static(marks.plain(f"The plugin goes in\n{locations.abbreviate(plan.folder)}"))]
+    def __init__(self, plan: "InstallPlan", locations: Locations, old_plugins: list[str]) -> None:
+        texts = [marks.plain(f"The plugin goes in\n{locations.abbreviate(plan.folder)}")]
+        texts += [marks.plain(plan.note, "$text-warning")]
+        if old_plugins:
+            found = f"Found {', '.join(old_plugins)}, which jevtui replaces. To bring its options "
+            texts += [marks.plain(f"{found}over, run `jevtui config import`.", "$text-warning")]
         if plan.change:
             note = (
-                f"{locations.abbreviate(plan.change.path)} gets three rules, so that what jevtui "
-                "cannot settle reaches you. A backup is kept."
+                f"{locations.abbreviate(plan.change.path)} gets these rules, so that what jevtui "
+                f"cannot settle reaches you.{' A backup is kept.' * plan.change.path.exists()}"
             )
-            body += [Static(marks.plain(note)), Static(marks.diff(plan.change.diff))]
-        super().__init__("Install into OpenCode", "install", True, *body)
+            texts += [marks.plain(note), marks.diff(plan.change.diff)]
+        super().__init__(
+            "Install into OpenCode", "install", True, *map(Static, filter(None, texts))
+        )
 
 
 class TextDialog(Dialog[bool]):
@@ -125,11 +131,21 @@ class KeysDialog(Dialog[str]):
             self.dismiss(event.key)
 
 
+class Options(OptionList):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "cursor_down", "next", show=False),
+        Binding("k", "cursor_up", "previous", show=False),
+    ]
+
+    def __init__(self, *prompts: Content) -> None:
+        super().__init__(*prompts, compact=True)
+
+
 class ChoiceDialog(Dialog[str]):
     AUTO_FOCUS = "OptionList"
 
     def __init__(self, title: str, choices: list[str]) -> None:
-        super().__init__(title, "choose", None, OptionList(*map(marks.line, choices), compact=True))
+        super().__init__(title, "choose", None, Options(*map(marks.line, choices)))
         self._choices = choices
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:

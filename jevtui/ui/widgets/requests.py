@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import ClassVar
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -11,12 +12,15 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from jevtui.protocol.guards import Choices, Questionnaire
 from jevtui.protocol.messages import Answer, Card
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
-from jevtui.ui.widgets.card import CardView, state_of
+from jevtui.ui.waiting import Waiting
+from jevtui.ui.widgets.card import CardView
 from jevtui.ui.widgets.dialogs import AlwaysDialog, ReasonDialog
+from jevtui.ui.widgets.question import QuestionDialog
 from jevtui.ui.widgets.rows import Rows, columns
 from jevtui.ui.widgets.verdict import request_line
 
@@ -39,7 +43,7 @@ class Requests(Vertical, can_focus=True):
 
     @dataclass
     class Answered(Message):
-        answer: Answer
+        answer: Answer | Choices
 
     @dataclass
     class TrustGiven(Message):
@@ -47,19 +51,17 @@ class Requests(Vertical, can_focus=True):
 
     @dataclass
     class SelectionChanged(Message):
-        card: Card | None
+        card: Waiting | None
 
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._locations, self._directory = context.locations, str(context.directory)
-        self._cards: dict[str, Card] = {}
-        self._selected: Card | None = None
+        self._cards: dict[str, Waiting] = {}
+        self._selected: Waiting | None = None
         self._answered_here: str | None = None
         self._deaf_until = self._idle_until = 0.0
         self._height = 24
-        self._list: Rows[Card] = Rows(
-            _row, lambda card: card.verdict.id, id="queue", keeps_mark=True
-        )
+        self._list: Rows[Waiting] = Rows(_row, lambda card: card.id, id="queue", keeps_mark=True)
         self._list.can_focus = False
         self._view = CardView(context.locations)
         self.empty_state = Static(id="empty")
@@ -74,8 +76,8 @@ class Requests(Vertical, can_focus=True):
         self._show()
 
     @property
-    def waiting(self) -> list[Card]:
-        return [card for card in self._cards.values() if not card.timed_out]
+    def waiting(self) -> list[Waiting]:
+        return [card for card in self._cards.values() if card.state != "late"]
 
     def fit(self, height: int) -> None:
         """Let the card scroll within `height`, so that its keys are never cut off."""
@@ -85,39 +87,46 @@ class Requests(Vertical, can_focus=True):
         self._view.scroller.styles.max_height = max(height - listed - CARD_FRAME_ROWS, 2)
 
     def replace_all(self, cards: list[Card]) -> None:
-        self._cards = {card.verdict.id: card for card in cards}
+        self._cards = {card.id: card for card in map(Waiting.of, cards)}
         self._show()
 
-    def open(self, card: Card) -> None:
-        if card.verdict.id not in self._cards:
+    def open(self, source: Card | Questionnaire) -> None:
+        card = Waiting.of(source)
+        if card.id not in self._cards:
             self.app.bell()
-        self._cards[card.verdict.id] = card
+        self._cards[card.id] = card
         self._show()
 
     def close(self, card_id: str) -> None:
         self._cards.pop(card_id, None)
         self._show()
 
-    def action_answer(self, choice: str) -> None:
-        if card := self._card_meant():
-            self._send(Answer.model_validate({"id": card.verdict.id, "choice": choice}))
+    def action_approve(self) -> None:
+        if (card := self._card_meant()) and isinstance(card.source, Questionnaire):
+            self._answer_questions(card.source)
+        elif card:
+            self._send(Answer(id=card.id, choice="approve"))
+
+    def action_deny(self) -> None:
+        if card := self._request_meant():
+            self._send(Answer(id=card.verdict.id, choice="deny"))
 
     def action_reveal(self) -> None:
-        if self._selected and self._selected.can_reveal and not self._selected.timed_out:
-            self.action_answer("reveal")
+        if (card := self._request_meant()) and card.can_reveal and not card.timed_out:
+            self._send(Answer(id=card.verdict.id, choice="reveal"))
 
     def action_deny_with_reason(self) -> None:
-        if (card := self._card_meant()) and not card.timed_out:
+        if (card := self._request_meant()) and not card.timed_out:
             self.app.push_screen(ReasonDialog(card), self._send)
 
     def action_always(self) -> None:
-        if (card := self._card_meant()) and card.always:
+        if (card := self._request_meant()) and card.always:
             self.app.push_screen(AlwaysDialog(card, self._locations), self._send)
         elif card:
             self.notify("No rule can cover this request alone. Approve it once instead.")
 
     def action_trust(self) -> None:
-        project = self._selected.verdict.project if self._selected else self._directory
+        project = self._selected.project if self._selected else self._directory
         if project != self._directory:
             # With no card this key trusts the dashboard's own project, and may be meant for that.
             self._deaf_until = max(self._deaf_until, self._idle_until + SETTLE_SECONDS)
@@ -141,7 +150,7 @@ class Requests(Vertical, can_focus=True):
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         event.stop()
 
-    def _card_meant(self) -> Card | None:
+    def _card_meant(self) -> Waiting | None:
         if self._selected and time.monotonic() < self._deaf_until:
             # A key that is held down must not work its way through the queue.
             self._deaf_until = max(self._deaf_until, time.monotonic() + REPEAT_SECONDS)
@@ -149,23 +158,39 @@ class Requests(Vertical, can_focus=True):
             return None
         return self._selected
 
-    def _send(self, answer: Answer | None) -> None:
+    def _request_meant(self) -> Card | None:
+        card = self._card_meant()
+        if card and isinstance(card.source, Questionnaire):
+            self.notify("This is a question. Press a to answer it, or answer it in OpenCode.")
+        return card.source if card and isinstance(card.source, Card) else None
+
+    @work(exclusive=True, group="dialog")
+    async def _answer_questions(self, asked: Questionnaire) -> None:
+        chosen = []
+        for number, query in enumerate(asked.queries, start=1):
+            dialog = QuestionDialog(query, number, len(asked.queries))
+            if (places := await self.app.push_screen_wait(dialog)) is None:
+                return
+            chosen.append(places)
+        self._send(Choices(id=asked.id, chosen=chosen))
+
+    def _send(self, answer: Answer | Choices | None) -> None:
         if answer:
             self._answered_here = answer.id
             self._deaf_until = time.monotonic() + REPEAT_SECONDS
             self.post_message(self.Answered(answer))
 
-    def _ordered(self) -> list[Card]:
+    def _ordered(self) -> list[Waiting]:
         # As they came, so that a new card moves no other from under the pointer.
-        return sorted(self._cards.values(), key=lambda card: card.timed_out)
+        return sorted(self._cards.values(), key=lambda card: card.state == "late")
 
     def _show(self) -> None:
         cards, before = self._ordered(), self._selected
-        after = self._cards.get(before.verdict.id) if before else None
+        after = self._cards.get(before.id) if before else None
         if not before:
             self._idle_until = time.monotonic()
         elif not after:
-            was_answered_here = before.verdict.id == self._answered_here
+            was_answered_here = before.id == self._answered_here
             pause = REPEAT_SECONDS if was_answered_here else SETTLE_SECONDS
             self._deaf_until = time.monotonic() + pause
         self._list.display = len(cards) > 1
@@ -174,7 +199,7 @@ class Requests(Vertical, can_focus=True):
         self._list.border_title = f"Waiting: {len(self.waiting)}"
         self._select(after or next(iter(cards), None))
 
-    def _select(self, card: Card | None) -> None:
+    def _select(self, card: Waiting | None) -> None:
         self._selected = card
         if card:
             self._list.select(self._list.items.index(card))
@@ -183,6 +208,6 @@ class Requests(Vertical, can_focus=True):
         self.post_message(self.SelectionChanged(card))
 
 
-def _row(card: Card, width: int) -> Content:
-    request = marks.sign(state_of(card)) + " " + request_line(card.verdict.action, card.text)
-    return columns(request, marks.line(card.verdict.project.rpartition("/")[2][:12], MUTED), width)
+def _row(card: Waiting, width: int) -> Content:
+    request = marks.sign(card.state) + " " + request_line(card.action, card.text)
+    return columns(request, marks.line(card.project.rpartition("/")[2][:12], MUTED), width)

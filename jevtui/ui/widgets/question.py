@@ -1,0 +1,91 @@
+"""The agent's multiple-choice questions: on their card, and in the dialog that answers one."""
+
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Static
+
+from jevtui.protocol.guards import Option, Query, Questionnaire
+from jevtui.ui import marks
+from jevtui.ui.marks import MUTED
+from jevtui.ui.widgets.dialogs import Dialog, Options, text_width
+
+MAX_CHARACTERS = 4000
+
+
+def questions_in_full(asked: Questionnaire, width: int) -> Content:
+    blocks = []
+    for query in asked.queries:
+        options = (_option(f"{n} ", each, width) for n, each in enumerate(query.options, start=1))
+        blocks.append(Content("\n").join([_cut(query.text, "bold"), *options]))
+    return Content("\n\n").join(blocks)
+
+
+class QuestionDialog(Dialog[list[int]]):
+    """The result is the places of the chosen options."""
+
+    AUTO_FOCUS = "OptionList"
+    # With priority, so that the list takes neither key, and a click on it only ticks.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "tick", "tick", priority=True),
+        Binding("enter", "confirm", "answer", priority=True),
+    ]
+
+    def __init__(self, query: Query, number: int, total: int) -> None:
+        self._query, self._ticked = query, set[int]()
+        self._options = Options()
+        super().__init__(
+            f"Question {number} of {total}" if total > 1 else "Question",
+            "answer" if number == total else "next",
+            None,
+            Static(_cut(query.text, "bold")),
+            self._options,
+        )
+
+    def hints(self) -> list[tuple[str, str]]:
+        return [("space", "tick")] * self._query.multiple + super().hints()
+
+    def on_mount(self) -> None:
+        self._options.add_options(map(self._prompt, range(len(self._query.options))))
+        self._options.highlighted = 0
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in tuple("123456789")[: len(self._query.options)]:
+            event.stop()
+            self._options.highlighted = int(event.key) - 1
+            self._choose()
+
+    def on_option_list_option_selected(self) -> None:
+        self._choose()
+
+    def action_tick(self) -> None:
+        if self._query.multiple:
+            self._choose()
+
+    def action_confirm(self) -> None:
+        self.dismiss(sorted(self._ticked) or [self._options.highlighted or 0])
+
+    def _choose(self) -> None:
+        if not self._query.multiple:
+            self.action_confirm()
+        elif (place := self._options.highlighted) is not None:
+            self._ticked ^= {place}
+            self._options.replace_option_prompt_at_index(place, self._prompt(place))
+
+    def _prompt(self, place: int) -> Content:
+        box = ("● " if place in self._ticked else "○ ") * self._query.multiple
+        return _option(f"{place + 1} {box}", self._query.options[place], text_width(self.app) - 1)
+
+
+def _option(lead: str, option: Option, width: int) -> Content:
+    text = Content("\n").join(filter(None, [_cut(option.label), _cut(option.description, MUTED)]))
+    return Content("\n").join(
+        Content.styled(" " * len(lead) if number else lead, "bold $text-primary") + row
+        for number, row in enumerate(text.wrap(max(width - len(lead), 12)) or [text])
+    )
+
+
+def _cut(text: str, style: str = "") -> Content:
+    return marks.plain(text[:MAX_CHARACTERS], style) + marks.cut_mark(len(text) - MAX_CHARACTERS)
