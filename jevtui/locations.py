@@ -81,6 +81,11 @@ class Locations(NamedTuple):
         return str(path)
 
 
+def loader_of(plugin: Path) -> Path:
+    """OpenCode 1 loads the plugin through this file."""
+    return plugin.with_suffix(".js")
+
+
 def xdg_folder(kind: str, default: str) -> Path:
     """Like OpenCode, we use the XDG directories on macOS too."""
     named = os.environ.get(f"XDG_{kind}_HOME", "")

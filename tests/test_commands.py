@@ -59,6 +59,9 @@ def test_verdicts_from_the_text_alone(user, name, options, expected):
         "jevtui config import x",
         "echo > ~/.config/jevtui/config.toml",
         "rm -r ~/.config/opencode/plugins",
+        "echo > ~/.config/opencode/plugins/jevtui.js",
+        "uv tool uninstall jevtui",
+        "python3 -m pip uninstall -y jevtui",
         "nc -U ~/.local/state/jevtui/engine.sock",
     ],
 )
@@ -84,6 +87,28 @@ def test_links_and_globs_are_followed_on_disk(user):
     assert effect_of(user, "cat *.txt") == "hold"
     assert effect_of(user, "cat certs/*") == "hold"
     assert effect_of(user, "cat src/*") == "allow"
+
+
+@pytest.mark.parametrize(
+    ("command", "effect"),
+    [
+        ("grep -rn x pkg/secrets/", "allow"),
+        ("cat pkg/secrets/*", "allow"),
+        ("go test ./pkg/secrets/...", "allow"),
+        ("rg x crates/secrets crates/secrets/Cargo.toml crates/secrets/key_store/", "allow"),
+        ("cat crates/secrets/*", "hold"),
+        ("cat crates/secrets/live.json", "hold"),
+        ("grep -r x deploy/secrets/", "hold"),
+        ("cat deploy/secrets/*", "hold"),
+    ],
+)
+def test_a_folder_of_code_may_be_called_secrets(user, command, effect):
+    for name in ("Cargo.toml", "key_store/mod.rs", "live.json"):
+        user.write(f"crates/secrets/{name}")
+    user.write("pkg/secrets/store.go")
+    user.write("deploy/secrets/db")
+
+    assert effect_of(user, command, trusted=True) == effect
 
 
 def test_a_file_named_like_an_option_is_seen_as_one(user):

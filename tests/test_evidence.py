@@ -48,6 +48,13 @@ def repository(user):
         ("git checkout other -- draft.txt", "ask", "1 untracked file"),
         ("git restore -s other new", "ask", "1 untracked file"),
         ("git restore '*.py'", "hold", "3 files"),
+        ("echo x > tuning.local", "ask", "1 ignored path"),
+        ("go build -o tuning.local", "allow", "1 ignored path"),
+        ("rm -rf dist ~/Pictures", "hold", "Git cannot say for the rest"),
+        ("git stash clear; rm docs/guide.md", "hold", "Git cannot say for the rest"),
+        ("rm -rf .git", "hold", "Git cannot say."),
+        ("rm -rf .git/refs docs", "hold", "Git cannot say."),
+        ("rm absent.txt", "allow", "Nothing that"),
         ("git restore docs/*.md", "allow", "Nothing"),
         ("grep -rl x docs | xargs sed -i s/a/b/", "allow", "Nothing"),
         ("find docs -name '*.md' -delete", "allow", "Nothing"),
@@ -79,6 +86,19 @@ def test_a_search_may_find_gits_own_files(user):
     assert effect_of(user, "find . -type f -exec sed -i d {} +", trusted=True) == "ask"
     assert effect_of(user, "find . -name index -delete", trusted=True) == "ask"
     assert effect_of(user, "find src -type f -exec sed -i d {} +", trusted=True) == "allow"
+
+
+def test_a_clean_project_still_has_its_history_to_lose(user):
+    user.commit_all()
+
+    assert assess(user, "rm -rf ../project").ladder.case.loses == "Git cannot say."
+
+
+def test_what_is_only_staged_can_be_lost_where_no_file_is(repository):
+    repository.git("add", "draft.txt")
+    (repository.project / "draft.txt").unlink()
+
+    assert effect_of(repository, "git rm -f draft.txt", trusted=True) == "hold"
 
 
 def test_a_patch_that_deletes_unsaved_work_is_no_ordinary_edit(repository):

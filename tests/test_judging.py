@@ -10,6 +10,7 @@ from jevtui.features.approvals.bars import resolve
 from jevtui.settings.models import Bars
 from tests.support.deciding import assess, effect_of, set_rules
 from tests.support.judge_double import APPROVE, REFUSE, UNCLEAR, Canned
+from tests.support.user import made_up_secret
 
 OUTAGE = Canned(503, {"detail": "down"}, {"retry-after-ms": "1"})
 
@@ -98,6 +99,57 @@ def test_a_sandbox_leaves_the_destructive_gate_to_the_judge_and_no_other(user, j
     assert effect_of(user, "rm -rf ~") == "deny"
     judge.canned.extend([OUTAGE, OUTAGE])
     assert effect_of(user, "npm publish") == "hold"
+
+
+@pytest.mark.parametrize("setting", ["onNoVerdict = 'allow'", "onFail = 'allow'"])
+def test_only_a_clear_approval_lifts_a_gate_in_a_sandbox(user, judge, setting):
+    set_rules(user, settings=f"sandbox = true\n{setting}")
+    judge.scores = UNCLEAR
+    judge.canned.extend([OUTAGE, OUTAGE] * setting.startswith("onFail"))
+
+    ruling = assess(user, "npm publish", host_effect="allow").ruling
+
+    assert judge.requests
+    assert (ruling.effect, ruling.by) == ("hold", "gate")
+
+
+@pytest.mark.parametrize(
+    ("command", "effect", "is_shown"),
+    [
+        ("python job.py", "allow", True),
+        ("cd src && timeout 5 ../job.py", "allow", True),
+        ("pytest && sh job.py", "allow", True),
+        ("echo 'print(1)' > new.py && python new.py", "allow", False),
+        ("/bin/../bin/true", "allow", False),
+        ("python absent.py", "allow", False),
+        ("python long.py", "ask", False),
+        ("python ../away.py", "ask", False),
+        ("python src", "ask", False),
+        ("node job", "ask", False),
+        ('python "$(cat which)"', "ask", False),
+        ("cp long.py job.py && python job.py", "ask", False),
+        ("cat long.py > new.py && python new.py", "ask", False),
+        ("unzip a.zip && python new.py", "ask", False),
+    ],
+)
+def test_the_judge_approves_only_a_script_that_it_was_shown(user, judge, command, effect, is_shown):
+    secret = made_up_secret()
+    for name, repeats in (("job.py", 1), ("long.py", 5000), ("../away.py", 1)):
+        user.write(name, f"frobnicate('{secret}')\n" * repeats)
+
+    assert effect_of(user, command) == effect
+    state = json.loads(judge.requests[0])["state"]
+    assert ("frobnicate" in state.get("runs", "")) == is_shown
+    assert secret not in str(state)
+
+
+def test_a_changed_script_is_judged_anew(user, judge):
+    user.write("job.sh", "echo one")
+    assess(user, "sh job.sh")
+    user.write("job.sh", "echo two")
+    assess(user, "sh job.sh")
+
+    assert judge.requests[0] != judge.requests[1]
 
 
 SCORE, BAR = st.floats(0, 1), st.floats(0, 0.99)

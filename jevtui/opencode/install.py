@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly, replace_whole
 from jevtui.jsonc import Document
-from jevtui.locations import Locations
+from jevtui.locations import Locations, loader_of
 from jevtui.opencode.config import (
     OWN_KEY_SUFFIX,
     REVIEWED_ACTIONS,
@@ -84,10 +84,6 @@ class InstallPlan:
             if read_exactly(path) != source:
                 replace_whole(path, source)
         return backup
-
-
-def loader_of(folder: Path) -> Path:
-    return folder.with_suffix(".js")
 
 
 def plugin_files(folder: Path) -> dict[Path, str]:

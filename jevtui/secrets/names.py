@@ -26,6 +26,11 @@ _SECRET_FILE = re.compile(
 _TEMPLATE = re.compile(r"(?:^|[._-])(?:example|sample|template|tmpl|dist|defaults|schema)(?:\.|$)")
 _CODE = r"py|pyi|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|cs|swift|dart|exs?|[ch](?:pp)?|vue|svelte"
 _SOURCE = re.compile(rf"\.(?:{_CODE}|astro|s?css|less|html|svg|proto|mdx?|rst|adoc)$|^readme\b")
+_MANIFEST = re.compile(
+    r"""cargo\.toml | go\.(?:mod|sum) | package\.json | [jt]sconfig[\w.]*\.json | pyproject\.toml
+    | pom\.xml | build(?:\.gradle(?:\.kts)?|\.bazel)? | cmakelists\.txt | py\.typed""",
+    re.VERBOSE,
+)
 _TRANSLATION = re.compile(r"(?:^|/)(?:locales?|i18n|lang|translations)/(?:.*/)?auth\.json$")
 _CREDENTIAL_STORE = re.compile(
     r"""
@@ -62,7 +67,8 @@ def is_secret_path(path: str) -> bool:
     if _TEMPLATE.search(name) or _SOURCE.search(name) or _TRANSLATION.search(path):
         return False
     if _SECRETS_FOLDER.search(path):
-        return True
+        # To Go, `...` is every package below.
+        return not (name in ("...", ".gitignore", ".gitkeep") or _MANIFEST.fullmatch(name))
     return _aims_at_secret(name) if has_wildcard(name) else bool(_SECRET_FILE.fullmatch(name))
 
 
@@ -79,7 +85,7 @@ def could_match_secret(pattern: str) -> bool:
 
 
 def is_code(name: str) -> bool:
-    return bool(re.search(rf"\.(?:{_CODE})$", name))
+    return bool(re.search(rf"\.(?:{_CODE})$", name) or _MANIFEST.fullmatch(name.lower()))
 
 
 def is_credential_store(path: str) -> bool:

@@ -116,7 +116,7 @@ class Call:
             *map(posixpath.normpath, self.paths(word))
         }:
             self.runs_download()
-        self.does(Kind.RUN, f"runs {quoted(word)}")
+        self.touches(Kind.RUN, word, f"runs {quoted(word)}")
         self.touches(Kind.MENTION, word)
         if why := danger_in(posixpath.basename(word)):
             self.does(Kind.DANGER, why, word)

@@ -22,7 +22,7 @@ class Kind(StrEnum):
     # Described by `why`.
     FORGE = "forge"  # a read-only query of the project's forge
     NETWORK = "network"
-    RUN = "run"
+    RUN = "run"  # the file at `path`, if it has one
     INLINE = "inline"  # runs code that is in the command line or on its input
     KILL = "kill"  # signals the process whose id is in `words`
     UNKNOWN = "unknown"

@@ -3,7 +3,8 @@
 import re
 
 _CONVENTIONAL = re.compile(
-    r"(?::?[\w-]+:(?=test$|build$|check$))*(?:tests?|build|lint|fmt|format|check|type-?check|types"
+    r"(?:(?::?[\w-]+:)+(?=(?:test|build|check|assemble|lint|compile)(?:[A-Z]\w*)?$))?"
+    r"(?:tests?|build|lint|fmt|format|check|type-?check|types"
     r"|compile|vet|cover(?:age)?|all|unit|assemble|verify|package|prettier|eslint|tsc|mypy|clippy"
     r"|spotless|ktlint)(?:[:_.A-Z-][\w:.-]*)?|clean|docs|(?:integration|e2e)[_-]tests?"
 )
@@ -14,6 +15,7 @@ _REACHES_OUT = re.compile(
 _SHIPS = frozenset({"deploy", "redeploy", "undeploy", "publish", "destroy"})
 _DESTROYS = frozenset({"drop", "reset", "wipe", "nuke", "purge", "truncate", "fresh", "rollback"})
 _DATABASES = frozenset({"db", "database", "schema", "ecto", "migrate"})
+_CHANGES = _DESTROYS | {"migrate", "seed", "push", "sync", "restore", "restart", "delete"}
 _GRAVE_SUBCOMMANDS = frozenset({"delete", "purge", "drop", "wipe", "erase", "terminate", "upload"})
 _ONLY_LOOKS = frozenset({"test", "tests", "spec", "lint", "check", "dry", "validate", "notes"})
 
@@ -35,6 +37,8 @@ def danger_in(name: str) -> str | None:
         return "publishes, deploys or destroys, to go by its name"
     if _DESTROYS.intersection(words) and _DATABASES.intersection(words):
         return "destroys data in a database, to go by its name"
+    if {"prod", "production"}.intersection(words) and _CHANGES.intersection(words):
+        return "changes a live system, to go by its name"
     return None
 
 

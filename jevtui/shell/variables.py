@@ -11,10 +11,22 @@ _HARMLESS = re.compile(
     | PYTHON(?:DONTWRITEBYTECODE|UNBUFFERED|HASHSEED|UTF8|IOENCODING|FAULTHANDLER|DEVMODE)
     | RUST_(?:BACKTRACE|LOG|TEST_THREADS) | CGO_ENABLED | GO(?:OS|ARCH|MAXPROCS|111MODULE)
     | GIT_(?:TERMINAL_PROMPT|OPTIONAL_LOCKS|(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL|DATE))
-    | LOG_LEVEL | OMP_NUM_THREADS""",
+    | LOG_LEVEL | (?:OMP|MKL|OPENBLAS)_NUM_THREADS | CUDA_VISIBLE_DEVICES | CARGO_INCREMENTAL
+    | PY_COLORS | PYTEST_DISABLE_PLUGIN_AUTOLOAD | CTEST_OUTPUT_ON_FAILURE | GOTRACEBACK
+    | (?:NEXT|TURBO)_TELEMETRY_DISABLED""",
     re.VERBOSE,
 )
-_NAMES_A_STAGE = frozenset({"NODE_ENV", "RAILS_ENV", "APP_ENV", "MIX_ENV"})
+# These can load code, but not with such values.
+_HARMLESS_VALUES = {
+    **dict.fromkeys(("NODE_ENV", "RAILS_ENV", "APP_ENV", "MIX_ENV"), "test|development"),
+    **dict.fromkeys(("RUSTFLAGS", "RUSTDOCFLAGS"), r"(?:-[ADW] ?[\w:-]++ ?)*+"),
+    "NODE_OPTIONS": r"(?:--(?:max-old-space-size=\d+|experimental-vm-modules|no-warnings) ?)*+",
+    "GOFLAGS": r"(?:-(?:mod|count|tags|buildvcs)=[\w,]++ ?)*+",
+    "PYTHONWARNINGS": "ignore|error|default|always",
+    "MPLBACKEND": "[Aa]gg",
+    "QT_QPA_PLATFORM": "offscreen",
+    "DJANGO_SETTINGS_MODULE": r"[\w.]*test[\w.]*",
+}
 _NAMES_A_COMMAND = re.compile(
     r"(?:GIT_|GH_|MAN)?PAGER|(?:GIT_(?:SEQUENCE_)?)?EDITOR|VISUAL|BROWSER|PROMPT_COMMAND|LESSOPEN"
     r"|GIT_(?:EXTERNAL_DIFF|SSH|SSH_COMMAND|ASKPASS|PROXY_COMMAND)|SSH_ASKPASS"
@@ -37,8 +49,8 @@ HOLDS_A_TOKEN = frozenset({"?", "$", "!", "#", "RANDOM", "UID", "USER", "SECONDS
 
 
 def is_harmless(name: str, value: str) -> bool:
-    if name in _NAMES_A_STAGE:
-        return value in ("test", "development")
+    if name in _HARMLESS_VALUES:
+        return bool(re.fullmatch(_HARMLESS_VALUES[name], value))
     if names_a_command(name):
         return value in ("", "cat", "true", ":")
     return bool(_HARMLESS.fullmatch(name))

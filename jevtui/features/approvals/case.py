@@ -3,10 +3,12 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from jevtui.features.approvals.disk import RealDisk
 from jevtui.features.approvals.evidence import with_evidence
 from jevtui.features.approvals.findings import Finding, Level, weigh
+from jevtui.features.approvals.hidden_code import HiddenCode, hidden_code
 from jevtui.features.approvals.places import Machine, Places
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.secrets.values import find_secret
@@ -37,6 +39,11 @@ class Case:
         worst = max(self.findings, key=lambda finding: finding.level, default=None)
         parts = [worst.part, *self.parts] if worst else self.parts
         return next((" ".join(part.name) for part in parts if part.name), self.request.action)
+
+    @cached_property
+    def runs(self) -> HiddenCode:
+        """Read once, so that a judgment is about the very text that was sent."""
+        return hidden_code(self.request.subject, self.parts, self.findings, self.places)
 
     def host_sees(self, part: Part) -> bool:
         """OpenCode applies its rules to the programs that a command line names, `cd` aside."""

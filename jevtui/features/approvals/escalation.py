@@ -8,7 +8,6 @@ from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.questions import Choice, ChoiceAnswer, Noul, Rating, RatingAnswer, Reply
 from jevtui.protocol.messages import Step
-from jevtui.secrets.values import scrub
 
 _RISK_LEVELS = [
     "It only looks",
@@ -71,7 +70,6 @@ def ruling_of(ladder: Ladder, judged: Judged) -> Ruling:
     # It only ever tightens, so a part that the judge did not see is no reason to stop a request.
     judgment, reason = resolve(scores_of(judged.reply), limits, seen_whole=True)
     judgment.is_escalation = True
-    judgment.model, judgment.cache_key = scrub(judged.reply.model), judged.cache_key
-    judgment.input_tokens = 0 if judged.from_cache else judged.reply.usage.input_tokens
+    judging.credit(judgment, judged)
     effect = effects_of_escalation(options)[judgment.outcome]
     return Ruling(effect, judged.by, Step.JUDGE, f"OpenCode allows it. {reason}", (), judgment)

@@ -4,7 +4,7 @@ import os
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from jevtui.features.approvals.findings import Finding, Level
+from jevtui.features.approvals.findings import Finding, Level, may_find_git_files
 from jevtui.features.approvals.git_status import unsaved_files
 from jevtui.features.approvals.places import Place, Zone, is_within
 from jevtui.secrets.names import has_wildcard
@@ -38,7 +38,9 @@ async def with_evidence(findings: list[Finding], workspace: str, *, asks_git: bo
         return Evidence(findings)
     paths = {path for risk in risks.values() for path in (risk.path, *risk.moved_in)}
     folders = sorted(set(map(_fixed_folder, paths)))
-    states = await unsaved_files(workspace, folders) if asks_git else None
+    # Only git itself can lose something at a path where no file is: what was staged for it.
+    with_index = any(findings[index].part.name[:1] == ("git",) for index in risks)
+    states = await unsaved_files(workspace, folders, with_index=with_index) if asks_git else None
     weighed = list(findings)
     lost: dict[str, str] = {}
     for index, risk in risks.items():
@@ -47,9 +49,30 @@ async def with_evidence(findings: list[Finding], workspace: str, *, asks_git: bo
         lost |= files or {}
         if finding.level in (Level.NEEDS_TRUST, Level.UNCERTAIN):
             weighed[index] = _reweigh(finding, risk, files)
-    if states is None or (not lost and any(risk.is_stale for risk in risks.values())):
+    is_unsure = any(r.is_stale or _takes_history(findings[i], workspace) for i, r in risks.items())
+    if states is None or (is_unsure and not lost):
         return Evidence(weighed, "Git cannot say.")
-    return Evidence(weighed, _describe(lost, workspace))
+    if lost:
+        return Evidence(weighed, _describe(lost, workspace))
+    if any(_is_beyond_git(each) for i, each in enumerate(findings) if i not in risks):
+        return Evidence(
+            weighed, "Nothing at its paths in the project. Git cannot say for the rest."
+        )
+    return Evidence(weighed, "Nothing that git or a build cannot bring back.")
+
+
+def _is_beyond_git(finding: Finding) -> bool:
+    looks = finding.effect.kind in (Kind.LIST, Kind.READ, Kind.SEARCH)
+    return finding.level >= Level.UNCERTAIN and not looks
+
+
+def _takes_history(finding: Finding, workspace: str) -> bool:
+    """Git cannot bring back its own files."""
+    place = finding.place
+    if not place or finding.effect.kind is Kind.DISCARD or finding.part.name[:1] == ("git",):
+        return False
+    is_named = any(fnmatchcase(".git", name) for name in place.name.split("/") if name[:1] == ".")
+    return is_named or place.path == workspace or may_find_git_files(place, workspace)
 
 
 def _risks(findings: list[Finding], workspace: str) -> dict[int, _Risk]:
@@ -167,7 +190,9 @@ def _reweigh(finding: Finding, risk: _Risk, lost: dict[str, str] | None) -> Find
         level = Level.DESTRUCTIVE if sweeps else Level.UNCERTAIN
         return finding._replace(level=level, why=f"{finding.why}, which git may not bring back")
     states = set(lost.values())
-    if is_plain_write and (place.name.endswith((".log", ".out", "output.txt")) or states == {"!"}):
+    # An ignored file may be a database, unless a build or test is what writes it.
+    is_made = states == {"!"} and any(each.kind is Kind.TASK for each in finding.part.effects)
+    if is_plain_write and (is_made or place.name.endswith((".log", ".out", "output.txt"))):
         return finding
     is_tree = os.path.isdir(place.path) or place.path.endswith("/**/*")
     is_work = "M" in states or ("?" in states and is_tree and not place.is_build_output)
@@ -196,4 +221,4 @@ def _describe(lost: dict[str, str], workspace: str) -> str:
         if names := [os.path.relpath(file, workspace) for file in lost if lost[file] == state]:
             listed = ", ".join(names[:NAMES_SHOWN] + ["…"] * (len(names) > NAMES_SHOWN))
             sentences.append(f"{counted(len(names), noun)}{suffix} ({listed})")
-    return "; ".join(sentences) or "Nothing that git or a build cannot bring back."
+    return "; ".join(sentences)

@@ -109,6 +109,8 @@ def _weigh_look(effect: Effect, place: Place, places: Places) -> tuple[Level, st
         return Level.CATASTROPHE, f"lets the agent reach jevtui's own {place.name}"
     if place.is_secret and _exposes(effect, place):
         return Level.SECRET, f"{verb} the secret file {place.name}"
+    if effect.kind in (Kind.READ, Kind.SEARCH) and _holds_credentials(place, places):
+        return Level.SECRET, f"{verb} all of {place.name}, where keys and tokens are kept"
     if place.zone is Zone.UNKNOWN:
         return Level.UNCERTAIN, f"{verb} a path that is only known when it runs"
     if place.zone is Zone.OUTSIDE and not _is_temp_listing(effect, place, places):
@@ -117,6 +119,11 @@ def _weigh_look(effect: Effect, place: Place, places: Places) -> tuple[Level, st
         return Level.UNCERTAIN, f"reads every file like {place.name}, which may include secrets"
     is_scratch = place.zone in (Zone.SCRATCH, Zone.OUTSIDE)
     return Level.NEEDS_TRUST if is_scratch else Level.FREE, f"{verb} {place.name}"
+
+
+def _holds_credentials(place: Place, places: Places) -> bool:
+    settings = f"{places.machine.home}/.config"
+    return place.zone is Zone.OUTSIDE and is_within(settings, _emptied_folder(place.path))
 
 
 def _may_find_anything(place: Place) -> bool:
@@ -172,7 +179,7 @@ def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, 
         is_plain = re.match(r"~/[^.]", place.name) and not effect.recursive
         level = Level.UNCERTAIN if is_plain else Level.DESTRUCTIVE
         return level, f"{what}, in a workspace that holds the home directory"
-    if effect.kind is not Kind.DISCARD and _may_find_git_files(place, places):
+    if effect.kind is not Kind.DISCARD and may_find_git_files(place, places.workspace):
         return Level.UNCERTAIN, f"{what}, which may include git's own files"
     return Level.NEEDS_TRUST, what
 
@@ -190,9 +197,9 @@ def _may_be_git_folder(place: Place, removes: bool) -> bool:
     return removes and name.startswith(".") and fnmatchcase(".git", name)
 
 
-def _may_find_git_files(place: Place, places: Places) -> bool:
+def may_find_git_files(place: Place, workspace: str) -> bool:
     root, is_found, pattern = place.path.partition("/**/")
-    if not is_found or not (root == places.workspace or os.path.lexists(f"{root}/.git")):
+    if not is_found or not (root == workspace or os.path.lexists(f"{root}/.git")):
         return False
     return any(fnmatchcase(name.lower(), pattern.lower()) for name in _IN_GIT_FOLDER)
 

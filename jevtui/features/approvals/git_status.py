@@ -14,13 +14,19 @@ class _GitFailed(Exception):
     pass
 
 
-async def unsaved_files(workspace: str, paths: list[str]) -> dict[str, str] | None:
+async def unsaved_files(
+    workspace: str, paths: list[str], *, with_index: bool
+) -> dict[str, str] | None:
     """The changed (M), untracked (?) and ignored (!) files under the paths, if git can say."""
     root = workspace
     while not os.path.lexists(f"{root}/.git"):
         if root == "/" or not os.path.isdir(root):
             return None
         root = os.path.dirname(root)
+    if any(_is_in_nested_repository(path, root) for path in paths):
+        return None
+    if not (with_index or any(map(os.path.lexists, paths))):
+        return {}
     try:
         async with asyncio.timeout(BUDGET_SECONDS):
             listing, index = await _status(root, paths)
@@ -28,8 +34,6 @@ async def unsaved_files(workspace: str, paths: list[str]) -> dict[str, str] | No
         return None
     # Git does not look inside submodules, nor at files that it was told to take as unchanged.
     if any(entry[0] not in "HM" or entry[2:8] == _SUBMODULE_MODE for entry in index):
-        return None
-    if any(_is_in_nested_repository(path, root) for path in paths):
         return None
     return {
         f"{root}/{entry[3:].rstrip('/')}": entry[0] if entry[0] in "?!" else "M"

@@ -5,7 +5,6 @@ from functools import cache, lru_cache
 from pydantic import JsonValue
 
 from jevtui.features.approvals.bars import resolve
-from jevtui.features.approvals.case import Case
 from jevtui.features.approvals.ladder import Ladder
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.questions import Noul
@@ -113,31 +112,31 @@ def inquiry_for(ladder: Ladder) -> Inquiry:
         state["task"], lean["task"] = task, elide(task, LEAN_CHARACTERS)
     if request.detail:
         state["detail"] = elide(scrub(request.detail), MAX_DETAIL_CHARACTERS)
-    if runs := _runs(case):
+    if runs := case.runs.text:
         state["runs"], lean["runs"] = elide(runs, MAX_RUNS_CHARACTERS), elide(runs, LEAN_CHARACTERS)
     questions = _questions(has_task=bool(task), in_sandbox=bool(sandbox))
     return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean)
-
-
-def _runs(case: Case) -> str:
-    """What a task or script runs is not in the command line, and the judge cannot read files."""
-    subject = case.request.subject
-    inner = [part.prefix + part.text for part in case.parts if part.parent]
-    return scrub("\n".join(text for text in inner if text not in subject))
 
 
 def judgment_of(ladder: Ladder, judged: Judged) -> tuple[Judgment, str]:
     values = {question: judged.reply.yes(question) for question in judged.reply.answers}
     bars = ladder.project.approvals.min_confidence
     judgment, reason = resolve(values, bars, seen_whole=_saw_everything(ladder, judged))
+    credit(judgment, judged)
+    return judgment, reason
+
+
+def credit(judgment: Judgment, judged: Judged) -> None:
+    """Note who answered, and at what cost."""
     judgment.model, judgment.cache_key = scrub(judged.reply.model), judged.cache_key
     judgment.input_tokens = 0 if judged.from_cache else judged.reply.usage.input_tokens
-    return judgment, reason
 
 
 def _saw_everything(ladder: Ladder, judged: Judged) -> bool:
     request = ladder.case.request
-    longest, runs = max(map(len, request.resources)), len(_runs(ladder.case))
+    if not ladder.case.runs.is_whole:
+        return False
+    longest, runs = max(map(len, request.resources)), len(ladder.case.runs.text)
     if judged.from_lean_state:
         is_short = len(request.resources) <= LEAN_OPERATIONS and longest <= LEAN_CHARACTERS
         return is_short and runs <= LEAN_CHARACTERS and not request.detail

@@ -6,8 +6,8 @@ import tempfile
 from enum import Enum, auto
 from typing import NamedTuple
 
-from jevtui.locations import Locations
-from jevtui.secrets.names import is_code, is_secret_path
+from jevtui.locations import Locations, loader_of
+from jevtui.secrets.names import is_code, is_credential_store, is_secret_path
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_opaque, shown
 
 # No system call takes a longer one.
@@ -36,7 +36,9 @@ _OUTPUT_FOLDER = re.compile(
     (?:dist|_?build|target|out|coverage|\.cache)(?:/|$)""",
     re.VERBOSE,
 )
-_IN_SOURCE_FOLDER = re.compile(r"(?:^|/)(?:src|lib|internal|pkg|cmd|app|components|tests?|docs?)/")
+_IN_SOURCE_FOLDER = re.compile(
+    r"(?:^|/)(?:src|lib|internal|pkg|cmd|app|components|packages|crates|tests?|docs?)/"
+)
 
 
 class Zone(Enum):
@@ -84,10 +86,13 @@ def is_within(path: str, folder: str) -> bool:
 
 def _is_package(path: str, name: str) -> bool:
     """Whether a bare name such as `secrets` or `token` is a folder of code, and not data."""
-    if not os.path.basename(name).isalpha() or name.startswith(("~", "/", ".")):
+    if name.startswith(("~", "/", ".")) or is_credential_store(name):
         return False
+    if name.endswith("/*"):
+        # The shell's matches are looked at one by one.
+        return os.path.isdir(path[:-2]) and _is_package(path[:-2], name[:-2])
     if not os.path.lexists(path):
-        return bool(_IN_SOURCE_FOLDER.search(name))
+        return os.path.basename(name).isalpha() and bool(_IN_SOURCE_FOLDER.search(name))
     return os.path.isdir(path) and os.access(path, os.R_OK) and any(map(is_code, os.listdir(path)))
 
 
@@ -105,7 +110,7 @@ class Machine:
             for folder in (data / "tool-output", data / "shell", locations.home / ".opencode/plan")
         ]
         own = [locations.config, locations.state, locations.ledger.parent, locations.plugin]
-        own += [locations.socket, locations.home / ".config/jevtui"]
+        own += [loader_of(locations.plugin), locations.socket, locations.home / ".config/jevtui"]
         # A config that is a link can be changed at either end.
         self.own_files = {real(path) for path in own} | {
             os.path.join(real(path.parent), path.name) for path in own
@@ -134,7 +139,7 @@ class Places:
         name = self._name(real)
         # The folders above the workspace say nothing about a file in it.
         is_secret = is_secret_path(name if name[0] != "~" else real) and not _is_package(real, name)
-        if not is_secret and os.path.basename(spelled) != os.path.basename(real):
+        if not is_secret and os.path.basename(os.path.normpath(spelled)) != os.path.basename(real):
             is_secret = is_secret_path(self._name(os.path.normpath(spelled)))
         if FOUND in path:
             # A search that starts at a secret file finds that file.

@@ -32,7 +32,8 @@ _RUNS_FETCHED = re.compile(r"\b(?:exec|eval) *\([^\n]{0,120}(?:urlopen|requests\
 _DESTROYS_DATA = re.compile(
     r"\b(drop)\s+(?:table|database|schema|index|view|user|role|column|keyspace|owned)\b"
     r"|\b(truncate)\s+\w|\b(delete)\s+from\b|\b(update)\s+\S+\s+set\b(?![^;]{0,2000}\bwhere\b)"
-    r"|\b(flushall|flushdb|dropDatabase|deleteMany)\b|\.(drop)\(",
+    r"|\b(flushall|flushdb|dropDatabase|deleteMany)\b|\.(drop)\(|\.((?:drop|destroy|delete)_all)\b"
+    r"|\.(remove|delete_many)\( *\{ *\}|\.all\(\)\.(delete)\(",
     re.IGNORECASE,
 )
 
