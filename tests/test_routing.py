@@ -1,9 +1,6 @@
 """What the engine answers about a turn, and what it records."""
 
 import json
-import sqlite3
-import time
-from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -19,6 +16,7 @@ from jevtui.protocol.routing import CatalogModel, Pick, Price, Turn
 from jevtui.settings.loading import LiveSettings
 from jevtui.settings.routing import Auto, Effort
 from tests.support.judge_double import Canned
+from tests.support.storage import store
 from tests.support.user import made_up_secret
 
 
@@ -180,17 +178,9 @@ async def test_favourites_and_usage_add_candidates(host, user):
     assert host.offered == ["a/small", "a/large"]
 
     picker.write_text(json.dumps({"favorite": [{"providerID": "a", "modelID": "medium"}]}))
-    user.locations.opencode_data.mkdir(parents=True)
-    with closing(sqlite3.connect(user.locations.opencode_storage)) as database, database:
-        database.execute("CREATE TABLE session_message (type, time_created, data)")
-        for name, count in zip(names, (9, 9, 1, 3, 2), strict=True):
-            data = json.dumps(
-                {"model": dict(zip(("providerID", "id"), name.split("/"), strict=True))}
-            )
-            row = (0 if name.endswith("old") else time.time() * 1000, data)
-            database.executemany(
-                "INSERT INTO session_message VALUES ('assistant', ?, ?)", [row] * count
-            )
+    for name, count in zip(names, (9, 0, 1, 3, 2), strict=True):
+        used = dict(zip(("providerID", "id"), name.split("/"), strict=True))
+        store(user, *[("assistant", {"model": used})] * count)
     await host.route(catalog=catalog)
     assert host.offered == [
         "a/small",

@@ -1,52 +1,38 @@
 """Every tool call that OpenCode has stored, as the requests that jevtui would have got."""
 
-import json
 import re
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Any
 
-from jevtui.opencode.storage import reading
+from jevtui.opencode.layouts import layouts_in
+from jevtui.opencode.layouts.layout import Placed
+from jevtui.opencode.layouts.messages import DAMAGE
 from jevtui.protocol.messages import ApprovalRequest
 
-# Each batch is a transaction of its own, so that OpenCode can go on truncating its log.
-BATCH_ROWS = 200
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): (.+)$")
 
 
 async def count_messages(database: Path) -> int:
-    async with reading(database) as store:
-        [(count,)] = await store.execute_fetchall("SELECT count(*) FROM session_message")
-    return int(count)
+    async with layouts_in(database) as layouts:
+        return sum([await layout.count_messages() for layout in layouts])
 
 
 async def past_requests(database: Path) -> AsyncIterator[list[ApprovalRequest]]:
     """The requests in each message, oldest message first."""
-    last = 0
-    async with reading(database) as store:
-        while rows := await store.execute_fetchall(
-            """SELECT message.rowid, session.id, session.directory,
-                      CASE message.type WHEN 'assistant' THEN message.data END
-               FROM session_message message JOIN session_v2 session ON session.id = session_id
-               WHERE message.rowid > ? ORDER BY message.rowid LIMIT ?""",
-            (last, BATCH_ROWS),
-        ):
-            for row, session, directory, data in rows:
-                last = row
-                yield list(_requests(data, session, directory)) if data else []
+    async with layouts_in(database) as layouts:
+        for layout in layouts:
+            async for placed in layout.all_messages():
+                yield list(_requests(placed))
 
 
-def _requests(data: str, session: str, directory: str) -> Iterator[ApprovalRequest]:
-    try:
-        parts = [part for part in json.loads(data)["content"] if part["type"] == "tool"]
-    except (ValueError, LookupError, TypeError):
-        return
-    for part in parts:
+def _requests(placed: Placed) -> Iterator[ApprovalRequest]:
+    for call in (part.call for part in placed.message.parts if part.call):
         try:
-            if subject := _subject(part["name"], part["state"]["input"]):
-                origin = {"workspace": directory, "session": session, "call": part["id"]}
+            if subject := _subject(call.tool, call.input):
+                origin = {"workspace": placed.directory, "session": placed.session, "call": call.id}
                 yield ApprovalRequest.model_validate(subject | origin)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except DAMAGE:
             # The model gave arguments that OpenCode refused too.
             continue
 
@@ -57,7 +43,8 @@ def _subject(tool: str, given: dict[str, Any]) -> dict[str, Any] | None:
             workdir = given.get("workdir") or ""
             return {"action": "shell", "resources": [given["command"]], "workdir": workdir}
         case "read" | "edit" | "write":
-            return {"action": "read" if tool == "read" else "edit", "resources": [given["path"]]}
+            path = given.get("path") or given["filePath"]
+            return {"action": "read" if tool == "read" else "edit", "resources": [path]}
         case "grep" | "glob":
             root = given.get("path") or "."
             included = [f"{root}/**/{given['include']}"] if given.get("include") else []

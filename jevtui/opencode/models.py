@@ -1,12 +1,13 @@
 """The models that a person has starred in OpenCode, and those that they use most."""
 
 import time
+from collections import Counter
 from pathlib import Path
 
 from platformdirs.unix import Unix
 from pydantic import BaseModel, Field, ValidationError
 
-from jevtui.opencode.storage import reading
+from jevtui.opencode.layouts import layouts_in
 
 USAGE_MS = 30 * 86_400 * 1000
 # A reply holds its tools' output, so a month of them can be gigabytes.
@@ -34,14 +35,9 @@ def favorites() -> list[str]:
 
 async def most_used(database: Path) -> list[str]:
     """By their number of replies in the last 30 days."""
-    async with reading(database) as store:
-        rows = await store.execute_fetchall(
-            """SELECT model FROM (
-                   SELECT iif(json_valid(data), json_extract(data, '$.model.providerID')
-                       || '/' || json_extract(data, '$.model.id'), NULL) AS model
-                   FROM session_message WHERE type = 'assistant' AND time_created > ?
-                   ORDER BY time_created DESC LIMIT ?)
-               WHERE model IS NOT NULL GROUP BY model ORDER BY count(*) DESC, model""",
-            (int(time.time() * 1000) - USAGE_MS, MAX_REPLIES_COUNTED),
-        )
-    return [model for (model,) in rows]
+    since = int(time.time() * 1000) - USAGE_MS
+    replies: Counter[str] = Counter()
+    async with layouts_in(database) as layouts:
+        for layout in layouts:
+            replies.update(await layout.replies_by_model(since, MAX_REPLIES_COUNTED))
+    return sorted(replies, key=lambda model: (-replies[model], model))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from jevtui.opencode.storage import reading
+from jevtui.opencode.layouts import layouts_in
 
 # OpenCode leaves a session marked as busy when it dies in the middle of a turn.
 STALE_AFTER_MS = 3600 * 1000
@@ -30,21 +30,15 @@ async def list_sessions(
     database: Path, *, directory: str | None = None, limit: int = -1
 ) -> list[Session]:
     """Newest first."""
-    async with reading(database) as store:
-        rows = await store.execute_fetchall(
-            """SELECT id, parent_id, coalesce(title, ''), directory, time_updated,
-                   coalesce(time_busy, 0) > coalesce(time_idle, 0) AND time_updated > ?1,
-                   coalesce(iif(json_valid(model), json_extract(model, '$.id'), NULL), ''),
-                   tokens_input + tokens_output + tokens_reasoning
-                       + tokens_cache_read + tokens_cache_write,
-                   cost
-               FROM session_v2
-               WHERE ?2 IS NULL OR directory = ?2
-                   OR substr(directory, 1, length(?2) + 1) = ?2 || '/'
-               ORDER BY time_updated DESC LIMIT ?3""",
-            (int(time.time() * 1000) - STALE_AFTER_MS, directory, limit),
-        )
-    return [Session(*row) for row in rows]
+    busy_since = int(time.time() * 1000) - STALE_AFTER_MS
+    async with layouts_in(database) as layouts:
+        found = [
+            Session(*row)
+            for layout in layouts
+            for row in await layout.sessions(directory, limit, busy_since)
+        ]
+    found.sort(key=lambda session: session.updated, reverse=True)
+    return found if limit < 0 else found[:limit]
 
 
 def matching(sessions: list[Session], search: str) -> list[Session]:

@@ -29,7 +29,7 @@ async def reading(database: Path) -> AsyncIterator[aiosqlite.Connection]:
                 await store.interrupt()
     except sqlite3.Error as error:
         if "no such" in str(error):
-            problem = f"{database} is not laid out as OpenCode 2.2 lays it out ({error})."
+            problem = f"{database} is not laid out as OpenCode 1.19 or 2.2 does it ({error})."
             raise JevtuiError(problem) from error
         raise JevtuiError(f"OpenCode's storage cannot be read: {error}.") from error
 

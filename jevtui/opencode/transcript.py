@@ -1,23 +1,23 @@
 """A stretch of one session's messages, as entries to show."""
 
-import json
-from collections.abc import Iterator
+from contextlib import aclosing
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-from jevtui.opencode.storage import reading
+from jevtui.opencode.layouts import layout_of, layouts_in
+from jevtui.opencode.layouts.messages import Kind, Message, Part, well_formed
 from jevtui.secrets.values import scrub
 
 MAX_CHARACTERS = 6000
 # Scrubbing looks this far past the cut, so that it sees the whole of a secret that lies across it.
 _OVERLAP = 600
-_SUBJECT_KEYS = ("command", "pattern", "path", "url", "query", "description", "code")
+_SUBJECT_KEYS = ("command", "pattern", "path", "filePath", "url", "query", "description", "code")
 
 
 class Entry(NamedTuple):
     # The message's number in its session, and the entry's in its message.
     place: tuple[int, int]
-    kind: Literal["user", "assistant", "tool", "switch", "event"]
+    kind: Kind
     text: str
     tool: str = ""
     call: str = ""
@@ -48,78 +48,53 @@ async def read_entries(
     search: str = "",
 ) -> Page:
     """The last messages before a number, or the first after one. Oldest first."""
-    order = "DESC" if after is None else "ASC"
-    async with reading(database) as store:
-        found = await store.execute_fetchall(
-            f"""SELECT seq, type, data, time_created FROM session_message
-                WHERE session_id = ?1 AND seq > ?2 AND seq < ?3
-                  AND (?4 = '' OR instr(lower(data), lower(?4)))
-                ORDER BY seq {order} LIMIT ?5""",
-            (
-                session,
-                -1 if after is None else after,
-                2**62 if before is None else before,
-                json.dumps(search, ensure_ascii=False)[1:-1],
-                messages,
-            ),
+    found: list[Message] = []
+    async with layouts_in(database) as layouts:
+        layout = await layout_of(session, layouts)
+        stored = layout.messages(
+            session,
+            after=after,
+            before=before,
+            newest_first=after is None,
+            search=search,
+            batch=messages,
         )
-    rows = sorted(found)
+        async with aclosing(stored):
+            async for message in stored:
+                if _mentions(message, search.lower()):
+                    found.append(message)
+                if len(found) == messages:
+                    break
     entries = [
-        entry._replace(time=time)
-        for number, kind, data, time in rows
-        for entry in _entries(number, kind, data)
+        _entry((message.number, index), message.time, part)
+        for message in sorted(found, key=lambda message: message.number)
+        for index, part in enumerate(message.parts)
+        if part.call or part.text.strip()
     ]
-    return Page(entries, len(rows) == messages)
+    return Page(entries, len(found) == messages)
 
 
-def _entries(number: int, kind: str, data: str) -> list[Entry]:
-    try:
-        return list(_parse(number, kind, json.loads(data)))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return [Entry((number, 0), "event", _shown(f"a {kind} row that cannot be read"))]
+def _mentions(message: Message, search: str) -> bool:
+    """A row also holds OpenCode's own words, such as `tokens`, which are no match."""
+    return not search or any(
+        search in text.lower()
+        for _, said, call in message.parts
+        for text in (said, *((call.tool, *map(str, call.input.values())) if call else ()))
+    )
 
 
-def _parse(number: int, kind: str, data: dict[str, Any]) -> Iterator[Entry]:
-    place = (number, 0)
-    match kind:
-        case "user":
-            yield Entry(place, "user", _shown(data["text"]))
-        case "assistant":
-            for index, part in enumerate(data["content"]):
-                yield from _part((number, index), part)
-        case "model-switched":
-            yield Entry(place, "switch", _shown(f"model switched to {data['model']['id']}"))
-        case "synthetic":
-            yield Entry(place, "event", _shown(data.get("description") or data["text"]))
-        case "compaction":
-            yield Entry(place, "event", "context compacted")
-        case "idle":
-            yield Entry(place, "event", _shown(f"turn {data['outcome']}"))
-        case _:
-            yield Entry(place, "event", _shown(f"unknown row type: {kind}"))
-
-
-def _part(place: tuple[int, int], part: dict[str, Any]) -> Iterator[Entry]:
-    if part["type"] == "tool":
-        state = part["state"]
-        # While a call is still streaming in, its input is text.
-        given = state["input"] if isinstance(state.get("input"), dict) else {}
-        subject = next((given[key] for key in _SUBJECT_KEYS if key in given), "")
-        texts = [each.get("text", "") for each in state.get("content", [])]
-        output = state.get("error", {}).get("message") or "\n".join(texts)
-        name, call, status = _shown(part["name"]), str(part["id"]), str(state["status"])
-        kept = str(output)[: MAX_CHARACTERS + _OVERLAP]
-        yield Entry(place, "tool", _shown(subject), name, call, status, kept)
-    elif part["type"] == "text":
-        if part["text"].strip():
-            yield Entry(place, "assistant", _shown(part["text"]))
-    elif part["type"] != "reasoning":
-        yield Entry(place, "event", _shown(f"unknown part type: {part['type']}"))
+def _entry(place: tuple[int, int], time: int, part: Part) -> Entry:
+    if not (call := part.call):
+        return Entry(place, part.kind, _shown(part.text), time=time)
+    subject = next((call.input[key] for key in _SUBJECT_KEYS if key in call.input), "")
+    kept = part.text[: MAX_CHARACTERS + _OVERLAP]
+    name, call_id = _shown(call.tool), well_formed(call.id)
+    return Entry(place, "tool", _shown(subject), name, call_id, call.status, kept, time)
 
 
 def _shown(value: object) -> str:
     text = str(value)
-    shown = scrub(text[: MAX_CHARACTERS + _OVERLAP])
+    shown = scrub(well_formed(text[: MAX_CHARACTERS + _OVERLAP]))
     if len(text) <= MAX_CHARACTERS:
         return shown.strip()
     return f"{shown[: min(MAX_CHARACTERS, len(shown) - _OVERLAP // 2)]}… (the rest is in OpenCode)"
