@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OPENCODE_1 := node_modules/.opencode-1
+RIVAL := node_modules/.rival
 NODE_TOOLS := node_modules/.installed $(OPENCODE_1)/.installed
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: run install test lint screenshots bench node-tools
+.PHONY: run install test test-packaging lint screenshots bench node-tools
 
 run: .venv/.run
 	@$(BIN)/jevtui
@@ -13,6 +15,10 @@ install: .venv/.run
 
 test: .venv/.dev node-tools
 	$(BIN)/pytest $(ARGS)
+
+test-packaging: .venv/.dev node-tools
+	$(PIP_INSTALL) '.[packaging]'
+	$(BIN)/pytest -m packaging $(ARGS)
 
 lint: .venv/.dev $(NODE_TOOLS)
 	$(BIN)/ruff check .
@@ -24,18 +30,19 @@ lint: .venv/.dev $(NODE_TOOLS)
 screenshots: .venv/.run
 	$(BIN)/python screenshots/take.py
 
-bench: .venv/.dev
-	$(BIN)/python -m benchmarks.latency
+bench: .venv/.dev node_modules/.installed $(RIVAL)/.installed
+	$(PIP_INSTALL) '.[bench]'
+	$(BIN)/python -m benchmarks --rival $(RIVAL) $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(PIP_INSTALL) .
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP_INSTALL) '.[dev]'
 	@touch $@ .venv/.run
 
 # Without npm, the tests against the real OpenCode skip and say why.
@@ -50,4 +57,8 @@ $(OPENCODE_1)/.installed: tests/opencode_live/opencode-1.json | node_modules/.in
 	mkdir -p $(OPENCODE_1)
 	cp $< $(OPENCODE_1)/package.json
 	cd $(OPENCODE_1) && $(NPM_INSTALL) --package-lock
+	@touch $@
+
+$(RIVAL)/.installed: | node_modules/.installed
+	$(NPM_INSTALL) --prefix $(RIVAL) cc-safety-net@2.4.5
 	@touch $@

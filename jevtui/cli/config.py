@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jevtui.cli.completion import setting_names
 from jevtui.cli.output import say
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def show(locations: "Locations") -> None:
 
 
 @config.command(name="set", context_settings={"ignore_unknown_options": True})
-@click.argument("key")
+@click.argument("key", shell_complete=setting_names)
 @click.argument("value")
 @click.option(
     "--project", type=click.Path(exists=True, file_okay=False), help="Set it for this project only."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jevtui.cli.completion import waiting_ids
 from jevtui.cli.output import json_option, say, say_json, say_with_effect
 from jevtui.text import one_line
 
@@ -49,7 +50,7 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("request_id", metavar="ID")
+@click.argument("request_id", metavar="ID", shell_complete=waiting_ids)
 @click.option("--reveal", is_flag=True, help="Let the agent read its secrets unredacted.")
 @click.pass_obj
 def approve(locations: "Locations", request_id: str, reveal: bool) -> None:
@@ -64,7 +65,7 @@ def approve(locations: "Locations", request_id: str, reveal: bool) -> None:
 
 
 @click.command()
-@click.argument("request_id", metavar="ID")
+@click.argument("request_id", metavar="ID", shell_complete=waiting_ids)
 @click.option("--reason", default="", help="What the agent is told.")
 @click.pass_obj
 def deny(locations: "Locations", request_id: str, reason: str) -> None:

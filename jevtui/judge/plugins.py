@@ -4,7 +4,6 @@ import asyncio
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
-import psutil
 from pydantic import ValidationError
 from pydantic_core import from_json
 
@@ -12,6 +11,7 @@ from jevtui.errors import JevtuiError
 from jevtui.judge.faults import Fault, JudgeError
 from jevtui.judge.host_config import file_that_redefines
 from jevtui.locations import Locations
+from jevtui.processes import is_the_agents
 from jevtui.protocol import MAX_MESSAGE_BYTES, rpc
 from jevtui.protocol.judge import Generated, Generation, Renewal
 from jevtui.protocol.messages import Origin
@@ -39,7 +39,7 @@ class Plugins:
         self._connected = [each for each in self._connected if not each.caller.is_closed]
         plugin = Plugin(caller, origin.workspace)
         if plugin not in self._connected:
-            if caller.is_closed or _is_the_agents(caller.pid):
+            if caller.is_closed or is_the_agents(caller.pid):
                 return None
             self._connected.append(plugin)
         return plugin
@@ -101,22 +101,3 @@ class Plugins:
         if "error" in reply:
             raise JevtuiError(reply["error"]["message"])
         return reply["result"]
-
-
-def _is_the_agents(pid: int) -> bool:
-    """Whether OpenCode started the process to run a command. Its own server is not such a one."""
-    try:
-        process = psutil.Process(pid)
-        parents = process.parents()
-        if any(map(_runs_for_a_session, [process, *parents])):
-            return True
-        return "opencode" not in process.name() and any("opencode" in p.name() for p in parents)
-    except psutil.Error:
-        return True
-
-
-def _runs_for_a_session(process: psutil.Process) -> bool:
-    # Another user's process, such as init, keeps its environment to itself.
-    with suppress(psutil.AccessDenied):
-        return "OPENCODE_SESSION_ID" in process.environ()
-    return False
