@@ -1,4 +1,4 @@
-"""Times a verdict through the plugin's connection, a card on a real terminal, and the commands."""
+"""Times a verdict through the plugin's connection, and a card on a real terminal."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ from tests.support.judge_double import JudgeDouble
 from tests.support.user import BIN, User, eventually
 
 HERE = Path(__file__).parent
-CALLS, CARDS, STARTS = 3000, 40, 15
+CALLS, CARDS = 3000, 40
 READ_ONLY = "cd src && cat app.py | grep -n hello"
 JUDGED = "cd src && frobnicate app.py | grep -n hello"
 LARGE = "cat <<'E' | wc -l\n" + "one line of a generated file\n" * 2000 + "E"
@@ -94,28 +94,12 @@ async def time_cards(user: User) -> None:
     print(f"  first card {times[0]:.0f} ms, slowest {max(times):.0f} ms")
 
 
-def time_commands(user: User) -> None:
-    def timed(*argv: str | Path) -> list[float]:
-        times = []
-        for _ in range(STARTS):
-            started = time.perf_counter()
-            user.run(*argv, check=True)
-            times.append((time.perf_counter() - started) * 1000)
-        return times
-
-    bare = timed(sys.executable, "-c", "pass")
-    report("bare Python", bare)
-    for arguments in (["--help"], ["engine", "status"], ["pending"], ["log"], ["check", "ls"]):
-        report(f"jevtui {' '.join(arguments)}", timed(BIN / "jevtui", *arguments), bare)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, JudgeDouble() as judge:
         user.environment |= judge.environment
         user.jevtui("engine", "start", check=True)
         time_verdicts(user)
         asyncio.run(time_cards(user))
-        time_commands(user)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,12 @@ from tests.support.chat_model import shell
 from tests.support.user import BIN, REPOSITORY
 
 pytestmark = pytest.mark.packaging
-INSTALLERS = {"pipx": [BIN / "pipx", "install"], "uv": [BIN / "uv", "tool", "install"]}
+# The real one, which says how to reach the package index.
+ENVIRONMENT = dict(os.environ)
+INSTALLERS = {
+    "pipx": [BIN / "pipx", "install", "--backend", "pip"],
+    "uv": [BIN / "uv", "tool", "install"],
+}
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
@@ -31,11 +36,11 @@ def test_installed_it_runs_the_demo_and_holds_a_request(opencode, user, source, 
     places = {"PIPX_HOME": user.home / "pipx", "UV_TOOL_DIR": tools}
     places |= {"PIPX_BIN_DIR": programs, "UV_TOOL_BIN_DIR": programs}
     argv = [*INSTALLERS[installer], "--python", BIN / "python", source]
-    subprocess.run(argv, env=os.environ | places, cwd=user.home, check=True)
+    subprocess.run(argv, env=ENVIRONMENT | places, cwd=user.home, check=True)
     user.environment["PATH"] = user.environment["PATH"].replace(str(BIN), str(programs))
     assert __version__ in user.run("jevtui", "--version").stdout
 
-    opencode.terminal("jevtui", "demo").wait_for("Held · shell")
+    opencode.terminal("jevtui", "demo").wait_for("a approve")
 
     user.run("jevtui", "install", "--yes", check=True)
     turn = opencode.start(shell("touch ../approved"))
