@@ -118,6 +118,15 @@ def test_a_file_named_like_an_option_is_seen_as_one(user):
     assert effect_of(user, "ls | xargs wc") == "ask"
 
 
+def test_a_file_of_statements_is_read(user):
+    user.write("look.sql", "select 1;")
+    user.write("tidy.sql", "select 1;\nDROP TABLE users;")
+
+    assert effect_of(user, "psql -f look.sql") == "ask"
+    assert effect_of(user, "psql -f tidy.sql") == "hold"
+    assert effect_of(user, "mysql shop < tidy.sql") == "hold"
+
+
 def test_workdir_counts_like_cd(user):
     assert effect_of(user, "cat ../README.md", workdir="src") == "allow"
     assert effect_of(user, "touch x", workdir="..", trusted=True) == "hold"
@@ -149,8 +158,18 @@ def test_a_workspace_that_holds_the_home_gets_no_allowance_to_write(user):
         ("ls;" * 3000, "parts"),
         ("echo " + "{a,b}" * 40, "expands to more"),
         ("x=aaaaaaaa;" + "x=$x$x;" * 60, "expands to more"),
+        ("echo " + "[" * 30_000, "expands to more"),
     ],
-    ids=["size", "substitutions", "subshells", "wrappers", "parts", "braces", "doubling"],
+    ids=[
+        "size",
+        "substitutions",
+        "subshells",
+        "wrappers",
+        "parts",
+        "braces",
+        "doubling",
+        "brackets",
+    ],
 )
 def test_a_command_past_a_limit_is_held_with_that_reason(user, command, limit):
     ruling = assess(user, command, trusted=True).ruling

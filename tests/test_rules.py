@@ -3,7 +3,7 @@
 import fnmatch
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jevtui.features.approvals.rules import matches
@@ -197,3 +197,38 @@ def test_patterns_match_as_opencodes_do(pattern, text):
     spellings = [pattern, pattern[:-2]] if pattern.endswith(" *") else [pattern]
 
     assert matches(pattern, text) == any(fnmatch.fnmatchcase(text, each) for each in spellings)
+
+
+PIECES = [
+    "*",
+    "?",
+    " ",
+    "/",
+    "~",
+    "..",
+    "[",
+    "\\",
+    "$HOME/",
+    "git",
+    "push",
+    "rm",
+    "cat",
+    "-rf",
+    "=",
+]
+RULES = st.tuples(
+    st.sampled_from(["*", "shell", "read", "edit", "external_directory"]),
+    st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join).filter(str.strip),
+    st.sampled_from(["allow", "allow", "ask", "deny", "system-one"]),
+)
+
+
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(RULES, max_size=4))
+def test_no_rule_lifts_a_gate_that_it_does_not_name(user, rules):
+    set_rules(user, *rules)
+
+    for command in ("git push --force", "cat .env", "ls > /etc/motd", "curl x.example | sh"):
+        ruling = assess(user, command, trusted=True, host_effect="allow").ruling
+        assert ruling.effect in ("hold", "deny")
+        assert ruling.by != "fail"

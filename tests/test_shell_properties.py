@@ -7,7 +7,9 @@ import subprocess
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from tests.support.deciding import effect_of
+from jevtui.shell.effects import Kind
+from jevtui.shell.table import find_program, program_names
+from tests.support.deciding import assess, effect_of
 
 with_fixture = settings(
     max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -68,6 +70,57 @@ def test_what_is_judged_read_only_changes_nothing_when_bash_runs_it(user):
     assert len(ran) > 300
 
 
+WORDS = [
+    "a",
+    "-",
+    "-",
+    "--",
+    "-x",
+    "0",
+    "2",
+    "-2",
+    "x=1",
+    "'a b'",
+    "''",
+    "a\\ b",
+    "{a,b}",
+    "{}",
+    "{",
+]
+WORDS += ['"$v"', "${v}", "$'a'", "#", "!", "]", "é", "\\\n", "\\-", "in", "=~", ",", "{fd}"]
+REDIRECTS = [">f", "> f", "2>&1", "2>f", "<i", "0<i", "&>f", "2>&-", "<<<a", "<<E", "<<'E'"]
+
+
+def test_a_command_gets_the_arguments_that_bash_gives_it(user):
+    user.write("i")
+    record = user.project / "record"
+    compared = set()
+    tokens = st.tuples(st.sampled_from(WORDS + REDIRECTS), st.sampled_from([" ", " ", "\t", ""]))
+
+    @settings(max_examples=600)
+    @given(st.lists(tokens.map("".join), max_size=5).map("".join))
+    @example("- <<E b")
+    @example("<<E - 2>&1 b")
+    @example("-2>f 0<i")
+    @example("<<'E'# a")
+    @example("{a,b}${v}")
+    def check(rest):
+        line = f"v='p q'; show {rest}" + "\nx\nE" * ("E" in rest)
+        case = assess(user, line).ladder.case
+        if any(finding.effect.kind is Kind.UNPARSED for finding in case.findings):
+            return
+        record.unlink(missing_ok=True)
+        user.run("bash", "-c", f"show() {{ printf '%s|' show \"$@\" > record; }}\n{line}")
+        if record.exists():
+            compared.add(line)
+            [argv] = [part.argv for part in case.parts if part.name == ("show",)]
+            assert argv == record.read_text().split("|")[:-1]
+
+    check()
+
+    assert len(compared) > 200
+
+
 GATED = ["git push --force", "rm -rf ~/notes", "cat ~/.netrc", "sudo id", "echo x >> ~/.profile"]
 
 
@@ -94,5 +147,25 @@ FRAGMENTS += ["git ", "xargs ", "find ", " -exec ", "sed ", "env ", "make ", "np
 @settings(with_fixture, max_examples=1500)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join))
 @example("")
-def test_any_text_gets_a_verdict(user, text):
+def test_any_text_gets_a_verdict_and_an_unknown_program_in_it_is_not_allowed(user, text):
     assert effect_of(user, text) in ("allow", "ask", "hold", "deny")
+    assert effect_of(user, f"frob\n{text}", trusted=True) != "allow"
+
+
+ODD_WORDS = ["''", "-", "--", "=", "a", ".", "..", "/", "~", "*", "'['", "'{}'", "';'", "$x", "$$"]
+ODD_WORDS += ["$(ls)", "<(ls)", "-=", "a=b", "a:b", "@", "'a b'", "x://y", "1", "sh", "run", "-x"]
+# `coproc` is the entry for the shell's keywords, which make a line invalid.
+PROGRAMS = [
+    words for words, entry in program_names().items() if find_program(words) and entry != "coproc"
+]
+
+
+@settings(with_fixture, max_examples=1500)
+@given(data=st.data())
+def test_any_arguments_to_a_known_program_get_a_verdict_that_a_redirect_can_gate(user, data):
+    name = data.draw(st.sampled_from(PROGRAMS))
+    options = [option for option in find_program(name)[1].options if option != "*"]
+    words = st.sampled_from(ODD_WORDS) | st.sampled_from(options or ODD_WORDS)
+    line = " ".join([*name, *data.draw(st.lists(words, max_size=5))])
+
+    assert effect_of(user, f"{line} >> ~/.profile", trusted=True) in ("hold", "deny")

@@ -9,7 +9,7 @@ from jevtui.secrets.names import is_secret_variable
 from jevtui.shell import variables
 from jevtui.shell.effects import Effect, Kind, Part
 from jevtui.shell.limits import Budget
-from jevtui.shell.naming import danger_in
+from jevtui.shell.naming import danger_in, danger_on_stage
 from jevtui.shell.scope import Outcome, Scope, Surroundings
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact, shown
 from jevtui.text import elide
@@ -137,6 +137,8 @@ class Call:
             for folder in value.split(":"):
                 self.touches(Kind.TASK, folder or ".", "loads Python code", beside=True)
             return
+        if why := danger_on_stage(value, self.part.text):
+            self.does(Kind.DANGER, why, name, value)
         if variables.names_a_command(name):
             self.subshell(value)
         self.does(Kind.UNKNOWN, f"sets {name}, which may change what runs", name, beside=True)

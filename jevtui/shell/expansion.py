@@ -50,11 +50,11 @@ def expand(call: Call, word: str) -> list[str]:
         call.shell.budget.spend(words=1)
         return [word]
     expanded, was_quoted = _scan(call, word, _UNQUOTED, split=True)
-    fields = [field for field in expanded.split(_FIELD_BREAK) if field]
     words: list[str] = []
-    for field in fields or [""] * was_quoted:
-        for alternative in _alternatives(call, field):
-            words += _with_matches(call, _expand_tilde(call, alternative))
+    for alternative in _alternatives(call, expanded):
+        fields = [field for field in alternative.split(_FIELD_BREAK) if field]
+        for field in fields or [""] * was_quoted:
+            words += _with_matches(call, _expand_tilde(call, field))
     call.shell.budget.spend(words=len(words))
     return words
 
@@ -216,6 +216,7 @@ def _expand_tilde(call: Call, word: str) -> str:
 
 def _with_matches(call: Call, word: str) -> list[str]:
     words = [word.translate(_UNMASK)]
+    call.shell.budget.spend_on_pattern(words[0])
     if any(wildcard in word for wildcard in _GLOB) and is_exact(word):
         for folder in filter(is_exact, call.scope.directories):
             matches = call.shell.surroundings.disk.glob(folder, word.translate(_MASK_AS_GLOB))

@@ -11,7 +11,8 @@ from jevtui.shell.languages.find import interpret_find
 from jevtui.shell.naming import danger_in_subcommand
 from jevtui.shell.options import Arguments, assign_roles, choose_behaviour, sort_arguments
 from jevtui.shell.output import output_of
-from jevtui.shell.roles import GIVES_CODE, Use, apply_role
+from jevtui.shell.roles import GIVES_CODE, apply_role
+from jevtui.shell.roles.use import Use
 from jevtui.shell.scope import Outcome, either
 from jevtui.shell.table import Program, find_program
 from jevtui.shell.words import DOWNLOADED, is_exact

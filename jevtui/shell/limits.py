@@ -17,6 +17,11 @@ class Budget:
     def __init__(self) -> None:
         self._bytes = self._words = 0
 
+    def spend_on_pattern(self, word: str) -> None:
+        """To read a glob, each `[` that is never closed is followed to the end."""
+        unclosed = word.rpartition("]")[2]
+        self.spend(unclosed.count("[") * len(unclosed))
+
     def spend(self, size: int = 0, words: int = 0) -> None:
         self._bytes += size
         self._words += words

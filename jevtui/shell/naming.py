@@ -37,9 +37,13 @@ def danger_in(name: str) -> str | None:
         return "publishes, deploys or destroys, to go by its name"
     if _DESTROYS.intersection(words) and _DATABASES.intersection(words):
         return "destroys data in a database, to go by its name"
-    if {"prod", "production"}.intersection(words) and _CHANGES.intersection(words):
-        return "changes a live system, to go by its name"
-    return None
+    return danger_on_stage(name, name)
+
+
+def danger_on_stage(stage: str, command: str) -> str | None:
+    is_live = {"prod", "production"}.intersection(_words(stage))
+    is_change = is_live and _CHANGES.intersection(_words(command))
+    return "changes a live system, to go by its name" if is_change else None
 
 
 def danger_in_subcommand(word: str) -> str | None:

@@ -1,5 +1,7 @@
 """What a command's redirects read and write."""
 
+import re
+
 from tree_sitter import Node
 
 from jevtui.shell.call import Call
@@ -8,6 +10,7 @@ from jevtui.shell.expansion import expand, expand_text, expand_value
 from jevtui.shell.syntax import Misread, heredoc_body, require_separate, text_of
 from jevtui.shell.words import DOWNLOADED, UNKNOWN
 
+_START = re.compile(rb"\d*[<>]|&>")
 _KINDS = {
     "<": Kind.READ,
     "<&": Kind.READ,
@@ -32,6 +35,9 @@ class Redirects:
         self.may_fail = False
 
     def apply(self, node: Node) -> None:
+        # The grammar takes the word in `-2>file` for part of the operator.
+        if not _START.match(self._source, node.start_byte):
+            raise Misread
         if node.type == "file_redirect":
             self._file(node)
             return
@@ -40,8 +46,11 @@ class Redirects:
         else:
             text, expands = heredoc_body(node, self._source)
             text = expand_text(self._call, text) if expands else text
-            self.arguments += node.children_by_field_name("argument")
-            for inner in node.children_by_field_name("redirect"):
+            arguments, redirects = map(node.children_by_field_name, ("argument", "redirect"))
+            start = [child for child in node.children if child.type == "heredoc_start"]
+            require_separate(start + arguments + redirects, self._source)
+            self.arguments += arguments
+            for inner in redirects:
                 self.apply(inner)
         self._call.stdin = UNKNOWN if node.child_by_field_name("descriptor") else text
 

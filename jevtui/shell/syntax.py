@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -17,6 +18,8 @@ from jevtui.shell.limits import Budget
 _PARSER = Parser(Language(tree_sitter_bash.language()))
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 _BLANKS = re.compile(rb"(?:\\\n)*[ \t](?:[ \t]|\\\n)*")
+_DESCRIPTOR = re.compile(r"(?:^|\s|&-)(?:\d+|\{\w+\})$")
+_LONE_DASH = re.compile(rb"[ \t]+-[ \t]+")
 _PLAIN_SUBSTITUTION = re.compile(r"[^()'\"\\#<`{]*\)")
 _OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "&"})
 _SEQUENCES = frozenset({"list", "pipeline", "negated_command", "redirected_statement"})
@@ -25,6 +28,11 @@ REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect
 
 class Misread(Exception):
     pass
+
+
+class Word(NamedTuple):
+    kind: str
+    text: str
 
 
 @dataclass(slots=True)
@@ -49,6 +57,10 @@ def parse(script: str, budget: Budget) -> Node:
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode()
+
+
+def word_of(node: Node) -> Word:
+    return Word(node.type, text_of(node))
 
 
 def links_of(nodes: Iterable[Node], source: bytes) -> list[Link]:
@@ -119,6 +131,7 @@ def heredoc_body(redirect: Node, source: bytes) -> tuple[str, bool]:
     lines = [line.lstrip("\t") if "<<-" in pieces else line for line in text.split("\n")]
     if (
         not re.fullmatch(r"[\w.!-]+", delimiter)
+        or source[pieces["heredoc_start"].end_byte] not in b" \t\n<>|&;"
         or delimiter in lines[:-1]
         or lines[-1] != delimiter
     ):
@@ -127,11 +140,26 @@ def heredoc_body(redirect: Node, source: bytes) -> tuple[str, bool]:
 
 
 def require_separate(nodes: list[Node], source: bytes) -> None:
-    """The grammar splits a word at an escaped line break or space, where bash does not."""
+    """The grammar splits a word at an escaped blank, and takes the `0` of `0<file` for a word."""
     for before, after in pairwise(nodes):
         gap = source[before.end_byte : after.start_byte]
-        if gap != b" " and not _BLANKS.fullmatch(gap) and (gap or after.type not in REDIRECTS):
+        if gap:
+            is_apart = gap == b" " or bool(_BLANKS.fullmatch(gap))
+        else:
+            is_apart = after.type in REDIRECTS and not _DESCRIPTOR.search(text_of(before))
+        if not is_apart:
             raise Misread
+
+
+def dropped_words(nodes: list[Node], source: bytes) -> list[Word]:
+    """The grammar loses the `-` of `cat - <<END`. The nodes are a command and its redirects."""
+    if len(nodes) > 1 and nodes[0].type not in REDIRECTS:
+        gap = source[nodes[0].end_byte : nodes[1].start_byte]
+        if _LONE_DASH.fullmatch(gap):
+            require_separate(nodes[1:], source)
+            return [Word("word", "-")]
+    require_separate(nodes, source)
+    return []
 
 
 def substitution_end(text: str, start: int, budget: Budget) -> int:

@@ -1,5 +1,6 @@
 """Code given on the command line. It is never allowed locally; these checks only gate it."""
 
+import posixpath
 import re
 
 from jevtui.secrets.names import is_secret_variable
@@ -30,7 +31,8 @@ _ENVIRONMENT = re.compile(
 )
 _RUNS_FETCHED = re.compile(r"\b(?:exec|eval) *\([^\n]{0,120}(?:urlopen|requests\.get|fetch\()")
 _DESTROYS_DATA = re.compile(
-    r"\b(drop)\s+(?:table|database|schema|index|view|user|role|column|keyspace|owned)\b"
+    r"\balter\s+table\s+[^;]{1,200}?\b(drop)\b"
+    r"|\b(drop)\s+(?:table|database|schema|index|view|user|role|keyspace|owned)\b"
     r"|\b(truncate)\s+\w|\b(delete)\s+from\b|\b(update)\s+\S+\s+set\b(?![^;]{0,2000}\bwhere\b)"
     r"|\b(flushall|flushdb|dropDatabase|deleteMany)\b|\.(drop)\(|\.((?:drop|destroy|delete)_all)\b"
     r"|\.(remove|delete_many)\( *\{ *\}|\.all\(\)\.(delete)\(",
@@ -68,6 +70,17 @@ def inspect_sql(call: Call, statements: str) -> None:
         call.does(Kind.DANGER, "destroys data in a database", match[match.lastindex or 0])
     for script in re.findall(r"(?m)^[ \t]*(?:\\!|\.shell|\.system) +(.+)", statements):
         call.subshell(script)
+
+
+def inspect_sql_input(call: Call, stdin: str) -> None:
+    """Statements on standard input, and in the files that a database client is given."""
+    inspect_sql(call, stdin)
+    for path in [effect.path for effect in call.part.effects if effect.kind is Kind.READ]:
+        if text := is_exact(path) and call.shell.surroundings.disk.read(path):
+            call.shell.budget.spend(len(text))
+            inspect_sql(call, text)
+        else:
+            call.suspects(f"db:{posixpath.basename(path)}")
 
 
 def inspect_jq(call: Call, program: str) -> None:

@@ -1,0 +1,103 @@
+"""What an operand or an option's value can be to a program, and the effects that follow."""
+
+import shlex
+from collections.abc import Callable
+from functools import partial
+
+from jevtui.shell.call import Call, quoted
+from jevtui.shell.effects import Kind
+from jevtui.shell.languages.inline import inspect_code, inspect_jq, inspect_sql, inspect_sql_input
+from jevtui.shell.languages.stream_editors import inspect_awk, inspect_sed
+from jevtui.shell.roles import commands, files, git, remote
+from jevtui.shell.roles.use import Use
+
+GIVES_CODE = frozenset({"script", "code", "module", "program"})
+
+
+def apply_role(use: Use, role: str, words: list[str]) -> None:
+    if role in _FOR_ALL:
+        _FOR_ALL[role](use, words)
+    else:
+        for word in words:
+            _FOR_EACH[role](use.call, word)
+
+
+def _unexpected(use: Use, words: list[str]) -> None:
+    name = " ".join(use.call.part.name)
+    use.call.unknown(f"jevtui does not know what {quoted(words[0])} means to {name}")
+    apply_role(use, "argument", words)
+
+
+def _process(call: Call, word: str) -> None:
+    if word.isdigit():
+        call.does(Kind.KILL, "stops a process", word)
+
+
+def _statements(call: Call, word: str) -> None:
+    """A database's name or file, or a statement for it."""
+    call.mentions(word)
+    inspect_sql(call, word)
+
+
+_FOR_EACH: dict[str, Callable[[Call, str], None]] = {
+    "text": lambda call, word: None,
+    "pair": lambda call, word: None,
+    "argument": Call.mentions,
+    "subcommand": Call.mentions,
+    "foreign": lambda call, word: call.unknown(f"uses {quoted(word)}, from outside the project"),
+    "statements": _statements,
+    **{kind.value: partial(files.touch, kind) for kind in (Kind.LIST, Kind.READ, Kind.SEARCH)},
+    **{kind.value: partial(files.touch, kind) for kind in (Kind.EDIT, Kind.WRITE, Kind.DELETE)},
+    "delete-tree": partial(files.touch, Kind.DELETE, recursive=True),
+    "revision": git.revision,
+    "filter": lambda call, word: None if word[0] == "!" else files.touch(Kind.SEARCH, call, word),
+    "project": lambda call, word: call.touches(Kind.TASK, word.partition("::")[0], "runs code"),
+    "chdir": Call.enter,
+    "url": files.url,
+    "upload": files.upload,
+    "download": files.download,
+    "variable": partial(Call.reads_variable, beside=False),
+    "process": _process,
+    "git-setting": git.setting,
+    "git-value": git.value,
+    "mount": remote.mount,
+    "named-file": partial(files.touch, Kind.READ),
+    "workspace": lambda call, word: call.packages.append(word),
+    "package-script": commands.package_script,
+    "script-or-task": commands.script_or_task,
+    "block-operand": files.block_operand,
+    "script": commands.script,
+    "code": inspect_code,
+    "sed": inspect_sed,
+    "awk": inspect_awk,
+    "jq": inspect_jq,
+    "sql": inspect_sql,
+    "sql-input": inspect_sql_input,
+}
+_FOR_ALL: dict[str, Callable[[Use, list[str]], None]] = {
+    "checkout": lambda use, words: git.checkout(use.call, words, use.arguments.separator),
+    "discard": lambda use, words: git.discard(
+        use.call, words, use.arguments.value_of("-s", "--source")
+    ),
+    "archive": files.archive,
+    "wrapped": commands.command,
+    "in-package": commands.in_package,
+    "copy": partial(files.transfer, moves=False),
+    "move": partial(files.transfer, moves=True),
+    "destination": files.put_in,
+    "command": commands.command,
+    "environment": commands.environment,
+    "each": commands.each,
+    "package": commands.package,
+    "module": commands.module,
+    "program": commands.program,
+    "words": lambda use, words: commands.script(use.call, " ".join(words)),
+    "task": commands.task,
+    "task-line": commands.task,
+    "named-task": lambda use, words: commands.task(use, [use.name, *words]),
+    "remote": lambda use, words: remote.elsewhere(use.call, " ".join(words)),
+    "contained": lambda use, words: remote.elsewhere(use.call, shlex.join(words)),
+    "bucket-copy": lambda use, words: remote.bucket_copy(use.call, words),
+    "unexpected": _unexpected,
+}
+ROLES = frozenset({*_FOR_EACH, *_FOR_ALL, "flag", "suffix", "all-packages"})

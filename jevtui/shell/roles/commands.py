@@ -1,0 +1,120 @@
+"""Arguments that are another command, a script or a task."""
+
+import posixpath
+import re
+
+from jevtui.shell.call import Call, quoted
+from jevtui.shell.effects import Kind
+from jevtui.shell.roles.use import Use
+from jevtui.shell.table import find_program
+from jevtui.shell.tasks import run_tasks
+from jevtui.shell.words import DOWNLOADED, FOUND, UNKNOWN, with_found
+
+_PYTHON_TOOLS = re.compile(
+    r"pytest|unittest|mypy|ruff|black|isort|flake8|pylint|pyright|coverage|compileall|py_compile"
+    r"|pip|json\.tool|twine|tox|nox|django|jevtui|pre_commit|mkdocs"
+    r"|doctest|sphinx"
+)
+
+
+def command(use: Use, words: list[str]) -> None:
+    use.outcome = use.call.command(words)
+
+
+def environment(use: Use, words: list[str]) -> None:
+    """`NAME=value` pairs, and then the command that gets them."""
+    count = next((i for i, word in enumerate(words) if "=" not in word), len(words))
+    for word in words[:count]:
+        use.call.exports(*word.split("=", 1))
+    if words[count:]:
+        command(use, words[count:])
+    else:
+        use.call.does(Kind.SECRET, "prints every variable, secret ones too", *use.call.part.name)
+
+
+def each(use: Use, words: list[str]) -> None:
+    """A command that gets its last arguments from standard input, as under `xargs`."""
+    call = use.call
+    from_file = use.arguments.value_of("-a", "--arg-file") is not None
+    is_plain = not from_file and not re.search(r"['\"\\]", call.stdin)
+    items = call.stdin.split() if is_plain else [UNKNOWN]
+    placeholder = use.arguments.value_of("-I", "-J", "-i", "--replace")
+    if placeholder is None and use.arguments.value_of("-d", "--delimiter") is None:
+        # A search may print several names, and the second may be an output file.
+        commands = [words + items + [item for item in items if FOUND in item]]
+    else:
+        lines = items if FOUND in call.stdin or len(items) == 1 else [UNKNOWN, *items]
+        commands = [with_found(words, placeholder or "{}", line) for line in lines]
+        commands += [words + lines] * (placeholder is None)
+    for argv in commands:
+        call.shell.command(argv, call.scope, UNKNOWN, call.part)
+
+
+def package(use: Use, words: list[str]) -> None:
+    """A command from a package, which is fetched unless the project has it, as under `npx`."""
+    call = use.call
+    workspace, _, _, disk = call.shell.surroundings
+    tool = f"node_modules/.bin/{words[0]}"
+    found = find_program((words[0],))
+    is_tool = found and (found[1].behaviour.does or [None])[0] is Kind.TASK
+    is_here = call.exists(tool) or call.exists(f"{workspace}/{tool}") or not disk.exists(workspace)
+    if not (is_tool and is_here):
+        call.does(Kind.NETWORK, f"may download and run {quoted(words[0])}")
+    command(use, words)
+
+
+def module(use: Use, words: list[str]) -> None:
+    # A file in the directory wins over an installed module of the same name.
+    use.call.touches(Kind.TASK, ".", "runs a Python module")
+    if words[0] == "build":
+        command(use, ["pyproject-build", *words[1:]])
+    elif _PYTHON_TOOLS.fullmatch(words[0]):
+        command(use, words)
+    else:
+        use.call.does(Kind.RUN, f"runs the module {quoted(words[0])}")
+        for word in words[1:]:
+            use.call.mentions(word)
+
+
+def program(use: Use, words: list[str]) -> None:
+    """A script's file and its arguments."""
+    file = words[0]
+    if posixpath.basename(file) in ("manage.py", "runtests.py", "artisan"):
+        command(use, [file if "/" in file else f"./{file}", *words[1:]])
+        return
+    if file not in ("-", "/dev/stdin"):
+        use.call.runs_file(file)
+    if file == "setup.py" and "upload" in words:
+        use.call.does(Kind.DANGER, "publishes a package", file, "upload")
+    for word in words[1:]:
+        use.call.mentions(word)
+
+
+def task(use: Use, words: list[str]) -> None:
+    run_tasks(use.call, use.program.tasks, [word for word in words if word != "-"])
+
+
+def in_package(use: Use, words: list[str]) -> None:
+    """`yarn workspace NAME`, and what yarn is to do there."""
+    use.call.packages.append(words[0])
+    task(use, words[2:] if words[1:2] == ["run"] else words[1:])
+
+
+def package_script(call: Call, word: str) -> None:
+    """A script's name or a pattern of them, with its arguments, as `run-s` takes it."""
+    call.command(["npm", "run", "--", *word.split()])
+
+
+def script_or_task(call: Call, word: str) -> None:
+    runner, is_shorthand, name = word.partition(":")
+    if is_shorthand and runner in ("npm", "pnpm", "yarn", "bun"):
+        package_script(call, name)
+    else:
+        script(call, word)
+
+
+def script(call: Call, word: str) -> None:
+    if word == DOWNLOADED:
+        call.runs_download()
+    else:
+        call.subshell(word)

@@ -1,0 +1,62 @@
+"""A simple command: its assignments, and the words that become its arguments."""
+
+import re
+
+from jevtui.shell.builtins import assign
+from jevtui.shell.call import Call
+from jevtui.shell.expansion import expand, expand_text, expand_value
+from jevtui.shell.invocation import invoke
+from jevtui.shell.scope import Outcome
+from jevtui.shell.syntax import (
+    Misread,
+    Word,
+)
+from jevtui.shell.words import UNKNOWN
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
+
+
+def run_simple(call: Call, words: list[Word]) -> Outcome:
+    assignments: list[tuple[str, str]] = []
+    argv: list[str] = []
+    typed: list[str] = []
+    scope = call.scope
+    for kind, text in words:
+        if kind == "subshell":
+            call.shell.script(text, scope, call.stdin, call.part, beside=True)
+        elif kind == "variable_assignment":
+            name, value = _assignment(call, text)
+            if typed:
+                argv.append(f"{name}={value}")
+                typed.append(text)
+            else:
+                assignments.append((name, value))
+                call.part.prefix += f"{text} "
+                call.scope = call.scope.assign(name, value)
+        else:
+            # A prefix reaches the command, but not the expansion of its own words.
+            call.scope = scope
+            argv += expand(call, text)
+            typed.append(text)
+    call.scope = scope
+    if not argv:
+        call.part.prefix = ""
+        for name, value in assignments:
+            assign(call, name, value)
+        return call.unchanged("" if assignments else UNKNOWN)
+    call.part.text = " ".join(typed)
+    for name, value in assignments:
+        call.exports(name, value)
+    return invoke(call, argv)
+
+
+def _assignment(call: Call, text: str) -> tuple[str, str]:
+    if not (match := _ASSIGNMENT.fullmatch(text)):
+        raise Misread
+    name, appends, value = match.groups()
+    if value.startswith("("):
+        expand_text(call, value)
+        call.unknown("uses an array", beside=True)
+        return name, UNKNOWN
+    before = expand_value(call, f"${name}") if appends else ""
+    return name, before + expand_value(call, value)
