@@ -1,6 +1,7 @@
 """What the engine answers about a turn, and what it records."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -43,7 +44,7 @@ class Host:
         self.user, self.judge, self.records = user, judge, []
         settings = LiveSettings(user.locations.config)
         self.judges = Judges(user.locations, settings, ReplyCache())
-        services = Services(user.locations, settings, self.judges, self.records.append)
+        services = Services(user.locations, settings, self.judges, self.records.append, Mock())
         self._methods = Routing(services).methods
 
     async def call(self, name, **params):

@@ -1,20 +1,19 @@
 """The approval methods: a request's way from the plugin to the person and back."""
 
 import asyncio
-import os
 import time
 from collections import OrderedDict
 
 from jevtui.engine.feed import Feed
-from jevtui.engine.holds import Holds, Wait, now_ms
+from jevtui.engine.holds import Holds, Wait
 from jevtui.errors import JevtuiError
+from jevtui.features.activity import MAX_STORED_CHARACTERS, new_verdict_id, now_ms, storable
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.cards import card_for
 from jevtui.features.approvals.explanation import explain
 from jevtui.features.approvals.exposure import exposure_of
 from jevtui.features.approvals.ladder import Ladder, Ruling, allows
 from jevtui.features.approvals.sessions import STOP, Sessions, message_for_agent
-from jevtui.features.feature import MAX_STORED_CHARACTERS
 from jevtui.processes import require_person
 from jevtui.protocol.messages import (
     Answer,
@@ -36,7 +35,6 @@ from jevtui.protocol.messages import (
     Withdrawal,
 )
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub
 from jevtui.settings.loading import LiveSettings
 from jevtui.text import elide, one_line
 
@@ -206,7 +204,7 @@ class Approvals:
         ending: Ending = "denied" if answer.choice == "deny" else "approved"
         # It may have been withdrawn or answered while its rule was written.
         if is_open := wait in self.holds.all:
-            self._settle(wait, ending, "person", elide(scrub(answer.reason), MAX_STORED_CHARACTERS))
+            self._settle(wait, ending, "person", storable(answer.reason))
         if answer.choice == "always":
             self._release_newly_allowed()
         if not is_open and wait.verdict.ending != "approved":
@@ -280,14 +278,14 @@ def _glance(verdict: Verdict) -> Glance:
 def _verdict(ladder: Ladder, ruling: Ruling, seconds: float) -> Verdict:
     request = ladder.case.request
     return Verdict(
-        id=os.urandom(4).hex(),
+        id=new_verdict_id(),
         time=now_ms(),
         project=ladder.case.places.workspace,
         session=request.session,
         call=request.call,
         action=request.action,
-        subject=elide(scrub(request.subject), MAX_STORED_CHARACTERS),
-        slice=elide(scrub(ladder.case.slice), 80),
+        subject=storable(request.subject),
+        slice=storable(ladder.case.slice, 80),
         effect=ruling.effect,
         by=ruling.by,
         step=ruling.step,

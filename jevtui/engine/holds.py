@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jevtui.engine.feed import Feed
 from jevtui.errors import JevtuiError
+from jevtui.features.activity import now_ms
 from jevtui.features.approvals.ladder import Ladder
 from jevtui.protocol.messages import (
     ApprovalRequest,
@@ -24,10 +25,6 @@ GRANT_SECONDS = 3600
 MAX_TIMED_OUT = 20
 # For one client. Past it, the request that has waited longest is withdrawn.
 MAX_WAITING = 500
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 @dataclass(eq=False)

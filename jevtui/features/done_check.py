@@ -1,7 +1,6 @@
 """Judges whether the agent finished its task, and notices when it goes round in circles."""
 
 import asyncio
-import time
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.questions import Noul
 from jevtui.protocol.guards import Row
-from jevtui.protocol.messages import Decider, Origin, Post
+from jevtui.protocol.messages import Origin, Post, Verdict
 from jevtui.protocol.methods import Caller, Method
 from jevtui.secrets.values import scrub
 from jevtui.settings.models import Project
@@ -24,7 +23,8 @@ TAIL_ROWS, ROW_CHARACTERS, TASK_CHARACTERS = 20, 1000, 4000
 # A loop is one to three rows, over and over.
 REPEATS, LONGEST_CYCLE = 3, 3
 MAX_SESSIONS = 2000
-TRANSCRIPT_SECONDS = 10
+TRANSCRIPT_SECONDS, JUDGE_SECONDS = 10, 15
+SURELY_DONE = 0.7
 
 _QUESTIONS = Questions(
     {
@@ -65,7 +65,7 @@ class DoneCheck(Feature):
         rows = await _transcript(caller, origin)
         if not rows:
             raise JevtuiError("This session has no task to check yet.")
-        return (await self._check(caller, origin, rows))[1]
+        return (await self._check(caller, origin, rows)).reason
 
     async def _at_idle(self, caller: Caller, origin: Origin) -> None:
         if not self.services.project(origin.workspace).done_check.auto:
@@ -82,67 +82,57 @@ class DoneCheck(Feature):
             if not rows or tail == session.judged_tail or rows[0].id == session.noticed_prompt:
                 return
             session.judged_tail = tail
-            outcome, text = await self._check(caller, origin, rows)
+            verdict = await self._check(caller, origin, rows)
+            if verdict.outcome not in ("unfinished", "loop"):
+                return
             # A prompt that came meanwhile would be answered with a notice about the last one.
-            if outcome in ("unfinished", "loop") and await _transcript(caller, origin) == rows:
+            if await _transcript(caller, origin) == rows:
                 session.noticed_prompt = rows[0].id
-                post = Post(session=origin.session, text=f"[jev-done-check] {text}")
+                post = Post(session=origin.session, text=f"[jev-done-check] {verdict.reason}")
                 caller.notify("session.post", post)
         finally:
             session.is_checking = False
 
-    async def _check(self, caller: Caller, origin: Origin, rows: list[Row]) -> tuple[str, str]:
-        started, (task, *latest) = time.perf_counter(), rows
-        by: Decider = "local"
-        facts: dict[str, float] = {}
+    async def _check(self, caller: Caller, origin: Origin, rows: list[Row]) -> Verdict:
+        task, *latest = rows
+        activity = self.services.begin("done-check", origin, "done-check", task.text)
         if is_looping(latest):
-            outcome = "loop"
-            text = "The session is repeating itself. Interrupt it, or give it a new instruction."
-        else:
-            try:
-                by, facts["done"] = await self._judge(caller, origin, task, latest)
-                outcome, text = self._word(origin, facts["done"])
-            except JudgeError as error:
-                by, outcome, text = "fail", "failed", f"It could not be checked. {error}"
-        self.services.record(
-            "done-check",
-            origin,
-            action="done-check",
-            subject=task.text,
-            outcome=outcome,
-            reason=text,
-            by=by,
-            started=started,
-            facts=facts,
-        )
-        return outcome, text
-
-    async def _judge(
-        self, caller: Caller, origin: Origin, task: Row, latest: list[Row]
-    ) -> tuple[Decider, float]:
-        state: JsonValue = {
-            "task": elide(scrub(task.text), TASK_CHARACTERS),
-            "latest": [
-                f"{row.role}: {elide(scrub(row.text), ROW_CHARACTERS, ROW_CHARACTERS // 2)}"
-                for row in latest
-            ],
-        }
-        judged = await self.services.judges.ask(Inquiry(state, _QUESTIONS, 15), origin, caller)
-        return judged.by, judged.reply.yes("done")
+            advice = "Interrupt it, or give it a new instruction."
+            return activity.record("loop", f"The session is repeating itself. {advice}", "local")
+        try:
+            judged = await self.services.judges.ask(_inquiry(task, latest), origin, caller)
+        except JudgeError as error:
+            return activity.record_failure(f"It could not be checked. {error}")
+        done = judged.reply.yes("done")
+        return activity.record(*self._word(origin, done), judged.by, {"done": done})
 
     def _word(self, origin: Origin, done: float) -> tuple[str, str]:
         if done <= self.services.project(origin.workspace).done_check.notify_below:
             advice = "Continue with the remaining work, or list it."
             return "unfinished", f"The task looks unfinished (done {done:.2f}). {advice}"
-        if done < 0.7:
+        if done < SURELY_DONE:
             return "unclear", f"The judge cannot tell whether the task is done ({done:.2f})."
         return "done", f"The task looks done ({done:.2f})."
 
 
+def _inquiry(task: Row, latest: list[Row]) -> Inquiry:
+    state: JsonValue = {
+        "task": elide(scrub(task.text), TASK_CHARACTERS),
+        "latest": [
+            f"{row.role}: {elide(scrub(row.text), ROW_CHARACTERS, ROW_CHARACTERS // 2)}"
+            for row in latest
+        ],
+    }
+    return Inquiry(state, _QUESTIONS, JUDGE_SECONDS)
+
+
 async def _transcript(caller: Caller, origin: Origin) -> list[Row]:
     """The person's latest prompt and the end of what followed it; nothing if there is no prompt."""
-    async with asyncio.timeout(TRANSCRIPT_SECONDS):
-        given = await caller.call("session.turn", {"session": origin.session, "rows": TAIL_ROWS})
+    asking = caller.call("session.turn", {"session": origin.session, "rows": TAIL_ROWS})
+    try:
+        given = await asyncio.wait_for(asking, TRANSCRIPT_SECONDS)
+    except TimeoutError as error:
+        raise JevtuiError("OpenCode did not hand over the session in time.") from error
     return [Row.model_validate(row) for row in given]
 
 

@@ -1,7 +1,6 @@
 """The agent's multiple-choice questions, answered from the dashboard or by the judge."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -50,7 +49,9 @@ class AgentQuestions(Feature):
 
     async def _ask(self, caller: Caller, asked: Questionnaire) -> Chosen | None:
         """None if it is answered in the host itself."""
-        started, options = time.perf_counter(), self.services.project(asked.workspace).watchers
+        subject = "\n".join(query.text for query in asked.queries)
+        activity = self.services.begin("watchers", asked, "question", subject)
+        options = self.services.project(asked.workspace).watchers
         shown = Questionnaire.model_validate(scrub_json(asked.model_dump(mode="json")))
         answered: asyncio.Future[Chosen | None] = asyncio.Future()
         if asked.id in self._open or caller.is_closed:
@@ -70,7 +71,7 @@ class AgentQuestions(Feature):
             # Also after the judge's answer: a dashboard may have listed it as pending.
             self.services.publish("question.closed", Closed(id=asked.id))
         if chosen:
-            self._record(shown, chosen, by, started)
+            activity.record("answered", f"Answered: {_labels(shown, chosen)}", by)
         return chosen
 
     async def _judge(
@@ -100,22 +101,6 @@ class AgentQuestions(Feature):
             chosen.append([[option.label for option in query.options].index(pick.choice)])
         return judged.by, chosen
 
-    def _record(self, asked: Questionnaire, chosen: Chosen, by: Decider, started: float) -> None:
-        labels = (
-            ", ".join(query.options[place].label for place in places)
-            for query, places in zip(asked.queries, chosen, strict=True)
-        )
-        self.services.record(
-            "watchers",
-            asked,
-            action="question",
-            subject="\n".join(query.text for query in asked.queries),
-            outcome="answered",
-            reason=f"Answered: {'; '.join(labels)}",
-            by=by,
-            started=started,
-        )
-
     async def _withdraw(self, caller: Caller, named: Named) -> None:
         each = self._open.get(named.id)
         if each and each.owner is caller and not each.answered.done():
@@ -137,3 +122,10 @@ class AgentQuestions(Feature):
         ):
             raise JevtuiError("Each question needs one of its own options.")
         each.answered.set_result(choices.chosen)
+
+
+def _labels(asked: Questionnaire, chosen: Chosen) -> str:
+    return "; ".join(
+        ", ".join(query.options[place].label for place in places)
+        for query, places in zip(asked.queries, chosen, strict=True)
+    )

@@ -1,20 +1,20 @@
 """Opt-in alerts: a prompt that needs a human, a serious error, a security-sensitive edit."""
 
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from jevtui.features.feature import Feature
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
-from jevtui.judge.questions import Choice, Noul, NoulAnswer, Question
+from jevtui.judge.questions import Answer, Choice, Noul, NoulAnswer, Question
 from jevtui.protocol.guards import Happening
-from jevtui.protocol.messages import Decider, Notice
+from jevtui.protocol.messages import Notice
 from jevtui.protocol.methods import Caller, Method
 from jevtui.secrets.values import scrub
 from jevtui.text import elide, one_line
 
 MAX_CHARACTERS = 6000
+JUDGE_SECONDS = 15
 
 
 class _Watch(NamedTuple):
@@ -23,6 +23,11 @@ class _Watch(NamedTuple):
     question: Question
     # The options of a choice that count towards the threshold.
     alarming: tuple[str, ...] = ()
+
+    def score(self, answer: Answer) -> float:
+        if isinstance(answer, NoulAnswer):
+            return answer.noul
+        return round(sum(answer.probabilities[name] for name in self.alarming), 6)
 
 
 _WATCHES = {
@@ -73,44 +78,26 @@ class Watchers(Feature):
         return {"session.happened": Method(Happening, self._watch)}
 
     async def _watch(self, caller: Caller, happening: Happening) -> None:
-        started, watch = time.perf_counter(), _WATCHES[happening.kind]
+        watch = _WATCHES[happening.kind]
         options = getattr(self.services.project(happening.workspace).watchers, watch.setting)
         if not options.enabled:
             return
         text = elide(scrub(happening.text), MAX_CHARACTERS)
-        by: Decider = "fail"
-        facts: dict[str, float] = {}
+        activity = self.services.begin("watchers", happening, happening.kind, text)
+        questions = Questions({watch.setting: watch.question})
+        inquiry = Inquiry({"text": text}, questions, JUDGE_SECONDS, is_bulk=True)
         try:
-            inquiry = Inquiry(
-                {"text": text}, Questions({watch.setting: watch.question}), 15, is_bulk=True
-            )
             judged = await self.services.judges.ask(inquiry, happening, caller)
         except JudgeError as error:
-            outcome, reason = "failed", str(error)
-        else:
-            answer, by = judged.reply.answers[watch.setting], judged.by
-            if isinstance(answer, NoulAnswer):
-                score = answer.noul
-            else:
-                score = round(sum(answer.probabilities[name] for name in watch.alarming), 6)
-            facts[watch.setting] = score
-            figures = f"{score:.2f}, alerts from {options.threshold:.2f}"
-            if score >= options.threshold:
-                outcome, reason = "alert", f"{watch.title} ({figures})."
-                message = f"{elide(one_line(text), 160)} ({score:.2f})"
-                notice = Notice(title=watch.title, message=message, session=happening.session)
-                caller.notify("notice", notice)
-                self.services.publish("notice", notice)
-            else:
-                outcome, reason = "quiet", f"Nothing to report ({figures})."
-        self.services.record(
-            "watchers",
-            happening,
-            action=happening.kind,
-            subject=text,
-            outcome=outcome,
-            reason=reason,
-            by=by,
-            started=started,
-            facts=facts,
-        )
+            activity.record_failure(error)
+            return
+        score = watch.score(judged.reply.answers[watch.setting])
+        figures = f"{score:.2f}, alerts from {options.threshold:.2f}"
+        outcome, finding = "quiet", "Nothing to report"
+        if score >= options.threshold:
+            outcome, finding = "alert", watch.title
+            message = f"{elide(one_line(text), 160)} ({score:.2f})"
+            notice = Notice(title=watch.title, message=message, session=happening.session)
+            caller.notify("notice", notice)
+            self.services.publish("notice", notice)
+        activity.record(outcome, f"{finding} ({figures}).", judged.by, {watch.setting: score})

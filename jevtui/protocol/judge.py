@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from jevtui.protocol.messages import JudgePing, Message
+from jevtui.protocol.messages import Message
 
 
 class PingQuery(Message):
@@ -10,7 +10,9 @@ class PingQuery(Message):
     fallback: bool = False
 
 
-class Ping(JudgePing):
+class Ping(Message):
+    model: str
+    ms: float
     # Where the key was found; empty if none was sent.
     key_source: str = ""
 

@@ -321,8 +321,3 @@ class Status(Message):
 class Snapshot(Message):
     cards: list[Card]
     verdicts: list[Verdict]
-
-
-class JudgePing(Message):
-    model: str
-    ms: float

@@ -9,7 +9,7 @@ from jevtui.protocol.messages import Message, Origin
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class Offer(Message):
+class RoutingOffer(Message):
     """What routing is switched on for, in one workspace."""
 
     # The Auto entry's name in the model picker. None while it is off.

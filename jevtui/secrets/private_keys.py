@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from jevtui.secrets.assignments import Span
 from jevtui.secrets.looks import is_random
-
-Span = tuple[int, int]
 
 ARMOUR = r"---- ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-----?"
 _ARMOUR = re.compile(ARMOUR)

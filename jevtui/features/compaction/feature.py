@@ -1,13 +1,12 @@
 """Decides when a session's history is pruned, and what the host does with the outcome."""
 
 import asyncio
-import time
 from collections.abc import Mapping, Sequence
 
 from jevtui.errors import JevtuiError
 from jevtui.features.compaction import recall, summary
 from jevtui.features.compaction.history import Entry, tokens
-from jevtui.features.compaction.passes import Pass
+from jevtui.features.compaction.passes import LEFT_WHOLE, Pass
 from jevtui.features.feature import Feature, Services, Tool
 from jevtui.judge.faults import JudgeError
 from jevtui.protocol.compaction import (
@@ -131,15 +130,9 @@ class Compaction(Feature):
         )
 
     async def _failed(self, caller: Caller, failure: Failure) -> None:
-        self.services.record(
-            "compaction",
-            failure,
-            action="pass",
-            subject="history left whole",
-            outcome="failed",
-            reason=failure.reason,
-            by="fail",
-            started=time.perf_counter(),
+        activity = self.services.begin("compaction", failure, "pass", LEFT_WHOLE)
+        activity.record_failure(
+            failure.reason
         )
 
 

@@ -2,11 +2,12 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from heapq import nlargest
 
 from pydantic import JsonValue
 
+from jevtui.features.asking import Ask, ask_all
 from jevtui.features.compaction.history import CHARACTERS_PER_TOKEN, Call, Entry, Said
 from jevtui.features.compaction.planner import Opinion
 from jevtui.features.compaction.staleness import find_stale
@@ -16,8 +17,6 @@ from jevtui.judge.questions import Noul
 from jevtui.secrets.values import scrub
 from jevtui.settings.compaction import Compaction
 from jevtui.text import elide
-
-Ask = Callable[[Inquiry], Awaitable[Judged]]
 
 # Only the longest results are judged: that is where the tokens are.
 MAX_JUDGED, SHORTEST_JUDGED = 256, 200
@@ -52,14 +51,10 @@ async def holds_decisions(history: Sequence[Entry], options: Compaction, ask: As
 
 
 async def _answers(inquiries: Sequence[Inquiry], options: Compaction, ask: Ask) -> list[Judged]:
-    tasks = [asyncio.ensure_future(ask(inquiry)) for inquiry in inquiries]
     try:
-        return await asyncio.wait_for(asyncio.gather(*tasks), options.jev_timeout / 1000)
+        return await asyncio.wait_for(ask_all(ask, inquiries), options.jev_timeout / 1000)
     except TimeoutError as error:
         raise JudgeError(Fault.TIMEOUT) from error
-    finally:
-        for task in tasks:
-            task.cancel()
 
 
 def _opinion(result: float, call: float, options: Compaction) -> Opinion:

@@ -1,13 +1,13 @@
 """One pass over a session's history: judged, planned, and put on record."""
 
 import asyncio
-import time
 from collections.abc import Iterator
 from heapq import nlargest
 from typing import Literal
 
 from pydantic import JsonValue
 
+from jevtui.features.activity import storable
 from jevtui.features.compaction import judging
 from jevtui.features.compaction.history import Call, Entry, Said, tokens
 from jevtui.features.compaction.planner import Opinion, Planned, plan
@@ -17,10 +17,10 @@ from jevtui.judge.faults import JudgeError
 from jevtui.protocol.compaction import History, Text
 from jevtui.protocol.messages import Decider
 from jevtui.protocol.methods import Caller
-from jevtui.secrets.values import scrub
-from jevtui.text import counted, elide
+from jevtui.text import counted
 
 MAX_RECORDED_ITEMS = 100
+LEFT_WHOLE = "history left whole"
 # What these return is the person's words, or instructions that stay in force.
 _NEVER_PRUNED = ("question", "skill")
 
@@ -28,7 +28,7 @@ _NEVER_PRUNED = ("question", "skill")
 class Pass:
     def __init__(self, services: Services, caller: Caller, request: History, action: str) -> None:
         self._services, self._caller, self._request = services, caller, request
-        self._action, self._started = action, time.perf_counter()
+        self._activity = services.begin("compaction", request, action, LEFT_WHOLE)
         self._by: Decider = "local"
         self.options = services.project(request.workspace).compaction
         self._has_judge = self.options.judge and services.judges.is_set_up
@@ -64,11 +64,12 @@ class Pass:
 
     def record_pruned(self, reason: str, after: int) -> None:
         largest = nlargest(MAX_RECORDED_ITEMS, self.planned, key=lambda each: len(each.call.text))
-        subject = f"{len(self.outputs):,} of {counted(len(self.planned), 'result')} pruned"
-        self._record("pruned", subject, reason, after, list(map(_item, largest)))
+        results = counted(len(self.planned), "result")
+        self._activity.subject = f"{len(self.outputs):,} of {results} pruned"
+        self._record("pruned", reason, after, list(map(_item, largest)))
 
     def record_unchanged(self, outcome: Literal["skipped", "failed"], reason: str) -> None:
-        self._record(outcome, "history left whole", reason, self.before, [])
+        self._record(outcome, reason, self.before, [])
 
     async def _plan(self, opinions: dict[int, Opinion]) -> None:
         free = sum(len(e.text) for e in self.history if isinstance(e, Call) and not e.pinned)
@@ -81,24 +82,13 @@ class Pass:
             self._by = judged.by
         return judged
 
-    def _record(
-        self, outcome: str, subject: str, reason: str, after: int, items: list[JsonValue]
-    ) -> None:
-        self._services.record(
-            "compaction",
-            self._request,
-            action=self._action,
-            subject=subject,
-            outcome=outcome,
-            reason=reason,
-            by="fail" if outcome == "failed" else self._by,
-            started=self._started,
-            facts={
-                "tokensBefore": tokens(self.before),
-                "tokensAfter": tokens(after),
-                "items": items,
-            },
-        )
+    def _record(self, outcome: str, reason: str, after: int, items: list[JsonValue]) -> None:
+        facts: dict[str, JsonValue] = {
+            "tokensBefore": tokens(self.before),
+            "tokensAfter": tokens(after),
+            "items": items,
+        }
+        self._activity.record(outcome, reason, "fail" if outcome == "failed" else self._by, facts)
 
 
 def _entries(request: History, recent: int) -> Iterator[Entry]:
@@ -119,7 +109,7 @@ def _length(entry: Entry) -> int:
 def _item(planned: Planned) -> JsonValue:
     return {
         "tool": planned.call.tool,
-        "subject": elide(scrub(planned.call.subject), 120),
+        "subject": storable(planned.call.subject, 120),
         "characters": len(planned.call.text),
         "kept": not planned.is_cut,
         "why": planned.why,

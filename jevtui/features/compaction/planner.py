@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jevtui.features.compaction.excerpt import Excerpt
 from jevtui.features.compaction.history import Call, Entry
 from jevtui.features.compaction.staleness import Stale, find_stale
-from jevtui.features.compaction.worth import Appraiser, Offer
+from jevtui.features.compaction.worth import Appraiser, Bid
 
 # With less room than this, no line is worth the search.
 _CRUMBS = 40
@@ -79,17 +79,17 @@ def _fill(
 ) -> None:
     """Spend `room` on the text that is worth most for its length. Excerpts are newest first."""
     appraiser = Appraiser(history)
-    offers: list[Offer] = []
+    bids: list[Bid] = []
     for place, excerpt in excerpts.items():
         opinion = opinions.get(place, _NO_OPINION)
-        own = appraiser.offers(place, excerpt, opinion.factor)
+        own = appraiser.bids(place, excerpt, opinion.factor)
         if own and (favoured := bisect_left(excerpt.offsets, opinion.favoured)):
             # Ranked with the best that the result would offer if the judge were indifferent.
             best = max(own)[0] / min(1, opinion.factor)
-            offers.append((best, place, 0, min(favoured, len(excerpt.lines))))
-        offers += own
-    offers.sort(key=itemgetter(0), reverse=True)
-    for _, place, start, end in offers:
+            bids.append((best, place, 0, min(favoured, len(excerpt.lines))))
+        bids += own
+    bids.sort(key=itemgetter(0), reverse=True)
+    for _, place, start, end in bids:
         if room < _CRUMBS:
             break
         room -= excerpts[place].keep_lines(start, end, room)

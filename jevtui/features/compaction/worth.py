@@ -41,7 +41,7 @@ _ERROR_PARTS = ("rror", "xception", "ERROR", "panic", "fatal", "FAIL", "FAILED")
 _AN_ERROR = re.compile(rf"(?:{'|'.join(_ERROR_PARTS)})(?:[:\[]| [A-Z]| \S+/)")
 
 # What it is worth for each character, the call's place, its first line, and the line after it.
-Offer = tuple[float, int, int, int]
+Bid = tuple[float, int, int, int]
 
 
 class Appraiser:
@@ -65,7 +65,7 @@ class Appraiser:
         self._last_use = {name: place for place, names in enumerate(self._files) for name in names}
         self._uses = Counter(name for names in self._files for name in set(names))
 
-    def offers(self, place: int, excerpt: Excerpt, factor: float) -> list[Offer]:
+    def bids(self, place: int, excerpt: Excerpt, factor: float) -> list[Bid]:
         # An old result stays valuable while the agent is still working on its file.
         last_use = max((self._last_use[name] for name in self._files[place]), default=place)
         age, file_age = 2 + self._newest - place, 2 + self._newest - last_use
@@ -74,7 +74,7 @@ class Appraiser:
         line = _LINE_OF_FILE * file_age**-_LINE_DECAY * uses**_HABIT
         worths, telling = self._appraise(excerpt, line)
         ends = excerpt.offsets
-        offers = [
+        bids = [
             (weight * worths[n] / (ends[n + 1] - ends[n] + _GAP_COST), place, n, n + 1)
             for n in telling
         ]
@@ -83,8 +83,8 @@ class Appraiser:
         for start, end in zip(starts, [*starts[1:], len(worths)], strict=False):
             worth = sum(worths[start:end], _ANY_PASSAGE)
             length = ends[end] - ends[start] + _GAP_COST
-            offers.append((weight * worth / length, place, start, end))
-        return offers
+            bids.append((weight * worth / length, place, start, end))
+        return bids
 
     def _appraise(self, excerpt: Excerpt, line_of_file: float) -> tuple[list[float], list[int]]:
         """Each line's worth, and the lines that are worth keeping without their neighbours."""

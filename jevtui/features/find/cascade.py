@@ -7,7 +7,8 @@ from itertools import zip_longest
 from pydantic import JsonValue
 
 from jevtui.errors import JevtuiError
-from jevtui.features.find.judging import Ask, Panel, by_content, by_name, side_by_side
+from jevtui.features.asking import Ask
+from jevtui.features.find.judging import Panel, by_content, by_name, side_by_side
 from jevtui.features.find.local import in_worker
 from jevtui.features.find.readable import MayRead
 from jevtui.judge.faults import JudgeError

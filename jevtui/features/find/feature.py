@@ -1,6 +1,5 @@
 """Searches a project by meaning."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -36,23 +35,19 @@ class Find(Feature):
         )
 
     async def _run(self, caller: Caller, origin: Invocation, arguments: Arguments) -> str:
-        started, judges = time.perf_counter(), self.services.judges
+        activity = self.services.begin("find", origin, "jev_find", arguments.query)
+        judges = self.services.judges
         ask = partial(judges.ask, origin=origin, caller=caller) if judges.is_set_up else None
         project = self.services.project(origin.workspace)
         may_read = by_the_rules(
             self.services.locations, project, origin.workspace, origin.host_rules
         )
         result = await search(arguments.query, origin.workspace, arguments.path, ask, may_read)
-        self.services.record(
-            "find",
-            origin,
-            action="jev_find",
-            subject=arguments.query,
-            outcome="lexical" if result.unjudged else "found" if result.hits else "nothing",
-            reason=headline(result),
-            by=result.by,
-            started=started,
-            facts={
+        activity.record(
+            "lexical" if result.unjudged else "found" if result.hits else "nothing",
+            headline(result),
+            result.by,
+            {
                 "searched": result.searched,
                 "calls": result.calls,
                 "hits": [f"{hit.path}:{hit.first}-{hit.last}" for hit in result.hits],

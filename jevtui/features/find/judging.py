@@ -1,15 +1,13 @@
 """What the judge is asked about files and passages, in as few calls as the service allows."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import JsonValue
 from pydantic_core import to_json
 
+from jevtui.features.asking import Ask, ask_all
 from jevtui.judge.client import Inquiry, Judged, Questions
-from jevtui.judge.questions import Noul, Question, Rating, RatingAnswer
-
-Ask = Callable[[Inquiry], Awaitable[Judged]]
+from jevtui.judge.questions import Noul, Question, Rating, RatingAnswer, Reply
 
 # A gateway changes to a slower and less accurate mode above 32,000 bytes.
 MAX_CALL_BYTES = 28_000
@@ -49,14 +47,21 @@ class Panel:
         self, items: Sequence[JsonValue], form: Callable[[str], Question]
     ) -> list[float]:
         """Each from 0 to 1. Raises `JudgeError` unless all were scored."""
-        calls = [
-            asyncio.create_task(self._call(batch, form)) for batch in self._batches(items, form)
+        inquiries = [
+            Inquiry(
+                {"question": self._question, **batch},
+                Questions({name: form(name) for name in batch}),
+                is_bulk=True,
+            )
+            for batch in self._batches(items, form)
         ]
-        try:
-            return [score for scores in await asyncio.gather(*calls) for score in scores]
-        finally:
-            for call in calls:
-                call.cancel()
+        calls = await ask_all(self._ask, inquiries)
+        self.calls += calls
+        return [
+            _score(call.reply, name)
+            for inquiry, call in zip(inquiries, calls, strict=True)
+            for name in inquiry.questions.by_id
+        ]
 
     def _batches(
         self, items: Sequence[JsonValue], form: Callable[[str], Question]
@@ -75,15 +80,8 @@ class Panel:
         if batch:
             yield batch
 
-    async def _call(
-        self, batch: dict[str, JsonValue], form: Callable[[str], Question]
-    ) -> list[float]:
-        questions = Questions({name: form(name) for name in batch})
-        state = {"question": self._question, **batch}
-        self.calls.append(judged := await self._ask(Inquiry(state, questions, is_bulk=True)))
-        return [
-            answer.score / (len(_LEVELS) - 1)
-            if isinstance(answer := judged.reply.answers[name], RatingAnswer)
-            else judged.reply.yes(name)
-            for name in batch
-        ]
+
+def _score(reply: Reply, name: str) -> float:
+    if isinstance(answer := reply.answers[name], RatingAnswer):
+        return answer.score / (len(_LEVELS) - 1)
+    return reply.yes(name)

@@ -1,8 +1,8 @@
 """Chooses each turn's model and reasoning effort."""
 
-import time
 from collections.abc import Mapping
 
+from jevtui.features.activity import storable
 from jevtui.features.feature import Feature, Services
 from jevtui.features.routing import question
 from jevtui.features.routing.policy import Route, Router
@@ -10,9 +10,7 @@ from jevtui.features.routing.sources import Candidates
 from jevtui.judge.faults import JudgeError
 from jevtui.protocol.messages import Decider, Origin
 from jevtui.protocol.methods import Caller, Method
-from jevtui.protocol.routing import Offer, Pick, Turn
-from jevtui.secrets.values import scrub
-from jevtui.text import elide
+from jevtui.protocol.routing import Pick, RoutingOffer, Turn
 
 MAX_SUBJECT_CHARACTERS = 200
 
@@ -29,13 +27,13 @@ class Routing(Feature):
             "routing.route": Method(Turn, self._route),
         }
 
-    async def _offer(self, caller: Caller, origin: Origin) -> Offer:
+    async def _offer(self, caller: Caller, origin: Origin) -> RoutingOffer:
         project = self.services.project(origin.workspace)
         auto = project.auto
         if auto.enable and auto.sources.opencode.enabled:
             self._candidates.rank()
         name = f"{auto.name} ({', '.join(auto.aliases)})" if auto.aliases else auto.name
-        return Offer(
+        return RoutingOffer(
             name=name if auto.enable else None,
             effort=project.effort.auto,
             reserves=[model for model in (auto.fallback, *auto.candidates) if model],
@@ -43,7 +41,9 @@ class Routing(Feature):
 
     async def _route(self, caller: Caller, turn: Turn) -> Pick | None:
         """None leaves the session as it is."""
-        started = time.perf_counter()
+        subject = storable(turn.prompt, MAX_SUBJECT_CHARACTERS) or "(no new prompt)"
+        action = "effort" if turn.selected else "model"
+        activity = self.services.begin("routing", turn, action, subject)
         project = self.services.project(turn.workspace)
         candidates = [] if turn.selected else await self._candidates.named_by(project.auto)
         router = Router(turn, project.auto, project.effort, candidates)
@@ -60,16 +60,11 @@ class Routing(Feature):
         else:
             route, by = await self._judged(caller, turn, router)
         before = turn.failed[-1] if turn.failed else router.current
-        self.services.record(
-            "routing",
-            turn,
-            action="effort" if turn.selected else "model",
-            subject=elide(scrub(turn.prompt), MAX_SUBJECT_CHARACTERS) or "(no new prompt)",
-            outcome="stayed" if route.pick in (before, None) else "switched",
-            reason=f"{route.reason} {router.left_out}".strip(),
-            by=by,
-            started=started,
-            facts={
+        activity.record(
+            "stayed" if route.pick in (before, None) else "switched",
+            f"{route.reason} {router.left_out}".strip(),
+            by,
+            {
                 "from": str(before or project.auto.name),
                 "to": str(route.pick or before or project.auto.name),
                 "confidence": route.confidence,

@@ -1,6 +1,5 @@
 """Screens tool results, withholds unsafe pages, and lets the person read and release them."""
 
-import time
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -105,7 +104,7 @@ class Screen(Feature):
         may_withhold: bool = False,
         is_in_context: bool = True,
     ) -> tuple[Screening, Verdict]:
-        started = time.perf_counter()
+        activity = self.services.begin("screen", given, action, given.source)
         threshold = self.services.project(given.workspace).screen.secret_threshold
         text = "\n".join(given.texts)
         screening = await screen(
@@ -114,16 +113,11 @@ class Screen(Feature):
         if screening.is_injected and is_in_context:
             why = f"{_short(given.source)} may hold injected instructions"
             caller.notify("session.suspect", Suspicion(session=given.session, why=why))
-        verdict = self.services.record(
-            "screen",
-            given,
-            action=action,
-            subject=given.source,
-            outcome=screening.outcome,
-            reason=screening.reason,
-            by=screening.by,
-            started=started,
-            facts=screening.scores,
+        verdict = activity.record(
+            screening.outcome,
+            screening.reason,
+            screening.by,
+            screening.scores,
             stopped=may_withhold and screening.outcome == "unsafe",
         )
         return screening, verdict
@@ -174,15 +168,8 @@ class Screen(Feature):
         # The page itself would reach the model as the user's own words if it were posted.
         text = f"[jev-screen] The user released {_short(result.source)}. Fetch it again to read it."
         withheld.caller.notify("session.post", Post(session=result.session, text=text))
-        return self.services.record(
-            "screen",
-            result,
-            action=result.tool,
-            subject=result.source,
-            outcome="released",
-            reason="You released it. The agent's next fetch gets this text.",
-            by="person",
-            started=time.perf_counter(),
+        return self.services.begin("screen", result, result.tool, result.source).record(
+            "released", "You released it. The agent's next fetch gets this text.", "person"
         )
 
 

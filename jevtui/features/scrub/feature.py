@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections import Counter
 from collections.abc import Mapping
 
@@ -29,7 +28,7 @@ class Scrub(Feature):
         return None if texts == given.texts else texts
 
     async def clean(self, given: Texts, action: str, exposure: Exposure | None) -> list[str]:
-        started = time.perf_counter()
+        activity = self.services.begin("scrub", given, action, given.source)
         is_on = self.services.project(given.workspace).scrub.enabled
         if exposure and exposure.revealed:
             return given.texts
@@ -43,17 +42,8 @@ class Scrub(Feature):
         texts = cleaned() if is_quick else await asyncio.to_thread(cleaned)
         if texts != given.texts:
             labels = _labels(texts) - _labels(given.texts)
-            self.services.record(
-                "scrub",
-                given,
-                action=action,
-                subject=given.source,
-                outcome="redacted",
-                reason=f"{counted(labels.total(), 'value')} redacted: {', '.join(labels)}.",
-                by="local",
-                started=started,
-                facts=dict(labels),
-            )
+            reason = f"{counted(labels.total(), 'value')} redacted: {', '.join(labels)}."
+            activity.record("redacted", reason, "local", dict(labels))
         return texts
 
 

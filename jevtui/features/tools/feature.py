@@ -1,8 +1,6 @@
 """`jev_decide`, `jev_judge_many` and `jev_classify_command`."""
 
-import time
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, JsonValue
@@ -79,21 +77,14 @@ class Tools(Feature):
         judge: Callable[[Caller, Origin, Any], Awaitable[Report]],
     ) -> Tool:
         async def run(caller: Caller, origin: Origin, given: Any) -> str:
-            record = partial(
-                self.services.record,
-                "tools",
-                origin,
-                action=name,
-                subject=given.summary or name,
-                started=time.perf_counter(),
-            )
+            activity = self.services.begin("tools", origin, name, given.summary or name)
             try:
                 report, judged = await judge(caller, origin, given)
             except JudgeError as error:
-                record(outcome="failed", reason=str(error), by="fail")
+                activity.record_failure(error)
                 raise
             text = to_json(report | {"model": judged.reply.model}).decode()
-            record(outcome="answered", reason=text, by=judged.by)
+            activity.record("answered", text, judged.by)
             return text
 
         return Tool(name, description, arguments, run)
