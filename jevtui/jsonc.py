@@ -1,14 +1,13 @@
 """Reads a JSONC file, and edits a top-level list or object in it, leaving other bytes alone."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
 
-import json5
 from json5.tokenizer import JSON5Token, tokenize
 from json5.utils import JSON5DecodeError
 
@@ -33,10 +32,10 @@ class Document:
         if self.is_blank:
             return {}
         try:
-            # The round trip joins the halves of an escaped emoji, which json5 leaves apart.
-            value = json.loads(json.dumps(json5.loads(self._without_mark)))
-        except JSON5DecodeError as error:
-            raise self._invalid(error) from error
+            # Not json5's parser, which misreads an escaped backslash before `x` or `u`.
+            value = json.loads(self._as_json())
+        except json.JSONDecodeError as error:
+            raise self._invalid(error.pos, error.msg.removesuffix(" at")) from error
         except (RecursionError, ValueError) as error:
             raise JevtuiError(f"{self.path}: a value is nested too deeply, or too long.") from error
         if not isinstance(value, dict):
@@ -99,14 +98,11 @@ class Document:
         return self._named(0, key, key)[0]
 
     def _named(self, opening: int, name: str, label: str) -> tuple[int, int]:
-        found = [span for span in self._members(opening) if self._name_at(span[0]) == name]
+        spans = self._members(opening)
+        found = [span for span in spans if json.loads(self._tokens[span[0]].value) == name]
         if len(found) > 1:
             raise JevtuiError(f"{self.path}: {label} stands in it twice. Merge the two.")
         return found[0]
-
-    def _name_at(self, index: int) -> str:
-        written = self._tokens[index].value
-        return str(json5.loads(written) if "\\" in written else written.strip("\"'"))
 
     def _members(self, opening: int) -> list[tuple[int, int]]:
         """The first and last token of each member of a list or an object."""
@@ -120,21 +116,24 @@ class Document:
                 break
         return spans
 
+    def _as_json(self) -> str:
+        """The text with spaces for its comments and trailing commas, so that positions stay."""
+        text = [" "] * len(self.text)
+        for token, following in zip_longest(self._tokens, self._tokens[1:]):
+            if not (token.type == "COMMA" and following and following.type in _CLOSING):
+                text[token.index : token.end] = token.value
+        return "".join(text)
+
     @cached_property
     def _tokens(self) -> list[JSON5Token]:
+        # To OpenCode a lone CR ends a comment, and to the tokenizer only LF does.
+        tokens = tokenize(self.text.replace("\r", "\n"))
         try:
-            return [token for token in tokenize(self._without_mark) if token.type not in _BLANK]
+            return [token for token in tokens if token.type not in _BLANK]
         except JSON5DecodeError as error:
-            raise self._invalid(error) from error
+            cause, _, position = error.msg.rpartition(" at index ")
+            raise self._invalid(int(position), cause) from error
 
-    @property
-    def _without_mark(self) -> str:
-        # A space keeps every position the same.
-        return re.sub(f"^{BYTE_ORDER_MARK}", " ", self.text)
-
-    def _invalid(self, error: JSON5DecodeError) -> JevtuiError:
-        # With no token to blame, either a character is illegal or the text ends too soon.
-        illegal = re.search(r"at index (\d+)$", error.msg)
-        at = error.index if error.token else int(illegal[1]) if illegal else len(self.text)
-        line = self.text.count("\n", 0, at) + 1
-        return JevtuiError(f"{self.path}:{line}: this is not valid JSON. Mend it, then try again.")
+    def _invalid(self, position: int, cause: str) -> JevtuiError:
+        line = self.text.count("\n", 0, position) + 1
+        return JevtuiError(f"{self.path}:{line}: this is not valid JSON: {cause}.")

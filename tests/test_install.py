@@ -37,6 +37,7 @@ def config_of(user, name="opencode.json"):
         (COMMENTED, "permissions", [*REVIEW_RULES, OWN_RULE]),
         ("\ufeff" + COMMENTED.replace("\n", "\r\n"), "permissions", [*REVIEW_RULES, OWN_RULE]),
         ('{"a":1}', "permission", BOTH_VERSIONS),
+        ('// Mine\r{"a":1}\r', "permission", BOTH_VERSIONS),
         (
             '{\n\t"permission": {"*": "deny", "bash": {"ls": "allow"}}\n}\n',
             "permission",
@@ -136,6 +137,7 @@ def test_one_word_for_every_permission_is_left_alone_and_named(user):
         (b'{\n"a": [1,\n', 0o644, "opencode.json:3: "),
         ("{}".encode("utf-16"), 0o644, "Save it as UTF-8"),
         (b'{"permission": {}, "permission": {}}', 0o644, "twice"),
+        (b"{\n'a': 1}", 0o644, "opencode.json:2: this is not valid JSON: Expecting property"),
         (b'{"permission": []}', 0o644, "should be an object"),
         (b"{}", 0o444, "read-only"),
     ],
@@ -187,6 +189,16 @@ def test_adding_and_removing_rules_keeps_every_byte(gaps, value, form, own_rules
     assert list(added.value[key])[:3] == first
     assert len(added.value[key]) == 3 + (own_rules or 0)
     assert (removed.without_empty(key) if own_rules is None else removed).text == text
+
+
+TEXT = st.text(st.sampled_from('\\xu01"/*,]\n\u2028\U0001f9ed'), max_size=6)
+
+
+@given(st.dictionaries(TEXT, TEXT | st.floats(allow_nan=False) | st.lists(TEXT)), st.booleans())
+def test_any_json_is_read_as_it_was_meant(value, escaped):
+    text = f"/* {{ */ {json.dumps(value, ensure_ascii=escaped)} // }}"
+
+    assert Document(Path("opencode.json"), text).value == value
 
 
 @pytest.fixture
