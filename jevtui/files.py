@@ -39,5 +39,7 @@ def replace_whole(path: Path, text: str) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
+    except UnicodeEncodeError as error:
+        raise JevtuiError(f"{path}: cannot be written: the change is not UTF-8 text.") from error
     except OSError as error:
         raise JevtuiError(f"{path}: cannot be written: {error.strerror}.") from error

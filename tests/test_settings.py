@@ -1,5 +1,6 @@
 """The config file, through `jevtui config` and `jevtui trust`."""
 
+import re
 import signal
 import sys
 import tomllib
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from docs import settings_reference
 from jevtui.errors import JevtuiError
 from jevtui.protocol.messages import AllowRule
-from jevtui.settings.editing import add_allow_rules, set_value
+from jevtui.settings.editing import add_allow_rules, remove_rule, set_value
 from jevtui.settings.loading import load_settings
 from jevtui.settings.schema import fields_of, spelled_out, table_at
 from tests.support.deciding import effect_of
@@ -37,6 +38,8 @@ from tests.support.deciding import effect_of
             "effect is missing",
         ),
         ("[[approvals.permissions]]\nresource='a'\neffect='ask'\naction='bash'\n", 4, '"shell"'),
+        ("[[approvals.permissions]]\nresource='a'\neffect='deny'\naction='Read'\n", 4, '"read"'),
+        ("[approvals]\nsandbox = 'False'\n", 2, "For none, write false"),
         ("\n[[approvals.permissions]]\nresource='a'\n", 2, "effect is missing"),
         ("[approvals]\nminConfidence = '0.8'\n", 2, "a number or a table"),
         ("\ndoneCheck = true\n", 2, "a table with any of auto, notifyBelow"),
@@ -79,13 +82,95 @@ def test_set_keeps_comments_line_endings_and_links(user):
     assert b"\n" not in real.read_bytes().replace(b"\r\n", b"")
 
 
-def test_a_bad_value_changes_nothing(user):
+ANNOTATED = """\
+# 1
+screen = false # 2
+projects."/p".approvals.permissions = [ # 3
+  # 4
+  { resource = "a#b", effect = "deny" }, # 5
+]
+
+# 6
+[approvals]
+minConfidence = 0.8 # 7
+
+# 8
+[[approvals.permissions]]
+resource = "c" # 9
+effect = "deny"
+
+# 10
+[compaction.auto] # 11
+tokens = 5 # 12
+# 13
+"""
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("screen.tools", "all"),
+        ("approvals.minConfidence.refuse", "0.9"),
+        ("approvals.permissions", "[]"),
+        ("compaction.auto", "false"),
+    ],
+)
+def test_no_comment_goes_with_a_value_that_is_replaced(user, key, value):
+    user.configure(ANNOTATED)
+
+    change = set_value(user.locations.config, key, value)
+
+    assert re.findall(r"# \d+", change.after) == re.findall(r"# \d+", ANNOTATED)
+
+
+@pytest.mark.parametrize("project", [None, "/p"])
+def test_no_comment_goes_with_a_rule_that_is_removed(user, project):
+    user.configure(ANNOTATED)
+    before = load_settings(user.locations.config)
+    [rule] = (before.projects[project] if project else before).approvals.permissions
+
+    change = remove_rule(user.locations.config, project, rule)
+
+    assert f'"{rule.resource}"' not in change.after
+    assert re.findall("#.*", change.after.replace("a#b", "")) == re.findall(r"# \d+", ANNOTATED)
+
+
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_rule_is_removed_although_another_table_stands_between_the_rules(user, position):
+    rule = "[[approvals.permissions]]\nresource = '{}'\neffect = 'allow'\n"
+    user.configure(f"{rule.format('a')}[screen]\n{rule.format('b')}")
+    rules = list(load_settings(user.locations.config).approvals.permissions)
+
+    remove_rule(user.locations.config, None, rules.pop(position))
+
+    assert load_settings(user.locations.config).approvals.permissions == rules
+
+
+@pytest.mark.parametrize(("key", "value"), [("cache", "false"), ("approvals.onGate", "ask")])
+def test_a_new_key_does_not_part_a_header_from_its_comment(user, key, value):
+    user.configure(ANNOTATED)
+
+    after = set_value(user.locations.config, key, value).after
+
+    assert "# 6\n[approvals]" in after
+    assert "# 8\n[[approvals" in after
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [
+        ("approvals.onGate", "maybe", "'hold', 'ask' or 'deny'"),
+        ("approvals.sandbox", "off", "write false"),
+        ("model", b"caf\xe9", "not UTF-8"),
+    ],
+)
+def test_a_bad_value_changes_nothing(user, key, value, cause):
     user.configure("cache = false\n")
 
-    done = user.jevtui("config", "set", "approvals.onGate", "maybe")
+    done = user.jevtui("config", "set", key, value)
 
     assert done.returncode == 1
-    assert "'hold', 'ask' or 'deny'" in done.stderr
+    assert cause in done.stderr
     assert user.locations.config.read_text() == "cache = false\n"
 
 
@@ -120,6 +205,9 @@ def test_the_home_directory_cannot_be_trusted(user):
         "",
         "[projects.'~/project']\ntrusted = false\n[approvals]\nonGate = 'ask'\n",
         "[[projects.'~/project'.approvals.permissions]]\nresource = 'x'\neffect = 'ask'\n",
+        "[[projects.'~/project'.approvals.permissions]]\nresource = 'x'\neffect = 'ask' # No LF",
+        "[[projects.'~/project'.approvals.permissions]]\nresource = 'x'\neffect = 'ask'\n[screen]\n"
+        "[[projects.'~/project'.approvals.permissions]]\nresource = 'y'\neffect = 'ask'\n",
         "projects = { '~/project' = { trusted = false } }\n",
         "projects.'~/project'.trusted = false\ncache = true\n",
         "[projects.'/a']\n[approvals]\n[projects.'~/project']\napprovals = true\n",

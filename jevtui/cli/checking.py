@@ -11,33 +11,25 @@ from typing import Annotated, Literal
 import click
 from pydantic import AfterValidator, BaseModel, JsonValue, ValidationError
 
+from jevtui.cli.judging import settings_and_judges
 from jevtui.cli.output import say, say_json, say_with_effect
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.explanation import explain
 from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.features.approvals.places import Machine
-from jevtui.judge.cache import ReplyCache
-from jevtui.judge.judges import Judges
 from jevtui.locations import Locations
 from jevtui.protocol.messages import ApprovalRequest
-from jevtui.settings.loading import LiveSettings
+from jevtui.settings.models import action_meant_by
 from jevtui.text import one_line
 
 _COLOURS = {"safe": "green", "if trusted": "cyan", "uncertain": "yellow", "gated": "magenta"}
 
 
-_ACTION_OF_TOOL = {"bash": "shell", "write": "edit", "patch": "edit", "apply_patch": "edit"}
-_ACTIONS = {"shell", "read", "edit", "grep", "glob", "webfetch", "external_directory"}
-
-
 def action_named(name: str) -> str:
-    """Any other name is some tool's, so a command under `Bash` would go unread."""
-    name = name.strip()
-    if not re.fullmatch(r"[\w-]+([.:/][\w-]+)*", name, re.ASCII):
+    if not re.fullmatch(r"[\w-]+([.:/][\w-]+)*", name.strip(), re.ASCII):
         raise ValueError("should be a name such as shell, read or edit")
-    lower = name.lower()
-    return lower if lower in _ACTIONS else _ACTION_OF_TOOL.get(lower, name)
+    return action_meant_by(name)
 
 
 class _Identified(BaseModel):
@@ -58,11 +50,8 @@ class Checker:
         *,
         trusted: bool,
     ) -> None:
-        settings = LiveSettings(locations.config)
-        if settings.current() is None:
-            raise JevtuiError(settings.problem)
-        self._judges = Judges(locations, settings, ReplyCache())
-        self._approver = Approver(Machine(locations), settings, self._judges)
+        _, self._judges = settings_and_judges(locations)
+        self._approver = Approver(Machine(locations), self._judges.settings, self._judges)
         self._workspace, self._host_effect, self._trusted = workspace, host_effect, trusted
 
     async def explain(self, action: str, resource: str) -> None:

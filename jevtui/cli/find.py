@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jevtui.errors import JevtuiError
-
 if TYPE_CHECKING:
     from jevtui.locations import Locations
 
@@ -27,18 +25,14 @@ def find(locations: "Locations", query: str, directory: str) -> None:
 async def _report(locations: "Locations", query: str, directory: str) -> str:
     from contextlib import aclosing
 
+    from jevtui.cli.judging import settings_and_judges
     from jevtui.features.find.cascade import search
     from jevtui.features.find.readable import by_the_rules
     from jevtui.features.find.report import report
-    from jevtui.judge.cache import ReplyCache
-    from jevtui.judge.judges import Judges
-    from jevtui.settings.loading import LiveSettings
 
-    settings = LiveSettings(locations.config)
-    if not (current := settings.current()):
-        raise JevtuiError(settings.problem)
+    settings, judges = settings_and_judges(locations)
     workspace = os.path.realpath(directory)
-    may_read = by_the_rules(locations, current.for_project(workspace), workspace)
-    async with aclosing(Judges(locations, settings, ReplyCache())) as judges:
+    may_read = by_the_rules(locations, settings.for_project(workspace), workspace)
+    async with aclosing(judges):
         ask = judges.ask if judges.is_set_up else None
         return report(await search(query, workspace, "", ask, may_read))

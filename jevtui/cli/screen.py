@@ -35,20 +35,15 @@ def screen(ctx: click.Context, source: str, as_json: bool) -> None:
 async def _screen(locations: "Locations", source: str) -> "Screening":
     from contextlib import aclosing
 
-    from jevtui.errors import JevtuiError
+    from jevtui.cli.judging import settings_and_judges
     from jevtui.features.screen import screening, sources
-    from jevtui.judge.cache import ReplyCache
-    from jevtui.judge.judges import Judges
-    from jevtui.settings.loading import LiveSettings
 
-    live = LiveSettings(locations.config)
-    if not (settings := live.current()):
-        raise JevtuiError(live.problem)
+    settings, judges = settings_and_judges(locations)
     if source == "-":
         text = sources.as_text(sys.stdin.buffer.read(sources.MAX_READ_BYTES))
     else:
         text = await sources.read_source(source, os.getcwd())
-    async with aclosing(Judges(locations, live, ReplyCache())) as judges:
+    async with aclosing(judges):
         threshold = settings.for_project(os.getcwd()).screen.secret_threshold
         return await screening.screen(judges, text, threshold)
 

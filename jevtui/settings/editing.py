@@ -16,6 +16,7 @@ from tomlkit.items import Array, InlineTable
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly, replace_whole
 from jevtui.protocol.messages import AllowRule
+from jevtui.settings.comments import with_comments_kept
 from jevtui.settings.loading import parse_settings, read_config
 from jevtui.settings.models import Rule, real_folder
 from jevtui.settings.schema import Keys, spelled_out, takes_text
@@ -32,7 +33,7 @@ class _Draft:
     """The file's tables, as seen from its top or from a project's table."""
 
     def __init__(self, text: str, project: str | None, *, inline: bool) -> None:
-        self.document = tomlkit.parse(text.removeprefix(BYTE_ORDER_MARK))
+        self.document = tomlkit.parse(text)
         self._inline = inline
         self._above: Keys = ()
         if project:
@@ -49,7 +50,8 @@ class _Draft:
                 said = {} if existing is None else spelled_out(keys[:depth], table.unwrap()[key])
                 if said is None:
                     raise JevtuiError(f"{'.'.join(keys[:depth])} is not a table.")
-                inline |= isinstance(table, InlineTable)
+                # In a shorthand's place, it stays on its line and beside its comment.
+                inline |= existing is not None or isinstance(table, InlineTable)
                 fresh = tomlkit.inline_table() if inline else tomlkit.table()
                 fresh.update({name: value for name, value in said.items() if value is not None})
                 table[key] = fresh
@@ -68,20 +70,45 @@ class _Draft:
             parent[keys[-1]] = value
 
     def add_rules(self, rules: Sequence[Mapping[str, object]], *, first: bool) -> None:
-        approvals = self.table(RULES[:-1])
-        if "permissions" not in approvals:
-            approvals["permissions"] = tomlkit.array().multiline(True)
-        permissions = approvals["permissions"]
+        permissions = self._rules()
         for position, rule in enumerate(rules, start=0 if first else len(permissions)):
             entry = tomlkit.inline_table() if isinstance(permissions, Array) else tomlkit.table()
             entry.update(rule)
             permissions.insert(position, entry)
 
-    def means_what_it_says(self) -> bool:
+    def remove_rule(self, rule: Rule) -> None:
+        permissions = self._rules()
+        written = [Rule.model_validate(entry.unwrap()) for entry in permissions]
+        if rule not in written:
+            raise JevtuiError("That rule is no longer in the config.")
+        del permissions[written.index(rule)]
+        if not permissions:
+            del self.table(RULES[:-1])["permissions"]
+
+    def _rules(self) -> Any:
+        approvals = self.table(RULES[:-1])
+        if "permissions" not in approvals:
+            approvals["permissions"] = tomlkit.array().multiline(True)
+        # Of rules that other tables stand between, tomlkit gives a copy, whose changes are lost.
+        elif (gathered := approvals["permissions"]) is not self.table(RULES[:-1])["permissions"]:
+            del approvals["permissions"]
+            self.table(RULES[:-1])["permissions"] = gathered
+        return self.table(RULES[:-1])["permissions"]
+
+    def is_said_by(self, text: str) -> bool:
         try:
-            return tomllib.loads(self.document.as_string()) == self.document.unwrap()
+            return _values_in(tomllib.loads(text)) == _values_in(self.document.unwrap())
         except tomllib.TOMLDecodeError:
             return False
+
+
+def _values_in(table: dict[str, Any], above: Keys = ()) -> dict[Keys, Any]:
+    """By their keys. An emptied table with no header of its own is not written, and need not be."""
+    values: dict[Keys, Any] = {}
+    for key, value in table.items():
+        keys = (*above, key)
+        values |= _values_in(value, keys) if isinstance(value, dict) else {keys: value}
+    return values
 
 
 def set_value(path: Path, key: str, value: str, project: str | None = None) -> Change:
@@ -114,17 +141,7 @@ def set_bars(path: Path, project: str | None, keys: Keys, bars: Mapping[str, flo
 
 
 def remove_rule(path: Path, project: str | None, rule: Rule) -> Change:
-    def remove(draft: _Draft) -> None:
-        approvals = draft.table(RULES[:-1])
-        permissions = approvals.get("permissions", [])
-        written = [Rule.model_validate(entry.unwrap()) for entry in permissions]
-        if rule not in written:
-            raise JevtuiError("That rule is no longer in the config.")
-        del permissions[written.index(rule)]
-        if not permissions:
-            del approvals["permissions"]
-
-    return _edit(path, project, remove)
+    return _edit(path, project, lambda draft: draft.remove_rule(rule))
 
 
 def with_values(text: str, path: Path, project: str | None, values: Mapping[Keys, Any]) -> str:
@@ -170,17 +187,20 @@ def _edited(
         # Only a value that is named in full can be put right in a config of unknown shape.
         if project or not may_mend or not isinstance(error.__cause__, ValidationError):
             raise
+    plain = text.removeprefix(BYTE_ORDER_MARK).replace("\r\n", "\n")
+    # tomlkit would add a header to the end of an unfinished line.
+    plain += "\n" if plain and not plain.endswith("\n") else ""
     # Under a dotted key, tomlkit writes a new table's header where it captures other keys.
     for inline in (False, True):
-        draft = _Draft(text, project, inline=inline)
+        draft = _Draft(plain, project, inline=inline)
         change(draft)
-        if draft.means_what_it_says():
+        changed = with_comments_kept(plain, draft.document.as_string())
+        if draft.is_said_by(changed):
             break
     else:
         raise JevtuiError(f"{path} is laid out in a way that jevtui cannot edit. Edit it by hand.")
-    changed = draft.document.as_string()
     if "\r\n" in text:
-        changed = changed.replace("\r\n", "\n").replace("\n", "\r\n")
+        changed = changed.replace("\n", "\r\n")
     try:
         parse_settings(changed, path)
     except JevtuiError as error:

@@ -22,6 +22,18 @@ from jevtui.settings.table import Switch, Table
 
 Bar = Annotated[float, Field(ge=0, le=0.99)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
+_ACTIONS = ("shell", "read", "edit", "grep", "glob", "webfetch", "external_directory", "subagent")
+_ACTION_BY_SPELLING = (
+    {action: action for action in _ACTIONS}
+    | dict.fromkeys(("write", "patch", "apply_patch", "multiedit"), "edit")
+    | {"bash": "shell", "task": "subagent"}
+)
+_WORDS_FOR_OFF = ("", "false", "no", "off", "none", "null", "disabled", "0")
+
+
+def action_meant_by(name: str) -> str:
+    """People write a tool's name, such as `Bash`, for the action that OpenCode files it under."""
+    return _ACTION_BY_SPELLING.get(name.strip().lower(), name.strip())
 
 
 class Hint(Table):
@@ -47,8 +59,8 @@ class Rule(Table):
     @field_validator("action")
     @classmethod
     def _names_an_action(cls, action: str) -> str:
-        # These are tools' names. A deny rule that used one would silently never match.
-        if meant := {"bash": "shell", "write": "edit", "patch": "edit"}.get(action):
+        # A deny rule under another spelling would silently never match.
+        if (meant := action_meant_by(action)) != action:
             raise ValueError(f'OpenCode calls this action "{meant}"')
         return action
 
@@ -113,6 +125,13 @@ class Approvals(Switch):
     gates: Gates = Gates()
     permissions: list[Rule] = Field(default=[], description="Your rules. The last match wins.")
     escalate: Escalation = Escalation()
+
+    @field_validator("sandbox")
+    @classmethod
+    def _describes_one(cls, sandbox: bool | str) -> bool | str:
+        if isinstance(sandbox, str) and sandbox.strip().lower() in _WORDS_FOR_OFF:
+            raise ValueError("any text says that there is a sandbox. For none, write false")
+        return sandbox
 
 
 class Features(Table):
