@@ -9,6 +9,7 @@ from jevtui.client.commands import call, ensure_engine
 from jevtui.errors import JevtuiError
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.providers import PROVIDERS, choose_deployment
+from jevtui.judge.transport import Transport
 from jevtui.protocol.messages import Origin
 from jevtui.settings.models import Settings
 from tests.support.judge_double import Canned, JudgeDouble
@@ -93,6 +94,33 @@ def test_another_url_gets_only_the_key_meant_for_it(user, url):
     assert chosen(user, url, **ALL_KEYS).key.value == ""
     save_key(user, "file")
     assert chosen(user, url, **ALL_KEYS).key.value == "file"
+
+
+def test_a_key_saved_for_one_deployment_does_not_follow_a_url_to_another(user):
+    save_key(user, "sk-or-file")
+    assert chosen(user, ELSEWHERE).key.value == ""
+
+    save_key(user, "file")
+    assert chosen(user, "typesafe").key.value == "file"
+    assert chosen(user, "typesafe", JEV_ENDPOINT=ELSEWHERE).key.value == ""
+    assert chosen(user, ELSEWHERE, JEV_ENDPOINT=f"{ELSEWHERE}/2").key.value == "file"
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("ALL_PROXY", "socks://me:hush@127.0.0.1:1", "_PROXY"),
+        ("HTTPS_PROXY", "http://127.0.0.1:port", "_PROXY"),
+        ("SSL_CERT_FILE", "gone.pem", "SSL_CERT_FILE"),
+    ],
+)
+def test_a_network_variable_that_cannot_be_used_is_named(user, variable, value, cause):
+    os.environ[variable] = value
+
+    with pytest.raises(JudgeError, match=cause) as raised:
+        Transport(is_local=False)
+
+    assert "hush" not in str(raised.value)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@ import asyncio
 import json
 import os
 import socket
+import ssl
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -92,6 +94,14 @@ async def test_a_closed_port_is_unreachable(ask):
         os.environ["JEV_ENDPOINT"] = f"http://127.0.0.1:{unused.getsockname()[1]}/"
         with pytest.raises(JudgeError, match="cannot be reached"):
             await ask(retries=0)
+
+
+async def test_a_tls_error_in_mid_reply_is_a_fault_and_no_crash(ask):
+    with (
+        mock.patch("httpx.AsyncHTTPTransport.handle_async_request", side_effect=ssl.SSLError),
+        pytest.raises(JudgeError, match="cannot be reached"),
+    ):
+        await ask(retries=0)
 
 
 async def test_a_redirect_is_not_followed_and_the_key_is_not_repeated(ask, judge):

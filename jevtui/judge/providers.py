@@ -117,7 +117,7 @@ def choose_deployment(
         problem = "the agent started this process, and may not choose where a key is sent"
         raise JudgeError(Fault.SETUP, f"{problem}. Run `jevtui engine stop`")
     try:
-        deployment = _Finder(environment, locations).find(choice)
+        deployment = _Finder(environment, locations, settings.provider).find(choice)
     except JudgeError:
         raise
     except JevtuiError as error:
@@ -135,8 +135,11 @@ def variables_read(settings: Settings, locations: Locations) -> set[str]:
 
 
 class _Finder:
-    def __init__(self, environment: Mapping[str, str], locations: Locations) -> None:
+    def __init__(
+        self, environment: Mapping[str, str], locations: Locations, configured: str | None
+    ) -> None:
         self._environment, self._locations = environment, locations
+        self._configured = configured
 
     def find(self, choice: str) -> Deployment:
         if "://" in choice:
@@ -162,8 +165,15 @@ class _Finder:
             return self._known(max(at_host, key=lambda name: PROVIDERS[name].url == url), url)
         # TypeSafe's key may go to a proxy on this machine, but never to another company.
         variables = ["JEV_API_KEY", *["TYPESAFE_API_KEY"] * _is_local(url)]
-        keys = chain(from_environment(variables, self._environment), from_key_file(self._locations))
+        keys = chain(from_environment(variables, self._environment), self._saved_key_for(url))
         return Deployment(host, url, ANY_SERVER_MODEL, _first(keys))
+
+    def _saved_key_for(self, url: str) -> Iterator[Key]:
+        """Not if it is a named deployment's, or was saved for the judge that JEV_ENDPOINT ousts."""
+        ousts_another = self._configured and _origin(self._configured) != _origin(url)
+        for key in from_key_file(self._locations):
+            if _is_local(url) or not (ousts_another or _prefix_of(key)):
+                yield key
 
     def _known(self, name: str, url: str, written: Iterable[Key] = ()) -> Deployment:
         provider = PROVIDERS[name]

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import ssl
 import time
 from email.utils import parsedate_to_datetime
 
@@ -20,17 +21,23 @@ KEEP_ALIVE_SECONDS = 120
 
 class Transport:
     def __init__(self, *, is_local: bool) -> None:
-        self._http = httpx.AsyncClient(
-            headers={"User-Agent": f"jevtui/{__version__}", "Content-Type": "application/json"},
-            # The lanes bound the calls. A wait for the pool would count as the judge's time.
-            limits=httpx.Limits(
-                max_keepalive_connections=MAX_PARALLEL_CALLS, keepalive_expiry=KEEP_ALIVE_SECONDS
-            ),
-            # httpx times each read, which a trickling server defeats; `post` times the whole.
-            timeout=None,
-            # A proxy must not see a clear-text request that was meant for this machine.
-            trust_env=not is_local,
-        )
+        try:
+            self._http = httpx.AsyncClient(
+                headers={"User-Agent": f"jevtui/{__version__}", "Content-Type": "application/json"},
+                # The lanes bound the calls. A wait for the pool would count as the judge's time.
+                limits=httpx.Limits(
+                    max_keepalive_connections=MAX_PARALLEL_CALLS,
+                    keepalive_expiry=KEEP_ALIVE_SECONDS,
+                ),
+                # httpx times each read, which a trickling server defeats; `post` times the whole.
+                timeout=None,
+                # A proxy must not see a clear-text request that was meant for this machine.
+                trust_env=not is_local,
+            )
+        except (ValueError, httpx.InvalidURL) as error:
+            raise JudgeError(Fault.SETUP, f"a *_PROXY variable cannot be used: {error}") from error
+        except OSError as error:
+            raise JudgeError(Fault.SETUP, f"SSL_CERT_FILE cannot be used: {error}") from error
 
     async def post(self, deployment: Deployment, body: bytes, seconds: float) -> bytes:
         try:
@@ -38,7 +45,8 @@ class Transport:
                 response, content = await self._exchange(deployment, body)
         except TimeoutError as error:
             raise JudgeError(Fault.TIMEOUT) from error
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        # httpx passes on a TLS error that comes after the handshake.
+        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
             cause = _without_key(str(error), deployment) or type(error).__name__
             raise JudgeError(Fault.UNREACHABLE, cause) from error
         request_id = _without_key(response.headers.get("x-typesafe-request-id", ""), deployment)
