@@ -65,3 +65,11 @@ def test_backtest_replays_the_history_without_a_judge_or_an_engine(user, judge):
 def test_backtest_names_a_missing_or_damaged_history(user):
     assert "has stored no session" in user.jevtui("backtest").stderr
     assert "not a database" in user.jevtui("backtest", "--db", user.write("x", "x" * 999)).stderr
+    assert "not a database" in user.jevtui("--db", "x", "backtest").stderr
+
+
+def test_a_folder_that_is_gone_is_an_error_and_no_traceback(user):
+    done = user.run("sh", "-c", "mkdir gone && cd gone && rmdir ../gone && jevtui check ls")
+
+    assert done.stderr.startswith("Error: ")
+    assert "No such file or directory" in done.stderr

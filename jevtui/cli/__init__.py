@@ -41,6 +41,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except JevtuiError as error:
             raise click.ClickException(visible(str(error))) from error
+        except BrokenPipeError:
+            # The reader has had enough, which click ends quietly.
+            raise
+        except OSError as error:
+            raise click.ClickException(visible(str(error))) from error
 
 
 @click.group(
@@ -84,6 +89,9 @@ def main(ctx: click.Context, db: Path | None) -> None:
     from jevtui.locations import Locations
 
     ctx.obj = locations = Locations.from_environment()
+    if db and ctx.invoked_subcommand:
+        # Before a command's name, it means what it means after it.
+        ctx.default_map = {ctx.invoked_subcommand: {"db": db}}
     if ctx.invoked_subcommand is None:
         from jevtui.ui.app import Dashboard
         from jevtui.ui.context import Context
