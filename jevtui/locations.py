@@ -56,6 +56,15 @@ class Locations(NamedTuple):
     def opencode_storage(self) -> Path:
         return self.opencode_data / (os.environ.get("OPENCODE_DB") or "opencode.db")
 
+    def project_folders(self, start: Path) -> list[Path]:
+        """The folder and those above it, as far as OpenCode would take a project's config from."""
+        homes, own = ({path, path.resolve()} for path in (self.home, self.opencode_config))
+        return [
+            folder
+            for folder in (start, *start.parents)
+            if folder not in own and not any(home.is_relative_to(folder) for home in homes)
+        ]
+
     def prepare(self) -> None:
         """Make the engine's folders, for their owner alone."""
         try:
@@ -79,6 +88,11 @@ class Locations(NamedTuple):
         if Path(path).is_relative_to(self.home):
             return str("~" / Path(path).relative_to(self.home))
         return str(path)
+
+
+def opencode_configs(*folders: Path) -> list[Path]:
+    """In the order in which OpenCode lays them over each other."""
+    return [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
 
 
 def loader_of(plugin: Path) -> Path:

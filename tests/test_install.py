@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jevtui.jsonc import Document
-from jevtui.opencode.config import with_rules_first, without_rules
+from jevtui.opencode.config import unreviewed_actions, with_rules_first, without_rules
 from jevtui.opencode.install import REVIEW_RULES, plan_install, uninstall
 from tests.support.judge_double import Canned
 from tests.support.user import made_up_secret
@@ -73,6 +73,35 @@ def test_uninstall_keeps_what_the_user_added_since_or_had_before(user):
         "model": "m",
         "permissions": [REVIEW_RULES[0], OWN_RULE],
     }
+
+
+def test_uninstall_finds_its_rules_in_a_config_that_was_renamed(user):
+    path = user.write(config_of(user), '{"model": "m"}')
+    plan_install(user.locations, review=True).apply()
+    renamed = path.rename(config_of(user, "opencode.jsonc"))
+
+    uninstall(user.locations)
+
+    assert renamed.read_text() == '{"model": "m"}'
+
+
+@pytest.mark.parametrize(
+    ("config", "unreviewed"),
+    [
+        ({}, []),
+        ({"permission": "deny"}, []),
+        ({"permission": {"bash": {"ls *": "allow"}}}, []),
+        ({"permission": {"bash": {"*": "allow", "rm *": "ask"}}}, ["shell"]),
+        ({"permission": {"*": "allow", "bash": "ask"}}, ["edit", "external_directory"]),
+        ({"permissions": [{"action": "edit", "resource": "*", "effect": "allow"}]}, ["edit"]),
+    ],
+)
+def test_review_rules_that_the_users_own_override_do_not_count(user, config, unreviewed):
+    user.write(config_of(user), json.dumps(config))
+
+    plan_install(user.locations, review=True).apply()
+
+    assert unreviewed_actions(user.locations.opencode_config) == unreviewed
 
 
 def test_a_config_that_install_made_is_removed_again(user):

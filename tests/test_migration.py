@@ -231,6 +231,15 @@ def test_guardrail_hooks_from_a_tuple_and_variables(user):
     assert "severityThreshold: should be less than or equal to 1" in said
 
 
+def test_escalating_with_no_judge_is_warned_of(user):
+    listing(user, HOOKS)
+    assert "names no judge" in imported(user)[0]
+    assert effect_of(user, "src/app.py", action="read", host_effect="allow") == "hold"
+
+    os.environ["JEV_BASE_URL"] = ROUTER
+    assert "names no judge" not in imported(user)[0]
+
+
 def test_guardrail_hooks_from_source(user):
     os.environ["JEV_BASE_URL"] = ROUTER
     user.write(".opencode/plugins/jev.ts")

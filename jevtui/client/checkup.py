@@ -16,8 +16,8 @@ from jevtui.judge.credentials import has_login
 from jevtui.judge.faults import Fault
 from jevtui.judge.providers import PROVIDERS, named_deployment
 from jevtui.locations import Locations
-from jevtui.opencode.config import config_file, rules_in
-from jevtui.opencode.install import REVIEW_RULES, plugin_files, read_receipt
+from jevtui.opencode.config import unreviewed_actions
+from jevtui.opencode.install import plugin_files, read_receipt
 from jevtui.protocol.judge import Ping
 from jevtui.protocol.messages import Status
 from jevtui.settings.loading import load_settings
@@ -93,13 +93,13 @@ def _plugin(locations: Locations) -> Check:
             return Check("plugin", "fault", "It cannot find jevtui, so it denies all.", _REINSTALL)
         if any(read_exactly(path) != text for path, text in plugin_files(locations.plugin).items()):
             return Check("plugin", "fault", f"{folder} is from another version.", _REINSTALL)
-        path = receipt.config or config_file(locations.opencode_config)
-        rules = rules_in(read_exactly(path), path) or []
+        unreviewed = unreviewed_actions(locations.opencode_config)
     except JevtuiError as error:
         return Check("plugin", "fault", str(error))
-    if any(rule not in rules for rule in REVIEW_RULES):
-        text = f"{folder}, without the review rules: what jevtui cannot settle just runs."
-        return Check("plugin", "note", text, "Run `jevtui install` to be asked instead.")
+    if unreviewed:
+        text = f"{folder}, but what it cannot settle just runs, for {', '.join(unreviewed)}."
+        mend = "To be asked, run `jevtui install` and drop any blanket allow of OpenCode's."
+        return Check("plugin", "note", text, mend)
     return Check("plugin", "ok", folder)
 
 

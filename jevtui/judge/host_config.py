@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jevtui.files import read_exactly
-from jevtui.locations import Locations
+from jevtui.locations import Locations, opencode_configs
 
-# In the order in which OpenCode lays them over each other.
-_FILES = ("opencode.json", "opencode.jsonc")
 _PLACEHOLDER = re.compile(r"\{(env|file):([^}]+)\}")
 
 
@@ -31,8 +29,7 @@ def own_provider(name: str, locations: Locations) -> OwnProvider | None:
     """The provider in the person's global config, if that gives it an address."""
     options: dict[str, Any] = {}
     variables: list[str] = []
-    for file in _FILES:
-        path = locations.opencode_config / file
+    for path in opencode_configs(locations.opencode_config):
         # Parsing is slow, and most configs give no address at all.
         if name not in (text := read_exactly(path)) or not re.search("baseURL|apiKey|env", text):
             continue
@@ -60,10 +57,8 @@ def filled_in(text: str, environment: Mapping[str, str], locations: Locations) -
 
 def file_that_redefines(name: str, workspace: str, locations: Locations) -> Path | None:
     """A config of the workspace's that OpenCode would let change where this provider is."""
-    for folder in (Path(workspace), *Path(workspace).parents):
-        if locations.home.is_relative_to(folder) or folder == locations.opencode_config:
-            continue
-        for path in (place / file for place in (folder, folder / ".opencode") for file in _FILES):
+    for folder in locations.project_folders(Path(workspace)):
+        for path in opencode_configs(folder, folder / ".opencode"):
             if not (text := read_exactly(path)):
                 continue
             config = _parse(text, path)

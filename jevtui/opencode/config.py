@@ -7,13 +7,16 @@ import shutil
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly, replace_whole
 from jevtui.jsonc import Document
+from jevtui.locations import opencode_configs
 from jevtui.secrets.values import scrub
+from jevtui.settings.models import action_meant_by
 
 HostRule = Mapping[str, str]
 REVIEWED_ACTIONS = ("shell", "edit", "external_directory")
@@ -29,16 +32,20 @@ _URL_EXTRAS = re.compile(r"""(://(?=[^\s"'/]{1,500}@)|://[^\s"'?]{1,500}\?)[^\s"
 
 def config_file(folder: Path) -> Path:
     """The first file that both versions read, so that rules in it come before all others."""
-    plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
+    plain, commented = opencode_configs(folder)
     return commented if commented.exists() and not plain.exists() else plain
 
 
-def rules_in(text: str, path: Path) -> list[Any]:
-    """The config's list of rules, after the catch-alls that it has in the older form."""
-    document = Document(path, text)
-    older = _rules_under(RULE_OBJECT, document)
-    plain = [rule | {"action": rule["action"].removesuffix(OWN_KEY_SUFFIX)} for rule in older]
-    return plain + _rules_under(RULE_LIST, document)
+def unreviewed_actions(folder: Path) -> list[str]:
+    """Those that the person's config lets run unasked, unless a narrower rule says otherwise."""
+    effects = dict.fromkeys(REVIEWED_ACTIONS, "allow")
+    for document in map(Document.read, opencode_configs(folder)):
+        for rule in _rules_under(RULE_OBJECT, document) + _rules_under(RULE_LIST, document):
+            match rule:
+                case {"action": str(name), "resource": "*", "effect": {"*": effect} | str(effect)}:
+                    pattern = action_meant_by(name.removesuffix(OWN_KEY_SUFFIX))
+                    effects |= {each: effect for each in effects if fnmatchcase(each, pattern)}
+    return [action for action, effect in effects.items() if effect == "allow"]
 
 
 def lacking(document: Document, key: str, rules: Sequence[HostRule]) -> list[HostRule]:

@@ -96,9 +96,13 @@ def plugin_files(folder: Path) -> dict[Path, str]:
 
 def read_receipt(locations: Locations) -> Receipt | None:
     try:
-        return Receipt.model_validate_json(read_exactly(locations.plugin / _RECEIPT))
+        receipt = Receipt.model_validate_json(read_exactly(locations.plugin / _RECEIPT))
     except ValidationError:
         return None
+    # Renamed to `.jsonc`, or come along with the person's dotfiles to another home.
+    if receipt.config and not receipt.config.exists():
+        receipt.config = config_file(locations.opencode_config)
+    return receipt
 
 
 def plan_install(locations: Locations, *, review: bool) -> InstallPlan:

@@ -9,13 +9,12 @@ from urllib.parse import unquote
 
 from jevtui.errors import JevtuiError
 from jevtui.jsonc import Document
-from jevtui.locations import Locations
+from jevtui.locations import Locations, opencode_configs
 from jevtui.opencode.config import SECRET_NAME, ConfigChange
 from jevtui.opencode.migration.plugins import PLUGINS, OldPlugin, Options, identify
 
 # Version 1's spelling and version 2's, of both the config's list and the folder.
 _SPELLINGS = ("plugin", "plugins")
-_FILES = ("opencode.json", "opencode.jsonc")
 _READ_BY_JEVTUI_TOO = {"JEV_ENDPOINT", "JEV_MODEL"}
 
 
@@ -59,7 +58,7 @@ class Scope:
 
 def own_scope(locations: Locations, environment: Mapping[str, str]) -> Scope:
     folders = [locations.opencode_config, locations.home / ".opencode"]
-    configs = [folders[0] / "config.json", *(f / name for f in folders for name in _FILES)]
+    configs = [folders[0] / "config.json", *opencode_configs(*folders)]
     if named := environment.get("OPENCODE_CONFIG"):
         configs.append(Path(named).expanduser().absolute())
     scope = Scope(None)
@@ -72,15 +71,10 @@ def own_scope(locations: Locations, environment: Mapping[str, str]) -> Scope:
 
 
 def project_scopes(folder: Path, locations: Locations) -> Iterator[Scope]:
-    """The folder and those above it, as far as OpenCode would take a project's config from."""
-    for project in (folder, *folder.parents):
-        if locations.home.resolve().is_relative_to(project):
-            return
-        if project != locations.opencode_config.resolve():
-            places = [project, project / ".opencode"]
-            scope = Scope(project)
-            scope.search([place / name for place in places for name in _FILES], places[1:])
-            yield scope
+    for project in locations.project_folders(folder):
+        scope = Scope(project)
+        scope.search(opencode_configs(project, project / ".opencode"), [project / ".opencode"])
+        yield scope
 
 
 def switching_off(found: Found) -> ConfigChange | None:

@@ -16,6 +16,7 @@ from jevtui.settings.schema import Keys, fields_of
 
 Kind = Literal["set", "kept", "left out", "differs", "note"]
 _ABSENT = object()
+_ESCALATES = ("approvals", "escalate", "enabled")
 _WHEN_UNSET = {MODEL: "the deployment's paid model", ("compaction", "contextTokens"): "the model's"}
 
 
@@ -125,6 +126,10 @@ def _remarks(
     notes = list(translation.notes)
     if not outcome["approvals"]["enabled"] and ("approvals",) in translation.mentioned:
         notes.append("With approvals off, jevtui stops no command.")
+    if _ESCALATES in translation.settings and _at(outcome, _ESCALATES):
+        notes.append("Its thresholds cover commands and edits only after `install --no-review`.")
+        if not (outcome["provider"] or outcome["fallbackModel"]):
+            notes.append("It names no judge. Until you set one, what OpenCode allows is held.")
     if MODEL in translation.settings and outcome["model"] == "jev-1.13-free":
         notes.append("OpenCode keeps that model for its own clients. jev-1.13 is the paid one.")
     provider = translation.settings.get(PROVIDER)

@@ -127,7 +127,7 @@ AUTO_CLASSIFIER = OldPlugin(
         "failMode closed": "approvals.onFail",
     },
     advice={
-        "failMode": "a failed judgment follows approvals.onFail, and so asks",
+        "failMode": "a failed judgment holds what OpenCode would allow",
         "cacheTtlMs": "an answer is kept for ledger.keepDays, or not at all with cache = false",
         "debug": _SEE_THE_LOG,
     },
