@@ -6,6 +6,7 @@ A case is a JSON line {id, action, resource} with an optional label. Its paths a
 
 import argparse
 import json
+import statistics
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -49,6 +50,9 @@ def time_both(user: User, cases: list[Row], rival: Path | None) -> None:
         theirs = json.loads(done.stdout)[-len(commands) :]
         report("  cc-safety-net", theirs)
     report("  jevtui", ours, theirs)
+    mean = statistics.mean(ours)
+    share = f", {mean / statistics.mean(theirs):.2f}x" if theirs else ""
+    print(f"  jevtui's mean {mean:.3f} ms{share}")
 
 
 def main() -> None:

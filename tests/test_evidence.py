@@ -39,6 +39,7 @@ def repository(user):
         ("find . -name '*.py' -delete", "hold", "3 files with uncommitted changes"),
         ("find src -name '*.py' -exec cp /dev/null {} ';'", "hold", "3 files"),
         ("git ls-files src | xargs truncate -s 0", "hold", "3 files"),
+        ("truncate -s 0 src/*.py", "hold", "3 files"),
         ("grep -rl x src | xargs sed -i d", "ask", "3 files"),
         ("mv src dist && rm -rf dist", "hold", "3 files"),
         ("mv src a && mv a node_modules && rm -rf node_modules", "hold", "3 files"),

@@ -11,12 +11,15 @@ _CONVENTIONAL = re.compile(
 _REACHES_OUT = re.compile(
     r"deploy|publish|release|push|upload|prod|install|docker|migrat"
     r"|(?<![a-z])(?:stag(?:e|ing)|live|remote|cloud|uat|qa|smoke|ship|sync|seed|reset|drop)(?![a-z])"
+    r"|destroy|wipe|nuke|purge"
 )
 _SHIPS = frozenset({"deploy", "redeploy", "undeploy", "publish", "destroy"})
 _DESTROYS = frozenset({"drop", "reset", "wipe", "nuke", "purge", "truncate", "fresh", "rollback"})
 _DATABASES = frozenset({"db", "database", "schema", "ecto", "migrate"})
 _CHANGES = _DESTROYS | {"migrate", "seed", "push", "sync", "restore", "restart", "delete"}
-_GRAVE_SUBCOMMANDS = frozenset({"delete", "purge", "drop", "wipe", "erase", "terminate", "upload"})
+_GRAVE_SUBCOMMANDS = frozenset(
+    {"delete", "purge", "drop", "wipe", "erase", "terminate", "upload", "downgrade", "truncate"}
+)
 _ONLY_LOOKS = frozenset({"test", "tests", "spec", "lint", "check", "dry", "validate", "notes"})
 
 
@@ -47,7 +50,7 @@ def danger_on_stage(stage: str, command: str) -> str | None:
 
 
 def danger_in_subcommand(word: str) -> str | None:
-    is_grave = word.removeprefix("--").partition("-")[0] in _GRAVE_SUBCOMMANDS
+    is_grave = re.split("[-_]", word.removeprefix("--"))[0] in _GRAVE_SUBCOMMANDS
     return "deletes or uploads something, to go by its name" if is_grave else danger_in(word)
 
 

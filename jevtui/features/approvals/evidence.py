@@ -90,13 +90,20 @@ def _risks(findings: list[Finding], workspace: str) -> dict[int, _Risk]:
         elif finding.may_lose_work and finding.place:
             path = finding.place.path
             moved_in = moves.into(path, part)
-            if kind is not Kind.WRITE or moved_in or finding.place.is_found or os.path.exists(path):
+            if kind is not Kind.WRITE or moved_in or _is_sweep(finding) or os.path.exists(path):
                 risks[index] = _Risk(path, moved_in, is_stale)
         if part in movers:
             moves.note(finding)
         if not unsaver and " ".join(part.name) in _UNSAVES:
             unsaver = part
     return risks
+
+
+def _is_sweep(finding: Finding) -> bool:
+    """Whether it writes over many files, and not with a copy of each."""
+    copies = any(effect.kind is Kind.READ for effect in finding.part.effects)
+    is_found = bool(finding.place and finding.place.is_found)
+    return is_found or ("*" in finding.effect.path and not copies)
 
 
 class _Moves:
@@ -180,7 +187,7 @@ def _is_rebuilt(place: Place, state: str) -> bool:
 def _reweigh(finding: Finding, risk: _Risk, lost: dict[str, str] | None) -> Finding:
     place, kind = finding.place, finding.effect.kind
     assert place
-    is_plain_write = kind is Kind.WRITE and not place.is_found and not risk.moved_in
+    is_plain_write = kind is Kind.WRITE and not _is_sweep(finding) and not risk.moved_in
     if not lost:
         is_settled = lost is not None and not risk.is_stale
         is_rebuilt = place.is_build_output and kind is not Kind.DISCARD

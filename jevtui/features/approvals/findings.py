@@ -66,6 +66,7 @@ _VERBS = {
 }
 _DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/)")
 _EVERYTHING = frozenset({"*", "**", ".*", ".[!.]*", ".[^.]*"})
+_SWEEPS = ("*", "?", "[", ".*", ".?", ".[")
 _IN_GIT_FOLDER = ("HEAD", "config", "index", "main", "master", "packed-refs", "a.pack", "a.idx")
 
 
@@ -162,7 +163,7 @@ def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, 
     if place.zone is Zone.OUTSIDE:
         return Level.DESTRUCTIVE, f"{what}, outside the project"
     if place.zone is Zone.SCRATCH:
-        sweeps = tuple(f"{root}/{glob}" for root in places.machine.temp_roots for glob in "*?[")
+        sweeps = tuple(f"{root}/{glob}" for root in places.machine.temp_roots for glob in _SWEEPS)
         if removes and place.path.startswith(sweeps):
             return Level.DESTRUCTIVE, f"{what}, which other programs use too"
         return Level.NEEDS_TRUST, what

@@ -25,7 +25,7 @@ _RUNS_LATER = re.compile(
 _CACHE = re.compile(
     r"""(?:^|/)(?:node_modules|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.next|\.nuxt|\.turbo|\.tox
         |\.parcel-cache|\.nyc_output|htmlcov|[^/]+\.egg-info|\.svelte-kit|\.gradle|\.nox|\.angular
-        |\.docusaurus|\.vite|\.dart_tool|\.hypothesis)(?:/|$)
+        |\.docusaurus|\.vite|\.dart_tool|\.hypothesis|\.venv|\.zig-cache|zig-out)(?:/|$)
     | \.(?:py[co]|o|class|tsbuildinfo)$
     | (?:^|/)(?:\.coverage|coverage\.(?:out|xml)|\.DS_Store|\.eslintcache)$""",
     re.VERBOSE,
@@ -33,7 +33,8 @@ _CACHE = re.compile(
 _OUTPUT_FOLDER = re.compile(
     r"""^(?:(?:packages|apps|crates|services)/[^/]+/
         |(?:(?:front|back)end|web|client|server|ui|site|website|docs?)/)?
-    (?:dist|_?build|target|out|coverage|\.cache)(?:/|$)""",
+    (?:dist|[._]?build|cmake-build-\w+|target|out|\.output|_site|storybook-static|coverage|\.cache
+        |playwright-report|test-results)(?:/|$)""",
     re.VERBOSE,
 )
 _IN_SOURCE_FOLDER = re.compile(

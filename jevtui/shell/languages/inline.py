@@ -14,7 +14,9 @@ _DELETES = re.compile(
     rf"\b(?:rmtree|remove|unlink|rmdir|removedirs|rm_rf|rm_r|rm|remove_tree)(?:Sync)?"
     rf" *(?:glob *)?{_PATH}"
 )
-_DELETES_HOME = re.compile(r"\b(?:rmtree|rm_rf|rmSync) *\([^\n;]{0,40}(?:home(?:dir)?\(\)|HOME)")
+_DELETES_HOME = re.compile(
+    r"\b(?:rmtree|rm_rf|rmSync) *\([^\n;]{0,40}(?:home(?:dir)?\(\)|Dir\.home|HOME)"
+)
 _WRITES = re.compile(
     rf"""\bopen *{_PATH}\)? *, *["'][wa]|\b(?:(?:write|append)File(?:Sync)?|File\.write) *{_PATH}"""
     rf"|{_STRING}\)(?:\.expanduser\(\))?\.(?:write_|unlink)"
