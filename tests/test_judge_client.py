@@ -53,6 +53,9 @@ def test_the_double_passes_the_compatibility_suite(user, judge):
             1,
         ),
         (400, {"detail": {"error_type": "api_usage_error", "message": "no model"}}, "MODEL", 1),
+        (400, {"error": {"message": "a/jev-9 is not a valid model ID"}}, "MODEL", 1),
+        (404, {"error": {"message": "Model 'jev-9' not found"}}, "MODEL", 1),
+        (503, {"error": "The model is unavailable"}, "OUTAGE", 3),
         (401, {"error": "bad key"}, "KEY", 1),
         (402, {"message": "no credit"}, "FUNDS", 1),
         (403, {"detail": "not permitted"}, "FORBIDDEN", 1),
@@ -79,6 +82,13 @@ async def test_each_error_has_its_message_and_only_passing_ones_are_retried(
 
     assert str(raised.value).startswith(Fault[fault].value)
     assert len(judge.requests) == calls
+
+
+async def test_a_key_that_was_never_found_is_not_called_wrong(ask):
+    del os.environ["JEV_API_KEY"]
+
+    with pytest.raises(JudgeError, match="none was found"):
+        await ask()
 
 
 async def test_a_wait_longer_than_the_budget_is_not_sat_out(ask, judge):

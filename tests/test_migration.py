@@ -279,6 +279,13 @@ def test_what_is_no_number_is_named_and_never_guessed(user, number):
     assert "left out keepThreshold: should be" in said
 
 
+def test_a_whole_number_may_have_a_point(user):
+    listing(user, [COMPACTION, {"maxStateTokens": 20000.0, "contextTokens": 1e5}])
+
+    wanted = under("compaction", maxStateTokens=20_000, contextTokens=100_000)
+    assert imported(user)[1].items() >= wanted.items()
+
+
 def test_decision_gate(user):
     listing(user, package(GATE, unattended=True, timeoutMs=9000, pythonBin="python3"))
 

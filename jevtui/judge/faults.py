@@ -12,6 +12,7 @@ from jevtui.text import elide, one_line
 class Fault(Enum):
     SETUP = "The judge is not set up correctly"
     KEY = "The judge rejected the key. Check that it is current and for this deployment"
+    NO_KEY = "The judge wants a key, and none was found for it. Set JEV_API_KEY"
     FORBIDDEN = "The key is missing or may not use this model. Check the key's permissions"
     FUNDS = "The judge's account has no funds. Add credit"
     MODEL = "The judge does not know this model. Set `model` to one that it offers"
@@ -35,11 +36,16 @@ TRANSIENT = frozenset(
     {Fault.RATE_LIMIT, Fault.OVERLOADED, Fault.OUTAGE, Fault.TIMEOUT, Fault.UNREACHABLE}
 )
 OVERSIZED = frozenset({Fault.TOO_LONG, Fault.TOO_LARGE})
+OF_THE_KEY = frozenset({Fault.KEY, Fault.NO_KEY, Fault.FORBIDDEN})
 # Those that last until the person mends them.
-ACTIONABLE = frozenset(
-    {Fault.SETUP, Fault.KEY, Fault.FORBIDDEN, Fault.FUNDS, Fault.MODEL, Fault.ENDPOINT}
-    | {Fault.CHAT_MODEL, Fault.REDEFINED}
-)
+ACTIONABLE = OF_THE_KEY | {
+    Fault.SETUP,
+    Fault.FUNDS,
+    Fault.MODEL,
+    Fault.ENDPOINT,
+    Fault.CHAT_MODEL,
+    Fault.REDEFINED,
+}
 _BY_STATUS = {
     401: Fault.KEY,
     402: Fault.FUNDS,
@@ -54,6 +60,11 @@ _BY_STATUS = {
 _WORN_KEY = re.compile(
     r"(?:expired|revoked|invalid)[ _](?:api[ _])?(?:key|credential)"
     r"|(?:key|credential|token) (?:is |has |was |been ){0,2}(?:expired|revoked)",
+    re.IGNORECASE,
+)
+_UNKNOWN_MODEL = re.compile(
+    r"(?:unknown|unsupported|not a valid) model"
+    r"|model[ _](?:\S{1,200} )?(?:is )?(?:not[ _](?:found|supported)|unavailable|does not exist)",
     re.IGNORECASE,
 )
 
@@ -82,6 +93,8 @@ def _classify(status: int, body: str) -> Fault:
         return Fault.FIREWALL
     if status == 422 and "upstream" in body.lower():
         return Fault.OUTAGE
+    if status in (400, 401, 404, 422) and _UNKNOWN_MODEL.search(body):
+        return Fault.MODEL
     if status in (400, 403, 422) and _WORN_KEY.search(body):
         return Fault.KEY
     if status in _BY_STATUS:

@@ -7,7 +7,7 @@ from jevtui.judge.alerts import Alerts
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.chat import ChatJudge
 from jevtui.judge.client import Inquiry, Judge, Judged
-from jevtui.judge.faults import Fault, JudgeError
+from jevtui.judge.faults import OF_THE_KEY, Fault, JudgeError
 from jevtui.judge.jev import Jev
 from jevtui.judge.plugins import Plugin, Plugins
 from jevtui.judge.providers import Deployment
@@ -93,7 +93,7 @@ class Judges:
         try:
             return await self._client.ask(self._jev_at(deployment), inquiry)
         except JudgeError as error:
-            if error.fault not in (Fault.KEY, Fault.FORBIDDEN):
+            if error.fault not in OF_THE_KEY:
                 raise
             if login := deployment.key.renewable_login:
                 await self.plugins.renew(login, self.plugins.admit(caller, origin))

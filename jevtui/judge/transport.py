@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 import httpx
 
 from jevtui import __version__
-from jevtui.judge.faults import Fault, JudgeError, error_for
+from jevtui.judge.faults import OF_THE_KEY, Fault, JudgeError, error_for
 from jevtui.judge.lanes import MAX_PARALLEL_CALLS
 from jevtui.judge.providers import Deployment
 
@@ -53,10 +53,11 @@ class Transport:
         log.info("%s answered %d, request id %r", deployment, response.status_code, request_id)
         if response.status_code == httpx.codes.OK:
             return content
-        text = content.decode(errors="replace")
-        raise error_for(
-            response.status_code, _without_key(text, deployment), _retry_after(response.headers)
-        )
+        text = _without_key(content.decode(errors="replace"), deployment)
+        refusal = error_for(response.status_code, text, _retry_after(response.headers))
+        if refusal.fault in OF_THE_KEY and not deployment.key.value:
+            raise JudgeError(Fault.NO_KEY, refusal.detail)
+        raise refusal
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -131,9 +131,7 @@ class Compaction(Feature):
 
     async def _failed(self, caller: Caller, failure: Failure) -> None:
         activity = self.services.begin("compaction", failure, "pass", LEFT_WHOLE)
-        activity.record_failure(
-            failure.reason
-        )
+        activity.record_failure(failure.reason)
 
 
 def _window(request: Sized, options: Options) -> int:

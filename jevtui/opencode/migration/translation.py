@@ -15,7 +15,7 @@ from jevtui.secrets.values import scrub
 from jevtui.settings.editing import RULES
 from jevtui.settings.mistakes import cause_of
 from jevtui.settings.models import Rule, Settings
-from jevtui.settings.schema import Keys, fields_of, spelled_out, table_at, takes_text
+from jevtui.settings.schema import Keys, fields_of, spelled_out, table_at, takes_text, type_at
 
 PROVIDER, MODEL = ("provider",), ("model",)
 _VARIABLE = re.compile(r"\{env:([^}]+)\}")
@@ -86,6 +86,9 @@ class Translation:
             if is_text and not takes_text(keys):
                 with suppress(ValueError):
                     value = json.loads(value)
+            # To the plugin, 6.0 was 6.
+            if type_at(keys) in (int, int | None) and isinstance(value, float) and value % 1 == 0:
+                value = int(value)
             if (value := self._checked(origin, keys, value)) is not None:
                 self.settings[keys] = Carried(value, origin)
 
