@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import Fault, JudgeError
+from jevtui.judge.lanes import MAX_PARALLEL_CALLS
 from jevtui.judge.questions import Choice, Noul, Rating, validated_reply
 from tests.support.agent import until
 from tests.support.judge_double import Canned, JudgeDouble
@@ -191,12 +192,13 @@ async def test_withdrawn_work_is_not_sent(ask, judge):
 async def test_a_sick_judge_fails_the_whole_queue_and_then_recovers(ask, judge, response, fault):
     judge.canned.extend([response] * 400)
 
-    calls = [ask(f"window {n}", is_bulk=True, seconds=0.6, retries=1) for n in range(200)]
+    # Not bulk work, which is encoded in a thread and so joins the queue at the machine's pace.
+    calls = [ask(f"window {n}", seconds=0.6, retries=1) for n in range(200)]
     results = await asyncio.gather(*calls, return_exceptions=True)
 
     assert {result.fault for result in results} <= {fault, Fault.TIMEOUT}
     assert fault in {result.fault for result in results}
-    assert len(judge.requests) <= 30
+    assert len(judge.requests) <= 2 * MAX_PARALLEL_CALLS
     await asyncio.sleep(0.05)
     judge.canned.clear()
     assert (await ask("window 0", is_bulk=True)).by == "judge"
