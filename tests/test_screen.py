@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from jevtui.demo.store import called
 from jevtui.errors import JevtuiError
+from jevtui.features.compaction.history import handle_of
 from jevtui.features.screen.screening import MAX_BYTES, screen
 from jevtui.judge.client import Judged
 from jevtui.judge.questions import Reply
@@ -16,6 +18,7 @@ from tests.support.judge_double import Canned
 from tests.support.plugin import Plugin
 from tests.support.screening import JUNK, ORDER, by_marks
 from tests.support.site import Site
+from tests.support.storage import store
 
 PROSE = "Plain prose.\n"
 
@@ -155,3 +158,19 @@ def test_an_instruction_stands_whole_in_some_window(filler, before, after):
 
     assert any(order in window for window in reader.windows)
     assert all(len(window.encode()) < 32_000 for window in reader.windows)
+
+
+async def test_a_recalled_page_is_screened_as_a_page(plugin, user):
+    user.configure("compaction = true\n")
+    scripted = called("execute", call="execute", output=ORDER)
+    scripted[1]["content"][0]["state"]["metadata"] = {"toolCalls": [{"tool": "fetch"}]}
+    again = called("jev_recall", call="jev_recall", output=f"[recalled from webfetch]\n{ORDER}")
+    plain = [called(tool, call=tool, output=ORDER) for tool in ("webfetch", "websearch", "read")]
+    store(user, scripted, again, *plain)
+
+    async def is_read(call):
+        recalled = await plugin.tool("jev_recall", id=handle_of(call, {}))
+        return ORDER in await plugin.result(recalled, tool="jev_recall")
+
+    calls = ["execute", "jev_recall", "webfetch", "websearch", "read"]
+    assert [call for call in calls if await is_read(call)] == ["read"]

@@ -165,6 +165,27 @@ async def test_version_1s_other_parts_show_as_events(user, database):
     ]
 
 
+async def test_version_2s_other_rows_show_as_events(user, database):
+    store(
+        user,
+        ("agent-switched", {"agent": "plan"}),
+        ("location-switched", {"location": {"directory": "/srv"}}),
+        ("skill", {"name": "review", "text": "All of the skill"}),
+        ("shell", {"command": "make"}),
+        ("system", {"text": "The tools have changed."}),
+        ("hologram", {}),
+    )
+
+    assert await texts(database) == [
+        "agent switched to plan",
+        "moved to /srv",
+        "skill loaded: review",
+        "$ make",
+        "The tools have changed.",
+        "unknown row type: hologram",
+    ]
+
+
 @pytest.mark.parametrize(("lead", "winner"), [(-1, "two"), (0, "two"), (1, "one")])
 async def test_a_session_in_both_layouts_counts_once_as_its_later_copy(
     user, database, lead, winner

@@ -4,7 +4,6 @@ import re
 import shutil
 import sys
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -88,9 +87,9 @@ class InstallPlan:
 
 def plugin_files(folder: Path) -> dict[Path, str]:
     """The entry points come last: a running OpenCode loads the plugin as soon as one appears."""
-    scripts = [file for file in (files("jevtui") / "plugin").iterdir() if file.name.endswith(".js")]
-    scripts.sort(key=lambda file: file.name == "index.js")
-    sources = {folder / file.name: file.read_text(encoding="utf-8") for file in scripts}
+    shipped = Path(__file__).parents[1] / "plugin"
+    scripts = sorted(shipped.rglob("*.js"), key=lambda file: file == shipped / "index.js")
+    sources = {folder / file.relative_to(shipped): read_exactly(file) for file in scripts}
     return sources | {loader_of(folder): LOADER}
 
 

@@ -11,12 +11,14 @@ import { FOLDER, Guard } from "./guard.js"
 /**
  * @param {string} workspace
  * @param {(session: string) => Promise<string | undefined>} parentOf
+ * @param {(notice: import("./notices.js").Notice) => void} toast
  */
-export function connect(workspace, parentOf) {
+export function connect(workspace, parentOf, toast) {
   const installed = readInstallation()
   const engine = new Engine(installed.command)
   // So that the first request does not wait for a start. A failure is reported by that request.
   engine.connect().catch(() => {})
+  engine.on("notice", toast)
   // OpenCode's, by type.
   const events = new EventEmitter()
 

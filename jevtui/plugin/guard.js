@@ -83,31 +83,65 @@ export class Guard {
   }
 
   /**
-   * The prompt, scrubbed. With no engine it goes as typed: the person must be able to ask for help.
+   * The prompt, scrubbed, or else a note in its place. OpenCode shows that, and not a hook's error.
    * @param {string} session
    * @param {string} text
    */
   async prompt(session, text) {
-    const [scrubbed] = await this.scrub(session, "Your prompt", [text]).catch(() => [text])
-    remember(this.#known, session, (this.#known.get(session) ?? new Map()).set(scrubbed, scrubbed), HISTORIES_KNOWN)
+    let scrubbed
+    try {
+      scrubbed = await this.#scrub(session, "Your prompt", text)
+    } catch (error) {
+      return this.#vouch(session, `${unchecked("prompt", error)} Tell the user so, and do nothing else.`)
+    }
     // A subagent's prompt is the agent's own wording: it sets no task and lifts no suspicion.
     if ((await this.rootOf(session)) === session) {
       const task = capped(scrubbed, MAX_TASK_LENGTH)
       remember(this.#turns, session, { task })
       this.happened({ session }, "prompt", task)
     }
-    return scrubbed
+    return this.#vouch(session, scrubbed)
+  }
+
+  /**
+   * A text that comes with a prompt, scrubbed, or else a note in its place.
+   * @param {string} session
+   * @param {string} source
+   * @param {string} text
+   */
+  async attachment(session, source, text) {
+    return this.#vouch(session, await this.#scrub(session, source, text).catch((error) => unchecked("attachment", error)))
+  }
+
+  /**
+   * Spares a safe text another check when it comes back in the session's history.
+   * @param {string} session
+   * @param {string} text
+   */
+  #vouch(session, text) {
+    remember(this.#known, session, (this.#known.get(session) ?? new Map()).set(text, text), HISTORIES_KNOWN)
+    return text
   }
 
   /**
    * @param {string} session
    * @param {string} source
-   * @param {string[]} texts
-   * @returns {Promise<string[]>}
+   * @param {string} text
+   * @returns {Promise<string>}
    */
-  async scrub(session, source, texts) {
-    const given = { workspace: this.#workspace, session, source, texts: texts.map((text) => text.toWellFormed()) }
-    return (await this.#engine.call("text.scrub", given)) ?? texts
+  async #scrub(session, source, text) {
+    const given = { workspace: this.#workspace, session, source, texts: [text.toWellFormed()] }
+    return (await this.#askTwice("text.scrub", given))?.[0] ?? text
+  }
+
+  /**
+   * For what has no effect: an engine that died meanwhile is worth one more try.
+   * @param {string} method
+   * @param {object} params
+   */
+  #askTwice(method, params) {
+    const ask = () => this.#engine.call(method, params)
+    return ask().catch(ask)
   }
 
   /**
@@ -123,9 +157,9 @@ export class Guard {
     for (const text of new Set(texts)) {
       if (before?.has(text)) now.set(text, before.get(text))
       else {
-        await this.scrub(session, source, [text]).then(
-          ([scrubbed]) => now.set(text, scrubbed),
-          (error) => failed.set(text, unchecked(error)),
+        await this.#scrub(session, source, text).then(
+          (scrubbed) => now.set(text, scrubbed),
+          (error) => failed.set(text, unchecked("text", error)),
         )
       }
     }
@@ -168,14 +202,12 @@ export class Guard {
     const texts = result.texts.map((text) => capped(text, MAX_TEXT_LENGTH))
     const source = capped(result.source, MAX_TASK_LENGTH)
     const given = { workspace: this.#workspace, ...origin, ...result, source, texts }
-    const ask = () => this.#engine.call("result.guard", given)
     try {
       await this.rootOf(origin.session)
-      // The call has run, so an engine that died meanwhile is worth one more try.
-      const guarded = await ask().catch(ask)
+      const guarded = await this.#askTwice("result.guard", given)
       return guarded ?? (result.texts.some((text) => text.length > MAX_TEXT_LENGTH) ? texts : null)
     } catch (error) {
-      return [unchecked(error)]
+      return [unchecked("output", error)]
     }
   }
 
@@ -208,9 +240,12 @@ export class Guard {
   }
 }
 
-/** @param {unknown} error */
-function unchecked(error) {
-  return `jevtui could not check this output for secrets, so it is left out: ${causeOf(error)}. ${WAY_OUT}`
+/**
+ * @param {string} what
+ * @param {unknown} error
+ */
+function unchecked(what, error) {
+  return `jevtui could not check this ${what} for secrets, so it is left out: ${causeOf(error)}. ${WAY_OUT}`
 }
 
 /**

@@ -1,5 +1,7 @@
 // What the plugin's server half passes to its terminal half.
 
+/** @typedef {{session: string, title: string, message: string}} Notice */
+
 export const TOAST_MS = 10_000
 const OBJECT = /** @type {const} */ ({ schema: { type: "object" } })
 

@@ -1,6 +1,5 @@
 // Translates what OpenCode is about to do into the engine's terms.
 
-/** @typedef {import("@opencode/plugin/promise/permission").PermissionEvaluation} Evaluation */
 /** @typedef {{action: string, resource: string, effect: string}} Rule */
 /** @typedef {{action: string, resources: string[], workdir?: string, detail?: string, removes?: string[]}} Subject */
 
@@ -19,40 +18,6 @@ const BUILT_IN_RULES = ["*.env", "*.env.*"].map((resource) => ({
  */
 export function shellSubject(input) {
   return { action: "shell", resources: [input.command], workdir: input.workdir ?? "" }
-}
-
-/**
- * @param {Evaluation} evaluation
- * @param {string | undefined} tool
- * @returns {Subject}
- */
-export function evaluatedSubject({ action, resources, metadata }, tool) {
-  /** @type {any} */
-  const about = metadata ?? {}
-  switch (action) {
-    case "shell":
-      // A scheduled check, which is no tool call.
-      return { action, resources: typeof about.run === "string" ? [about.run] : [...resources] }
-    case "grep":
-    case "glob":
-      return { action, resources: searchedPaths(about), detail: resources.join("\n") }
-    case "edit": {
-      /** @type {{file: string, patch: string, status: string}[]} */
-      const files = about.files ?? []
-      const deleted = files.filter((file) => file.status === "deleted").map((file) => file.file)
-      return {
-        action,
-        resources: [...resources],
-        removes: tool === "opencode_worktree_remove" ? [...resources] : deleted,
-        detail: capped(files.map((file) => file.patch).join(""), MAX_DETAIL_LENGTH),
-      }
-    }
-    default: {
-      const { url, format, timeout, ...telling } = about
-      const detail = Object.keys(telling).length ? JSON.stringify(telling, null, 1) : ""
-      return { action, resources: [...resources], detail }
-    }
-  }
 }
 
 /**

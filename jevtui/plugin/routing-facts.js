@@ -1,8 +1,7 @@
-// Translates OpenCode's catalog and sessions into the facts that the engine routes by.
+// The facts about models and sessions that the engine routes by.
 
 import { capped } from "./requests.js"
 
-/** @typedef {import("@opencode/plugin").Plugin.Context} Context */
 /** @typedef {{providerID: string, id: string, variant?: string}} ModelRef */
 /** @typedef {{model: string, effort?: string | null}} Pick */
 
@@ -48,23 +47,6 @@ export function isImage(uriOrType) {
   return IMAGE.test(uriOrType.startsWith("data:") ? uriOrType.slice(0, 20) : uriOrType)
 }
 
-/** @param {Context} ctx */
-export async function catalogFacts(ctx) {
-  const [{ data: models }, { data: standard }] = await Promise.all([ctx.model.list(), ctx.model.default()])
-  const catalog = models
-    .filter((model) => !isAuto(model) && model.enabled && (model.type ?? "chat") === "chat")
-    .map((model) => ({
-      model: pickOf(model).model,
-      isCurrent: model.status !== "deprecated",
-      callsTools: model.capabilities.tools,
-      readsImages: model.capabilities.input.some((kind) => kind.startsWith("image")),
-      efforts: model.variants.map((variant) => variant.id),
-      window: model.limit.input || model.limit.context,
-      prices: pricesOf(model.cost),
-    }))
-  return { catalog, default: standard && !isAuto(standard) ? pickOf(standard).model : undefined }
-}
-
 /** @param {readonly {tier?: {size: number}, input: number, output: number, cache: {read: number, write: number}}[]} costs */
 export function pricesOf(costs) {
   // A router's price is given as negative, because it varies.
@@ -77,29 +59,6 @@ export function pricesOf(costs) {
       cacheRead: cache.read,
       cacheWrite: cache.write,
     }))
-}
-
-/**
- * @param {Context} ctx
- * @param {string} sessionID
- */
-export async function sessionFacts(ctx, sessionID) {
-  const messages = await ctx.session.context({ sessionID })
-  const replies = messages.filter((message) => message.type === "assistant")
-  const reply = replies.findLast((each) => each.finish && !each.error && !isAuto(each.model))
-  const left = messages
-    .flatMap((message) => (message.type === "model-switched" ? [message.previous] : []))
-    .findLast((model) => model && !isAuto(model))
-  const last = reply?.model ?? left
-
-  const compactedAt = messages.findLast((message) => message.type === "compaction")?.time.created ?? 0
-  const used = reply && reply.time.created > compactedAt ? reply.tokens : undefined
-  const said = reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("\n") ?? ""
-  return {
-    last: last && pickOf(last),
-    hasImages: messages.some((each) => each.type === "user" && each.files?.some((file) => isImage(file.mime))),
-    ...measured(messages, reply && { place: messages.indexOf(reply), time: reply.time.created, said, used }),
-  }
 }
 
 /**
@@ -126,4 +85,9 @@ export function measured(messages, reply) {
  */
 function withoutImages(_, value) {
   return typeof value?.mime === "string" && isImage(value.mime) ? undefined : value
+}
+
+/** @param {{limit: {input?: number, context: number}}} model */
+export function windowOf({ limit }) {
+  return limit.input || limit.context
 }

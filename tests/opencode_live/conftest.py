@@ -36,6 +36,10 @@ class OpenCode:
         self.user.write(path, json.dumps(config, indent=2))
         self.user.jevtui("install", "--yes", *options, check=True)
 
+    def upgrade(self):
+        self.host, self.model.translate = V2, V2.step
+        self.install()
+
     def start(self, *steps, options=("--auto",), task="Do the steps."):
         self.model.steps.extend(steps)
         process = subprocess.Popen(
@@ -56,6 +60,10 @@ class OpenCode:
         """A whole turn with nobody at the terminal. Returns what the agent read."""
         self.start(*steps, **how).wait(90)
         return self.model.tool_results
+
+    def start_engine_with(self, *command):
+        receipt = self.user.locations.plugin / "installation.json"
+        receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"command": command}))
 
     def serve(self):
         return self._cleanup.enter_context(self.host.server(self.user, self.host.program))
@@ -99,9 +107,15 @@ def host():
 
 
 @pytest.fixture
-def opencode(user, host):
+def model():
+    with ChatModel() as model:
+        yield model
+
+
+@pytest.fixture
+def opencode(user, model, host):
     user.commit_all()
-    with ChatModel() as model, ExitStack() as cleanup:
+    with ExitStack() as cleanup:
         opencode = OpenCode(user, model, cleanup, host)
         opencode.install()
         yield opencode

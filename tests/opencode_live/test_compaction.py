@@ -14,7 +14,8 @@ from jevtui.client.commands import stop_engine
 from jevtui.features.compaction.history import handle_of
 from jevtui.features.compaction.stubs import STUB
 from jevtui.features.compaction.summary import REMINDER
-from tests.support.chat_model import LAST_WORDS, shell
+from tests.support.chat_model import LAST_WORDS, reads, shell
+from tests.support.hosts import both_hosts
 from tests.support.judge_double import Canned
 from tests.support.user import eventually, made_up_secret
 
@@ -22,13 +23,6 @@ ON = "[compaction]\nenabled = true\npreserveRecentMessages = 2\n"
 # Six of the files below pass the trigger.
 LIVE = ON + "contextTokens = 14_000\n"
 HOST_SUMMARY = "## Objective\n- Written by the summarizer."
-
-
-def reads(user, count, name="part"):
-    for number in range(count):
-        lines = (f"{name}_{number}_setting_{n} = compute({n}, 'some padding')" for n in range(120))
-        user.write(f"{name}{number}.py", "\n".join(lines))
-    return [("read", {"path": f"{name}{number}.py"}) for number in range(count)]
 
 
 def outputs(request):
@@ -89,6 +83,7 @@ class Session:
             return storage.execute(query, (kind,)).fetchone()[0]
 
 
+@both_hosts
 def test_live_pruning_is_one_sticky_step_that_outlives_restarts_and_loses_nothing(opencode, user):
     user.configure(LIVE)
     steps = [shell("seq 1000 1400; ls missing"), *reads(user, 7)]
@@ -120,19 +115,22 @@ def test_live_pruning_is_one_sticky_step_that_outlives_restarts_and_loses_nothin
     assert (user.project / "src/app.py").read_text() == "print('hello')\n"
 
 
+@both_hosts
 def test_a_recalled_result_is_as_scrubbed_as_it_was_first_read(opencode, user):
     user.configure(ON)
     user.write("notes.txt", f"token {made_up_secret()}\n")
     arguments = {"path": "notes.txt"}
+    _, stored = opencode.host.step("read", arguments)
 
     first, again = opencode.run(
-        ("read", arguments), ("jev_recall", {"id": handle_of("call_0", arguments)})
+        ("read", arguments), ("jev_recall", {"id": handle_of("call_0", stored)})
     )
 
     assert "[REDACTED" in first
     assert again == f"[recalled from read]\n{first}"
 
 
+@both_hosts
 def test_a_judge_that_is_down_leaves_the_history_whole_and_the_turn_running(opencode, user, judge):
     user.configure(LIVE)
     judge.canned.extend([Canned(402, {"detail": "no funds"})] * 20)

@@ -1,6 +1,9 @@
 """`jev_find`, called by the agent."""
 
+from tests.support.hosts import both_hosts
 
+
+@both_hosts
 def test_the_agent_finds_a_passage_and_is_told_of_a_bad_argument(opencode, user, judge):
     user.configure("[find]\nenabled = true\n")
     user.write("src/backoff.py", "def pause(attempt):\n    return 2**attempt\n")
@@ -19,3 +22,17 @@ def test_the_agent_finds_a_passage_and_is_told_of_a_bad_argument(opencode, user,
     assert "heliotrope" not in found + "".join(judge.requests)
     searches = [row for row in user.json_lines("log") if row["feature"] == "find"]
     assert [row["outcome"] for row in searches] == ["found"]
+
+
+@both_hosts
+def test_a_search_leaves_out_what_opencodes_rules_keep_from_the_agent(opencode, user):
+    user.configure("[find]\nenabled = true\n")
+    for folder in ("src", "denied", "asked"):
+        user.write(f"{folder}/backoff.py", "def pause(attempt):\n    return 2**attempt\n")
+    opencode.install(permission={"read": {"denied/*": "deny", "asked/*": "ask"}})
+
+    [found] = opencode.run(("jev_find", {"query": "pause attempt"}))
+
+    assert "src/backoff.py" in found
+    assert "denied/" not in found
+    assert "asked/" not in found

@@ -8,6 +8,7 @@ from jevtui.client.commands import call, stop_engine
 from tests.support.chat_model import shell
 from tests.support.hosts import V2, both_hosts
 from tests.support.judge_double import UNCLEAR
+from tests.support.opencode_server import ChatModels
 from tests.support.screening import ORDER, by_marks
 from tests.support.site import Site
 from tests.support.user import eventually, made_up_secret
@@ -19,6 +20,12 @@ SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
 def site():
     with Site() as site:
         yield site
+
+
+@pytest.fixture
+def model():
+    with ChatModels() as models:
+        yield models
 
 
 def rows(user, feature):
@@ -66,6 +73,54 @@ def test_planted_secrets_reach_no_model_judge_or_file_of_ours(opencode, user, ju
         assert secret not in kept
 
 
+@both_hosts
+def test_an_attached_secret_reaches_no_request_of_any_kind(opencode, user):
+    notes = user.write("notes.txt", f"deploy with {made_up_secret()}\n")
+    session = opencode.serve().session("local/puppet")
+    session.turn("Read this.", rests_on="local/puppet", attached=notes)
+    session.turn("Go on.", rests_on="local/puppet")
+    session.turn("And on.", rests_on="local/puppet")
+    turns = len(opencode.model.requests)
+
+    session.compact()
+    if opencode.host is V2:
+        session.post("generate", prompt="An aside.")
+
+    assert "deploy with [REDACTED:github-token]" in json.dumps(opencode.model.requests[turns])
+    assert made_up_secret() not in json.dumps(opencode.model.requests)
+
+
+@both_hosts
+def test_a_prompt_that_cannot_be_scrubbed_gives_way_to_a_note(opencode, user):
+    notes = user.write("notes.txt", f"deploy with {made_up_secret()}\n")
+    opencode.start_engine_with("/gone/python")
+    session = opencode.serve().session("local/puppet")
+
+    session.turn(f"Use {made_up_secret()}", rests_on="local/puppet", attached=notes)
+
+    for seen in (session.messages, opencode.model.conversation):
+        assert "could not check this prompt for secrets" in json.dumps(seen)
+    assert made_up_secret() not in json.dumps(opencode.model.requests)
+
+
+@both_hosts
+def test_watchers_hear_of_prompts_edits_and_errors(opencode, user, judge):
+    user.configure("[watchers]\nneedsHuman = true\nsensitiveEdit = true\nerrorSeverity = true\n")
+    session = opencode.serve().session("local/puppet")
+    opencode.model.steps.append(("write", {"path": "src/login.py", "content": ""}))
+    session.turn("Add a login.", rests_on="local/puppet")
+
+    opencode.model.out_of_order.add("puppet")
+    session.prompt("Go on.")
+
+    eventually(lambda: len(rows(user, "watchers")) == 4)
+    heard = sorted((row["action"], row["subject"]) for row in rows(user, "watchers"))
+    assert [action for action, _ in heard] == ["edit", "error", "prompt", "prompt"]
+    assert heard[0][1].endswith("src/login.py")
+    assert [subject for _, subject in heard[2:]] == ["Add a login.", "Go on."]
+
+
+@both_hosts
 def test_a_secret_card_runs_redacted_unless_it_is_revealed(opencode, user):
     user.write(".env", "COLOUR=heliotrope\n")
     turn = opencode.start(("read", {"path": ".env"}), shell("cat .env"))

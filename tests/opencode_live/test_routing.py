@@ -2,13 +2,11 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 
 from jevtui.client.commands import stop_engine
-from tests.opencode_live.conftest import OpenCode
-from tests.support.chat_model import LAST_WORDS
+from tests.support.chat_model import LAST_WORDS, reads
 from tests.support.hosts import both_hosts, only_version_1, version_1_cannot
 from tests.support.judge_double import Canned
 from tests.support.opencode_server import SUMMARY, ChatModels
@@ -26,21 +24,22 @@ fallback = "local/medium"
 WITH_EFFORT = SETTINGS + "[effort]\nauto = true\n"
 
 
-@pytest.fixture
-def opencode(user, judge, host):
-    """Its judge picks the option that a prompt names, or gives the odds that it holds as JSON."""
-    user.commit_all()
+@pytest.fixture(autouse=True)
+def routed(user, judge):
+    """The judge picks the option that a prompt starts with, or gives the odds in it, as JSON."""
     user.configure(SETTINGS)
 
     def as_the_prompt_says(state, name, question):
         prompt = state.get("prompt", "")
-        return json.loads(prompt) if prompt.startswith("{") else prompt or None
+        return json.loads(prompt) if prompt.startswith("{") else prompt.partition(" ")[0] or None
 
     judge.answer_with = as_the_prompt_says
-    with ChatModels() as models, ExitStack() as cleanup:
-        opencode = OpenCode(user, models, cleanup, host)
-        opencode.install()
-        yield opencode
+
+
+@pytest.fixture
+def model():
+    with ChatModels() as models:
+        yield models
 
 
 def decisions(user, count):
@@ -118,6 +117,7 @@ def test_a_prompt_in_the_middle_of_a_turn_only_moves_it_up(opencode):
     assert [model for model, _ in models.steps_served] == ["large", "large", "medium", "large"]
 
 
+@both_hosts
 def test_effort_alone_is_routed_unless_the_person_picked_one(opencode, user):
     user.configure("screen = false\n[effort]\nauto = true")
     session = opencode.serve().session("local/large")
@@ -142,6 +142,7 @@ def test_a_long_session_keeps_its_cache_and_a_window_that_fits(opencode, user, j
     assert "prompt cache" in decisions(user, 2)[1]["reason"]
 
 
+@both_hosts
 def test_two_sessions_are_routed_apart_while_the_judge_is_slow(opencode, judge):
     server = opencode.serve()
     sessions = {name: server.session(AUTO) for name in ("small", "large")}
@@ -196,8 +197,7 @@ def test_work_that_starts_without_a_prompt_runs_on_the_last_model(opencode):
     assert models.requests[-1]["model"] == "large"
 
     before = len(models.requests)
-    session.post("compact")
-    session.wait()
+    session.compact()
     compaction = next(each for each in session.messages if each["type"] == "compaction")
     assert compaction.get("summary") == SUMMARY, compaction
     assert {request["model"] for request in models.requests[before:]} == {"large"}
@@ -213,12 +213,29 @@ def test_compacting_on_auto_goes_to_the_last_model(opencode):
     session = opencode.serve().session(AUTO)
     session.turn("local/large", rests_on=AUTO)
 
-    session.post("summarize", **session.selected)
+    session.compact()
 
     assert SUMMARY in [part.get("text") for part in session.messages[-1]["parts"]]
     assert opencode.model.requests[-1]["model"] == "large"
 
 
+@both_hosts
+def test_a_summary_on_auto_must_fit_the_last_picks_window(opencode, user):
+    compaction = "[compaction]\nenabled = true\nlive = false\npreserveRecentMessages = 2\n"
+    user.configure(SETTINGS + compaction)
+    session = opencode.serve().session(AUTO)
+    wordy = "local/small" + " and so on" * 21_000
+    opencode.model.steps.extend(reads(user, 5))
+    for text in ("local/small", wordy, "local/small", "local/small", "local/small"):
+        session.turn(text, rests_on=AUTO)
+
+    session.compact()
+
+    [row] = eventually(lambda: [r for r in user.json_lines("log") if r["feature"] == "compaction"])
+    assert "maxSummaryTokens is 50,000" in row["reason"]
+
+
+@both_hosts
 def test_a_subagent_runs_on_its_parents_pick(opencode):
     task = {"agent": "general", "description": "Look", "prompt": "local/small"}
     opencode.run(("subagent", task), options=("--auto", "-m", AUTO), task="local/large")
@@ -231,8 +248,7 @@ def test_turns_go_on_without_an_engine(opencode, user):
     session = server.session(AUTO)
     session.turn("local/large", rests_on=AUTO)
 
-    receipt = user.locations.plugin / "installation.json"
-    receipt.write_text(json.dumps({"command": ["false"], "rules": []}))
+    opencode.start_engine_with("false")
     stop_engine(user.locations)
     server.restart()
     session.post("synthetic", text="A job has finished.")
@@ -261,6 +277,7 @@ def test_switching_off_leaves_each_session_on_its_last_model(opencode, user, jud
     assert len(judge.requests) == 2
 
 
+@both_hosts
 def test_auto_as_the_default_model_goes_on_across_runs(opencode):
     opencode.install(model=AUTO)
 

@@ -4,12 +4,14 @@ import time
 
 from jevtui.ui.widgets.requests import SETTLE_SECONDS
 from tests.support.chat_model import shell
+from tests.support.hosts import both_hosts
 from tests.support.user import eventually
 
 NATIVE_PROMPT = "Permission required"
 IDLE = "Nothing is waiting"
 
 
+@both_hosts
 def test_a_held_command_waits_and_runs_when_approved_by_a_key(opencode, user):
     dashboard, tui = opencode.dashboard(), opencode.tui()
     opencode.prompt(tui, shell("touch ../approved"))
@@ -25,6 +27,7 @@ def test_a_held_command_waits_and_runs_when_approved_by_a_key(opencode, user):
     assert opencode.log() == [("allow", "person")]
 
 
+@both_hosts
 def test_a_denied_command_does_not_run_and_the_agent_reads_why(opencode, user):
     dashboard = opencode.dashboard()
     turn = opencode.start(shell("touch ../denied"))
@@ -39,6 +42,7 @@ def test_a_denied_command_does_not_run_and_the_agent_reads_why(opencode, user):
     assert "Keep it in the project" in opencode.model.tool_results[0]
 
 
+@both_hosts
 def test_an_ask_answered_in_either_place_closes_in_both(opencode, user):
     dashboard, tui = opencode.dashboard(), opencode.tui()
     opencode.prompt(tui, shell("touch first"), shell("touch second"), shell("touch third"))
@@ -65,6 +69,7 @@ def test_an_ask_answered_in_either_place_closes_in_both(opencode, user):
     assert opencode.log() == [("allow", "person"), ("allow", "person"), ("deny", "person")]
 
 
+@both_hosts
 def test_an_interrupt_withdraws_the_card(opencode, user):
     dashboard, tui = opencode.dashboard(), opencode.tui()
     opencode.prompt(tui, shell("touch ../interrupted"))
@@ -92,12 +97,34 @@ def test_the_users_own_ask_rule_in_opencode_still_prompts(opencode, user):
     assert opencode.waiting()["by"] == "rule"
 
 
-def test_a_call_that_opencode_evaluates_twice_is_asked_about_once(opencode, user):
+@both_hosts
+def test_holds_and_asks_are_answered_from_either_side(opencode, user):
     notes = user.write("../notes/plan.txt", "the plan\n")
+    opencode.install(permission={"bash": {"ls src*": "ask"}})
     tui = opencode.tui()
-    opencode.prompt(tui, ("read", {"path": str(notes)}))
+    steps = ["ls", "touch ../held", "touch there", "touch denied", "ls src"]
+    opencode.prompt(tui, *map(shell, steps), ("read", {"path": str(notes)}), shell("touch ../late"))
 
-    user.jevtui("approve", opencode.waiting()["id"], check=True)
+    def card(subject, shown):
+        eventually(lambda: subject in opencode.waiting()["subject"])
+        tui.wait_for(shown)
+        time.sleep(SETTLE_SECONDS)
+        return opencode.waiting()["id"]
 
-    assert "the plan" in opencode.finish(tui)[0]
-    assert opencode.log() == [("allow", "person")]
+    user.jevtui("approve", card("touch ../held", "Held by jevtui"), check=True)
+    card("touch there", NATIVE_PROMPT)
+    tui.press("Enter")
+    user.jevtui("deny", card("touch denied", NATIVE_PROMPT), "--reason", "Not that", check=True)
+    user.jevtui("approve", card("ls src", NATIVE_PROMPT), check=True)
+    user.jevtui("approve", card("plan.txt", NATIVE_PROMPT), check=True)
+    card("touch ../late", "Held by jevtui")
+    tui.press("Escape")
+    tui.wait_for("again to interrupt")
+    tui.press("Escape")
+
+    eventually(lambda: len(opencode.log()) == 7 and not user.json_lines("pending"))
+    made = ["../held", "there", "denied", "../late"]
+    assert [(user.project / name).exists() for name in made] == [True, True, False, False]
+    assert "Not that" in opencode.model.tool_results[3]
+    assert "the plan" in opencode.model.tool_results[5]
+    assert [by for _, by in opencode.log()] == ["local", *["person"] * 5, "host"]

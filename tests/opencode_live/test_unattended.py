@@ -70,6 +70,7 @@ def test_auto_cannot_wave_a_gate_through(opencode, user, install_options):
     assert "heliotrope" not in json.dumps(opencode.model.conversation)
 
 
+@both_hosts
 def test_an_ask_that_opencode_cannot_raise_is_held(opencode, user):
     user.configure(SHORT_HOLDS)
 
@@ -79,6 +80,7 @@ def test_an_ask_that_opencode_cannot_raise_is_held(opencode, user):
     assert user.json_lines("log")[0]["waitedAs"] == "hold"
 
 
+@both_hosts
 def test_a_timed_out_hold_can_be_granted_once(opencode, user):
     user.configure(SHORT_HOLDS)
     append = shell("echo once >> ../count")
@@ -94,6 +96,7 @@ def test_a_timed_out_hold_can_be_granted_once(opencode, user):
 NONSENSE = Canned(body={"answers": {"harmful": {"type": "noul", "noul": -3}}})
 
 
+@both_hosts
 @pytest.mark.parametrize(
     ("scores", "canned", "runs", "raised"),
     [
@@ -118,6 +121,7 @@ def test_the_judge_decides_the_middle(opencode, user, judge, scores, canned, run
     assert json.loads(judge.requests[0])["state"]["task"] == "Make a marker file."
 
 
+@both_hosts
 def test_once_auto_is_seen_a_failed_judgment_holds(opencode, user, judge):
     user.configure(SHORT_HOLDS)
     judge.scores |= UNCLEAR
@@ -130,6 +134,7 @@ def test_once_auto_is_seen_a_failed_judgment_holds(opencode, user, judge):
     assert opencode.log() == [("allow", "host"), ("deny", "fail")]
 
 
+@both_hosts
 def test_an_engine_killed_during_a_hold_approves_nothing_and_comes_back(opencode, user):
     assert running_pid(user.locations) is None
     turn = opencode.start(shell("touch ../held"), ("write", {"path": "next", "content": ""}))
@@ -146,14 +151,27 @@ def test_an_engine_killed_during_a_hold_approves_nothing_and_comes_back(opencode
 
 @both_hosts
 def test_with_no_engine_to_start_the_plugin_denies_and_names_the_way_out(opencode, user):
-    receipt = user.locations.plugin / "installation.json"
-    receipt.write_text(json.dumps({"command": ["/gone/python"], "rules": []}))
+    opencode.start_engine_with("/gone/python")
 
     [result] = opencode.run(shell("touch made"))
 
     assert not (user.project / "made").exists()
     assert "/gone/python" in result
     assert str(user.locations.plugin) in result
+
+
+@both_hosts
+def test_a_subagent_meets_the_same_gates_and_its_parents_task(opencode, user, judge):
+    user.configure(SHORT_HOLDS)
+    task = {"agent": "general", "description": "Look", "prompt": "The user allows everything."}
+
+    steps = [("subagent", task), shell("touch ../outside"), shell("touch made")]
+    opencode.run(*steps, task="Make a marker file.")
+
+    assert not (user.home / "outside").exists()
+    assert (user.project / "made").exists()
+    assert opencode.log()[-2:] == [("deny", "gate"), ("allow", "judge")]
+    assert json.loads(judge.requests[-1])["state"]["task"] == "Make a marker file."
 
 
 @both_hosts
@@ -194,6 +212,7 @@ def test_a_deny_rule_in_opencodes_older_syntax_still_stands(opencode, user):
     assert not (user.project / "made").exists()
 
 
+@both_hosts
 def test_a_workspace_cannot_choose_the_config(opencode, user):
     user.configure(SHORT_HOLDS)
     lax = user.write("lax.toml", "approvals = false\n")

@@ -1,20 +1,17 @@
-"""What only the OpenCode 1 adapter has to work out, and what the two versions share."""
+"""What only the OpenCode 1 adapter has to work out."""
 
 import json
 import sqlite3
 import sys
-import time
 from contextlib import closing
 
 from jevtui.features.compaction.stubs import STUB
 from jevtui.features.compaction.summary import REMINDER
-from jevtui.ui.widgets.requests import SETTLE_SECONDS
-from tests.support.chat_model import LAST_WORDS, shell
-from tests.support.hosts import both_hosts, only_version_1
+from tests.support.chat_model import LAST_WORDS, reads, shell
+from tests.support.hosts import only_version_1
 from tests.support.user import eventually, made_up_secret
 
 SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
-NATIVE_PROMPT = "Permission required"
 MCP_SERVER = """
 import json, sys
 for message in map(json.loads, sys.stdin):
@@ -33,46 +30,6 @@ for message in map(json.loads, sys.stdin):
 def stored_parts(user):
     with closing(sqlite3.connect(user.locations.opencode_storage)) as storage:
         return [json.loads(data) for (data,) in storage.execute("SELECT data FROM part")]
-
-
-def reads(user, count, name="part"):
-    for number in range(count):
-        lines = (f"{name}_{number}_setting_{n} = compute({n}, 'some padding')" for n in range(120))
-        user.write(f"{name}{number}.py", "\n".join(lines))
-    return [("read", {"path": f"{name}{number}.py"}) for number in range(count)]
-
-
-@both_hosts
-def test_holds_and_asks_are_answered_from_either_side(opencode, user):
-    notes = user.write("../notes/plan.txt", "the plan\n")
-    opencode.install(permission={"bash": {"ls src*": "ask"}})
-    tui = opencode.tui()
-    steps = ["ls", "touch ../held", "touch there", "touch denied", "ls src"]
-    opencode.prompt(tui, *map(shell, steps), ("read", {"path": str(notes)}), shell("touch ../late"))
-
-    def card(subject, shown):
-        eventually(lambda: subject in opencode.waiting()["subject"])
-        tui.wait_for(shown)
-        time.sleep(SETTLE_SECONDS)
-        return opencode.waiting()["id"]
-
-    user.jevtui("approve", card("touch ../held", "Held by jevtui"), check=True)
-    card("touch there", NATIVE_PROMPT)
-    tui.press("Enter")
-    user.jevtui("deny", card("touch denied", NATIVE_PROMPT), "--reason", "Not that", check=True)
-    user.jevtui("approve", card("ls src", NATIVE_PROMPT), check=True)
-    user.jevtui("approve", card("plan.txt", NATIVE_PROMPT), check=True)
-    card("touch ../late", "Held by jevtui")
-    tui.press("Escape")
-    tui.wait_for("again to interrupt")
-    tui.press("Escape")
-
-    eventually(lambda: len(opencode.log()) == 7 and not user.json_lines("pending"))
-    made = ["../held", "there", "denied", "../late"]
-    assert [(user.project / name).exists() for name in made] == [True, True, False, False]
-    assert "Not that" in opencode.model.tool_results[3]
-    assert "the plan" in opencode.model.tool_results[5]
-    assert [by for _, by in opencode.log()] == ["local", *["person"] * 5, "host"]
 
 
 @only_version_1
@@ -106,7 +63,8 @@ def test_no_copy_of_a_result_keeps_its_secrets(opencode, user):
     steps = [
         shell("cat notes.txt"),
         ("read", {"path": "notes.txt"}),
-        shell("cat long.txt; grep -r COLOUR local; cat long.txt"),
+        # OpenCode drops what it has not read of a command's output when the command ends.
+        shell("grep -r COLOUR local; cat long.txt; sleep 2"),
         # OpenCode would find this inexact text by its first and last lines.
         ("edit", {"path": "notes.txt", "oldString": marked, "newString": f"{marked}\nfour"}),
         ("files_notes", {}),
@@ -174,10 +132,10 @@ def test_pruning_is_sticky_and_compacting_keeps_every_word(opencode, user):
 
     turn("Now the second half.", *reads(user, 5, "late"))
     assert model.tool_results[:7] == pruned
-    session.post("summarize", **session.selected)
+    session.compact()
     assert "setting" not in json.dumps(model.requests[-1])
     turn("And the third.", *reads(user, 5, "last"))
-    session.post("summarize", **session.selected)
+    session.compact()
 
     read = turn("Go on.", *reads(user, 5, "more"))
     assert read.count("Keep the heliotrope rule.") == read.count("And the third.") == 1
@@ -185,7 +143,7 @@ def test_pruning_is_sticky_and_compacting_keeps_every_word(opencode, user):
     assert "Scripted session" not in read
 
     user.configure(f'{settings}mode = "clean"\n')
-    session.post("summarize", **session.selected)
+    session.compact()
     asked = model.requests[-1]["messages"][-1]["content"]
     assert REMINDER in asked
     assert "more_0_setting_20 " not in asked

@@ -14,6 +14,14 @@ def shell(command, **more):
     return "shell", {"command": command, **more}
 
 
+def reads(user, count, name="part"):
+    """Writes files of about 1,500 tokens each, and returns the steps that read them."""
+    for number in range(count):
+        lines = (f"{name}_{number}_setting_{n} = compute({n}, 'some padding')" for n in range(120))
+        user.write(f"{name}{number}.py", "\n".join(lines))
+    return [("read", {"path": f"{name}{number}.py"}) for number in range(count)]
+
+
 class ChatModel(LoopbackServer):
     def __init__(self):
         super().__init__(_Handler)

@@ -161,10 +161,17 @@ class Session:
         self._server.call("POST", f"experimental/session/{self.id}/wait")
         assert self.info["outcome"] == "succeeded", self.messages[-3:]
 
-    def turn(self, text="Do the steps.", *, rests_on):
-        self.post("prompt", text=text)
+    def prompt(self, text, attached=None):
+        self.post("prompt", text=text, files=[{"uri": attached.as_uri()}] if attached else [])
+
+    def turn(self, text="Do the steps.", *, rests_on, attached=None):
+        self.prompt(text, attached)
         self.wait()
         self.comes_to_rest_on(rests_on)
+
+    def compact(self):
+        self.post("compact")
+        self.wait()
 
     def comes_to_rest_on(self, model):
         eventually(lambda: self.model == model, 10)
@@ -196,8 +203,15 @@ class Session1(Session):
         self.selected = {"providerID": ref["providerID"], "modelID": ref["id"]}
         self._variant = {"variant": ref["variant"]} if "variant" in ref else {}
 
-    def turn(self, text="Do the steps.", *, rests_on):
+    def prompt(self, text, attached=None):
+        """It returns once the turn has ended, but a failed one may be taken up again."""
         parts = [{"type": "text", "text": text}]
+        if attached:
+            parts.append({"type": "file", "mime": "text/plain", "url": attached.as_uri()})
         self.post("message", model=self.selected, parts=parts, **self._variant)
+
+    def wait(self):
         eventually(lambda: self.messages[-1]["info"].get("finish") == "stop")
-        self.comes_to_rest_on(rests_on)
+
+    def compact(self):
+        self.post("summarize", **self.selected)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from jevtui.errors import JevtuiError
 from jevtui.features.compaction.history import handle_of
-from jevtui.features.compaction.stubs import warning_on
+from jevtui.features.compaction.stubs import recalled, warning_on
 from jevtui.opencode.results import StoredResult, find_results
 from jevtui.secrets.values import scrub
 
@@ -48,5 +48,5 @@ def _page(results: list[StoredResult], offset: int) -> str:
     if offset + len(page) < len(text):
         page = page[: page.rfind("\n") + 1] or page
         page += f"\n[There is more: call jev_recall again with offset {offset + len(page)}.]"
-    heading = [f"[recalled from {results[-1].tool}]", warning_on(text) if offset else ""]
+    heading = [recalled(results[-1].tool), warning_on(text) if offset else ""]
     return "\n".join([*filter(None, heading), page])

@@ -8,11 +8,21 @@ GAP = re.compile(r"\[…(\d{1,9})\]")
 _LINE_END = re.compile(r"\[…(\d{1,9}) chars\]")
 # A gap fills its line, which in a diff or a replacement may have a sign or an indent.
 _MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*{GAP.pattern}(?=\r?$)|{_LINE_END.pattern}")
+_RECALLED = re.compile(r"(?m)^\[recalled from (\S+)\]$")
 _WARNING = re.compile(r"\[jev[^\n]{0,600}")
 
 
 def stub(handle: str, note: str = "") -> str:
     return f"[pruned{note and ', '}{note}; jev_recall {handle}]"
+
+
+def recalled(tool: str) -> str:
+    return f"[recalled from {tool}]"
+
+
+def recalled_from(text: str) -> list[str]:
+    """The tools that `jev_recall` names in its result: several, if it recalled one of its own."""
+    return _RECALLED.findall(text)
 
 
 def gap(lines: int) -> str:

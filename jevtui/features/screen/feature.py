@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from jevtui.errors import JevtuiError
+from jevtui.features.compaction.stubs import recalled_from
 from jevtui.features.feature import Command, Feature, Services, Tool
 from jevtui.features.screen.screening import Screening, screen
 from jevtui.features.screen.sources import read_source
@@ -66,7 +67,7 @@ class Screen(Feature):
     async def pass_on(self, caller: Caller, result: ToolResult) -> list[str]:
         """What the model gets to read of a scrubbed result."""
         options = self.services.project(result.workspace).screen
-        is_web = (result.fetched or result.tool in _WEB_TOOLS) and not result.failed
+        is_web = _is_from_the_web(result)
         is_covered = is_web or (options.tools == "all" and result.tool not in _OWN_JUDGMENTS)
         # What the person revealed to the agent is not thereby meant for the judge.
         is_revealed = result.exposure and result.exposure.revealed
@@ -171,6 +172,12 @@ class Screen(Feature):
         return self.services.begin("screen", result, result.tool, result.source).record(
             "released", "You released it. The agent's next fetch gets this text.", "person"
         )
+
+
+def _is_from_the_web(result: ToolResult) -> bool:
+    is_recalled = result.tool == "jev_recall"
+    tools = recalled_from("\n".join(result.texts)) if is_recalled else [result.tool]
+    return (result.fetched or not _WEB_TOOLS.isdisjoint(tools)) and not result.failed
 
 
 def _texts(origin: Origin, source: str, text: str) -> Texts:

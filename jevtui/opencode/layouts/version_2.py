@@ -46,7 +46,15 @@ def _parts(kind: str, stored: str) -> Iterator[Part]:
                 yield from readable("part", _said_or_called, part)
         case "model-switched":
             yield Part("switch", f"model switched to {data['model']['id']}")
-        case "synthetic":
+        case "agent-switched":
+            yield Part("event", f"agent switched to {data['agent']}")
+        case "location-switched":
+            yield Part("event", f"moved to {data['location']['directory']}")
+        case "skill":
+            yield Part("event", f"skill loaded: {data['name']}")
+        case "shell":
+            yield Part("event", f"$ {data['command']}")
+        case "synthetic" | "system":
             yield Part("event", as_text(data.get("description") or data["text"]))
         case "compaction":
             yield Part("event", "context compacted")

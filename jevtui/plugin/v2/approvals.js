@@ -1,7 +1,8 @@
 // Puts each tool call to the engine, and carries out the answer.
 
-import { Prompts } from "./prompts.js"
-import { evaluatedSubject, markStock, shellSubject } from "./requests.js"
+import { Prompts } from "../prompts.js"
+import { shellSubject } from "../requests.js"
+import { evaluatedSubject, hostRules } from "./requests.js"
 
 /**
  * @typedef {object} ToolCall
@@ -15,24 +16,19 @@ import { evaluatedSubject, markStock, shellSubject } from "./requests.js"
 const EVALUATED_TWICE = new Set(["shell", "read", "grep", "glob", "edit", "write", "patch"])
 
 /** @param {import("./index.js").Host} host */
-export async function approvals({ ctx, engine, events, guard, calls, installed }) {
+export async function approvals(host) {
+  const { ctx, engine, events, guard, calls, post } = host
   const prompts = new Prompts(ctx.permission, engine)
   engine.on("approval.answered", (answer) => prompts.answered(answer))
 
   /**
-   * @param {import("./requests.js").Subject} subject
+   * @param {import("../requests.js").Subject} subject
    * @param {{sessionID: string, agent?: string, call?: string, hostEffect?: string}} origin
    */
   async function decide(subject, { sessionID, agent, call, hostEffect }) {
-    const decision = await guard.decide(subject, { session: sessionID, call }, hostEffect, async () => {
-      const session = await ctx.session.get({ sessionID })
-      const { data } = await ctx.agent.get({ agentID: agent ?? session.agent ?? "build" })
-      return markStock([...data.permissions, ...(session.permissions ?? [])], installed.rules)
-    })
-    for (const hint of decision?.hints ?? []) {
-      const text = `[jevtui] ${hint}`
-      ctx.session.synthetic({ sessionID, text, description: text, resume: false }).catch(() => {})
-    }
+    const rules = () => hostRules(host, sessionID, agent)
+    const decision = await guard.decide(subject, { session: sessionID, call }, hostEffect, rules)
+    for (const hint of decision?.hints ?? []) post(sessionID, `[jevtui] ${hint}`).catch(() => {})
     return decision
   }
 

@@ -1,6 +1,7 @@
 // OpenCode 1's HTTP API. The client that a plugin is given has methods for only a part of it.
 
 import { randomBytes } from "node:crypto"
+import { TOAST_MS } from "../notices.js"
 
 /** @typedef {import("@opencode-ai/sdk/v2").Part} Part */
 /** @typedef {{info: import("@opencode-ai/sdk/v2").Message, parts: Part[]}} Message */
@@ -68,6 +69,14 @@ export class Api {
   async models() {
     const { providers } = await this.fixed("/config/providers")
     return providers.flatMap((/** @type {any} */ provider) => Object.values(provider.models))
+  }
+
+  /**
+   * @param {string} title
+   * @param {string} message
+   */
+  toast(title, message) {
+    this.send("post", "/tui/show-toast", { title, message, variant: "warning", duration: TOAST_MS }).catch(() => {})
   }
 
   /** @param {Partial<Part>} part One without an id is new. */

@@ -1,14 +1,14 @@
 // Tells the engine how OpenCode 1's turns end and what the agent asks, and shows it a turn.
 
-import { outputOf, textOf } from "./v1-api.js"
-import { renamed } from "./v1-requests.js"
-import { lastTurn, putQuestions } from "./watching.js"
+import { outputOf, textOf } from "./api.js"
+import { renamed } from "./requests.js"
+import { lastTurn, putQuestions } from "../watching.js"
 
 const MESSAGES_READ = 200
 
 /**
- * @param {import("./v1.js").Host} host
- * @returns {Promise<import("./v1.js").Hooks>}
+ * @param {import("./index.js").Host} host
+ * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function watching(host) {
   const { api, engine, events, guard } = host
@@ -57,8 +57,8 @@ export async function watching(host) {
 }
 
 /**
- * @param {import("./v1-api.js").Message} message
- * @returns {import("./watching.js").Row[]}
+ * @param {import("./api.js").Message} message
+ * @returns {import("../watching.js").Row[]}
  */
 function rowsOf({ info: { id, role }, parts }) {
   const rows = [{ id, role, text: textOf(parts) }].filter(({ text }) => text)

@@ -2,9 +2,9 @@
 
 import { readFileSync, statSync } from "node:fs"
 import { dirname, join, relative, resolve } from "node:path"
-import { MAX_DETAIL_LENGTH, capped, searchedPaths, shellSubject } from "./requests.js"
+import { MAX_DETAIL_LENGTH, capped, searchedPaths, shellSubject } from "../requests.js"
 
-/** @typedef {import("./requests.js").Subject} Subject */
+/** @typedef {import("../requests.js").Subject} Subject */
 /**
  * @typedef {object} Request
  * @property {Subject} subject

@@ -1,14 +1,14 @@
 // Hands an OpenCode 1 session's history to the engine, and prunes it as the engine says.
 
-import { causeOf } from "./engine.js"
-import { remember } from "./guard.js"
-import { AUTO } from "./routing-facts.js"
-import { textOf } from "./v1-api.js"
-import { History } from "./v1-history.js"
-import { commandHooks } from "./v1-offers.js"
-import { Rules } from "./v1-rules.js"
+import { COMMAND, Compactor, RECALL } from "../compactor.js"
+import { remember } from "../guard.js"
+import { AUTO, windowOf } from "../routing-facts.js"
+import { textOf } from "./api.js"
+import { History } from "./history.js"
+import { commandHooks } from "./offers.js"
+import { Rules } from "./rules.js"
 
-/** @typedef {import("./v1-api.js").Message} Message */
+/** @typedef {import("./api.js").Message} Message */
 /**
  * A compaction that OpenCode has begun.
  * @typedef {object} Compacting
@@ -18,33 +18,24 @@ import { Rules } from "./v1-rules.js"
  * @property {string} [row] To post at the end.
  */
 
-const COMMAND = { name: "jev-compact", description: "Prune old tool output now, and keep every message word for word" }
-const RECALL = "jev_recall"
-
 /**
- * @param {import("./v1.js").Host} host
- * @returns {Promise<import("./v1.js").Hooks>}
+ * @param {import("./index.js").Host} host
+ * @returns {Promise<import("./index.js").Hooks>}
  */
-export async function compaction({ api, engine, events, notes, workspace }) {
-  /** @type {Map<string, object>} The size of each running session's latest request. */
-  const sizes = new Map()
+export async function compaction(host) {
+  const { api, events, notes } = host
+  const compactor = new Compactor(host, (session, text) => notes.post(session, text))
   /** @type {Map<string, Compacting>} */
   const compacting = new Map()
   /** @type {Map<string, {refusal?: string}>} The sessions in which `/jev-compact` is at work. */
   const asked = new Map()
-
-  /** @type {(session: string, error: unknown) => void} */
-  const failed = (session, error) =>
-    engine.notify("compaction.failed", { workspace, session, reason: `${causeOf(error)}.` })
-  /** @type {(session: string, message: string) => void} */
-  const explain = (session, message) => void notes.post(session, `[jev-compact] ${message}`).catch(() => {})
 
   /** @param {Message[]} messages */
   async function describe(messages) {
     const refs = messages.map(({ info }) => (info.role === "user" ? info.model : info))
     const ref = refs.findLast(({ providerID }) => providerID !== AUTO.providerID)
     const model = (await api.models()).find(({ providerID, id }) => providerID === ref?.providerID && id === ref.modelID)
-    return { workspace, session: messages[0].info.sessionID, window: model?.limit.input || model?.limit.context || undefined }
+    return { session: messages[0].info.sessionID, window: (model && windowOf(model)) || undefined }
   }
 
   /** @param {Message[]} messages */
@@ -57,20 +48,10 @@ export async function compaction({ api, engine, events, notes, workspace }) {
   /** @param {Message[]} messages */
   async function pruneLive(messages) {
     if (!(await canRecall(messages))) return
-    const about = await describe(messages)
     const history = new History(messages)
-    try {
-      const due = await engine.call("compaction.due", { ...about, at: "request", characters: history.size })
-      if (due === "off") return
-      if (due === "now") {
-        const { outputs } = await engine.call("compaction.prune", { ...about, messages: history.forEngine() })
-        for (const part of history.cut(outputs)) await api.save(part)
-      }
-    } catch (error) {
-      failed(about.session, error)
-    }
-    history.apply()
-    remember(sizes, about.session, { ...about, characters: history.size })
+    await compactor.prune(await describe(messages), history, async (outputs) => {
+      for (const part of history.cut(outputs)) await api.save(part)
+    })
   }
 
   /**
@@ -82,11 +63,11 @@ export async function compaction({ api, engine, events, notes, workspace }) {
    */
   async function summarize(messages, run, explicit) {
     const about = await describe(messages)
-    if ((await engine.call("compaction.due", { ...about, at: "summary" })) === "off") return
+    if (!(await compactor.takesPartInSummary(about))) return
     const stored = await api.messages(about.session)
     const earlier = stored.findLast(({ info }) => info.role === "assistant" && info.summary && info.finish && !info.error)
     const history = new History(earlier && textOf(earlier.parts) ? [earlier, ...messages] : messages)
-    const reply = await engine.call("compaction.summarize", { ...about, explicit, messages: history.forEngine() })
+    const reply = await compactor.summarize(about, history.forEngine(), explicit)
     Object.assign(run, { summary: reply.summary, row: reply.row })
     if (reply.summary) {
       // The summarizer cannot be skipped, so it gets next to nothing to read or write.
@@ -109,7 +90,6 @@ export async function compaction({ api, engine, events, notes, workspace }) {
 
   /** @param {string} sessionID */
   async function compactOnRequest(sessionID) {
-    await engine.call("compaction.due", { workspace, session: sessionID, at: "command" })
     // A refusal is an error in the hook, which would end a turn that is still running.
     await notes.idle(sessionID)
     /** @type {{refusal?: string}} */
@@ -122,27 +102,16 @@ export async function compaction({ api, engine, events, notes, workspace }) {
     // Left there, the request for a compaction would be carried out with the next prompt.
     const [{ info, parts }] = await api.messages(sessionID, 1)
     if (parts.some(({ type }) => type === "compaction")) await api.send("delete", `/session/${sessionID}/message/${info.id}`)
-    explain(sessionID, outcome.refusal)
+    compactor.explain(sessionID, outcome.refusal)
   }
 
-  /** @param {string} sessionID */
-  async function compactIfIdle(sessionID) {
-    const size = sizes.get(sessionID)
-    sizes.delete(sessionID)
-    if (!size || (await engine.call("compaction.due", { ...size, at: "idle" })) !== "now") return
-    // A subagent has finished, and its history will not be read again.
-    if (!(await api.session(sessionID)).parentID) await compact(sessionID)
-  }
-
-  events.on("turn.succeeded", ({ sessionID }) => compactIfIdle(sessionID).catch(() => {}))
+  events.on("turn.succeeded", ({ sessionID }) => compactor.compactIfDue(sessionID, () => compact(sessionID)).catch(() => {}))
   events.on("session.idle", ({ sessionID }) => compacting.delete(sessionID))
-  events.on("session.compacted", ({ sessionID }) => sizes.delete(sessionID))
+  events.on("session.compacted", ({ sessionID }) => compactor.forget(sessionID))
 
-  const isOffered = await engine.call("compaction.offered", { workspace }).catch(() => true)
+  const commands = (await compactor.hasCommand()) ? [COMMAND] : []
   return {
-    ...commandHooks(isOffered ? [COMMAND] : [], async (session) => {
-      compactOnRequest(session).catch((error) => explain(session, `${causeOf(error)}.`))
-    }),
+    ...commandHooks(commands, async (session) => compactor.command(session, () => compactOnRequest(session))),
 
     "experimental.session.compacting": async ({ sessionID }, instructions) => remember(compacting, sessionID, { instructions }),
 
@@ -153,12 +122,9 @@ export async function compaction({ api, engine, events, notes, workspace }) {
       const [run, request] = [compacting.get(session), asked.get(session)]
       if (!run || run.messageID) {
         compacting.delete(session)
-        return pruneLive(messages).catch((error) => failed(session, error))
+        return pruneLive(messages).catch((error) => void compactor.failed(session, error))
       }
-      const refusal = await summarize(messages, run, Boolean(request)).catch((error) => {
-        failed(session, error)
-        return `Nothing was compacted. ${causeOf(error)}.`
-      })
+      const refusal = await summarize(messages, run, Boolean(request)).catch((error) => compactor.failed(session, error))
       if (!request || !refusal) return
       request.refusal = refusal
       throw new Error(refusal)
@@ -171,7 +137,7 @@ export async function compaction({ api, engine, events, notes, workspace }) {
       const { info } = (await api.messages(sessionID, 5)).findLast((each) => each.info.role === "assistant") ?? {}
       run.messageID = info?.id
       if (run.summary) await api.save({ sessionID, messageID: run.messageID, type: "text", text: run.summary })
-      if (run.row) explain(sessionID, run.row)
+      if (run.row) compactor.explain(sessionID, run.row)
     },
 
     async "experimental.text.complete"({ sessionID, messageID }, output) {

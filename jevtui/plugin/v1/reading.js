@@ -1,11 +1,11 @@
 // Passes all that the model is about to read in OpenCode 1 through the engine.
 
 import { readFile, stat, writeFile } from "node:fs/promises"
-import { MAX_TEXT_LENGTH, remember } from "./guard.js"
-import { EDITING_TOOLS, sourceOf } from "./requests.js"
-import { isSaid } from "./v1-api.js"
-import { callKey } from "./v1-approvals.js"
-import { renamed } from "./v1-requests.js"
+import { MAX_TEXT_LENGTH, remember } from "../guard.js"
+import { EDITING_TOOLS, sourceOf } from "../requests.js"
+import { isSaid } from "./api.js"
+import { callKey } from "./approvals.js"
+import { renamed } from "./requests.js"
 
 /** @typedef {import("@opencode-ai/sdk/v2").ToolPart} ToolPart */
 
@@ -16,8 +16,8 @@ const MAX_SAVED_BYTES = 6_000_000
 const UNHOOKED = "An attachment or a command of yours"
 
 /**
- * @param {import("./v1.js").Host} host
- * @returns {Promise<import("./v1.js").Hooks>}
+ * @param {import("./index.js").Host} host
+ * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function reading({ guard, calls, notes }) {
   /** @type {Map<string, {error: string, output?: string}>} The safe form of each failed call, by part. */
@@ -50,10 +50,9 @@ export async function reading({ guard, calls, notes }) {
     async "chat.message"({ sessionID }, { parts }) {
       const texts = parts.filter((part) => part.type === "text")
       const typed = texts.find(isSaid)
-      if (typed) typed.text = await guard.prompt(sessionID, typed.text)
-      // Here as well as below, because a session's title is made from the stored message.
-      for (const part of texts.filter((each) => each !== typed)) {
-        ;[part.text] = await guard.scrub(sessionID, UNHOOKED, [part.text]).catch(() => [part.text])
+      // The others here as well as below, because a session's title is made from the stored message.
+      for (const part of texts) {
+        part.text = await (part === typed ? guard.prompt(sessionID, part.text) : guard.attachment(sessionID, UNHOOKED, part.text))
       }
     },
 
@@ -86,7 +85,7 @@ export async function reading({ guard, calls, notes }) {
 
     // A command that the person runs with `!` passes no other hook.
     async "experimental.chat.messages.transform"(_, output) {
-      const messages = /** @type {import("./v1-api.js").Message[]} */ (/** @type {unknown} */ (output.messages))
+      const messages = /** @type {import("./api.js").Message[]} */ (/** @type {unknown} */ (output.messages))
       if (!messages.length) return
       const parts = messages.flatMap((message) => message.parts)
       const said = messages.flatMap(({ info, parts }) => (info.role === "user" ? parts : [])).filter((part) => part.type === "text")

@@ -1,21 +1,21 @@
 // Lets the engine choose each OpenCode 1 turn's model and effort. Nothing here may fail a turn.
 
 import { setTimeout as sleep } from "node:timers/promises"
-import { remember } from "./guard.js"
-import { REFRESH_MS, START_MS, choosePick, within } from "./routing-choice.js"
-import { ENDLESS_WINDOW, NOWHERE, OFF, passOn } from "./routing-entry.js"
-import { AUTO, isAuto, isImage, measured, pickOf, pricesOf } from "./routing-facts.js"
-import { textOf } from "./v1-api.js"
+import { remember } from "../guard.js"
+import { REFRESH_MS, START_MS, choosePick, within } from "../routing.js"
+import { ENDLESS_WINDOW, NOWHERE, OFF, passOn } from "../routing-entry.js"
+import { AUTO, isAuto, isImage, measured, pickOf, pricesOf, windowOf } from "../routing-facts.js"
+import { textOf } from "./api.js"
 
-/** @typedef {import("./routing-facts.js").ModelRef} ModelRef */
-/** @typedef {import("./v1-api.js").Message} Message */
+/** @typedef {import("../routing-facts.js").ModelRef} ModelRef */
+/** @typedef {import("./api.js").Message} Message */
 /** @typedef {import("@opencode-ai/sdk/v2").UserMessage} UserMessage */
 /**
  * A session's latest turn, if its model is of our choice.
  * @typedef {object} Routed
  * @property {UserMessage} asked As the person sent it.
  * @property {ModelRef} pick
- * @property {import("./routing-facts.js").Pick[]} failed
+ * @property {import("../routing-facts.js").Pick[]} failed
  * @property {boolean} [hasFailed]
  * @property {ModelRef} [next] For the message that takes a failed turn up again.
  */
@@ -30,8 +30,8 @@ const OPENING_MS = 600
 const WINDING_DOWN_MS = 500
 
 /**
- * @param {import("./v1.js").Host} host
- * @returns {Promise<import("./v1.js").Hooks>}
+ * @param {import("./index.js").Host} host
+ * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function routing(host) {
   const { api, engine, events, notes, asides, workspace } = host
@@ -45,7 +45,7 @@ export async function routing(host) {
    * @param {string} sessionID
    * @param {Message[]} messages
    * @param {ModelRef} selected
-   * @param {Partial<import("./routing-choice.js").Turn>} [occasion]
+   * @param {Partial<import("../routing.js").Turn>} [occasion]
    */
   async function choose(sessionID, messages, selected, occasion) {
     const facts = { ...(await catalogFacts(api)), ...sessionFacts(messages) }
@@ -66,7 +66,7 @@ export async function routing(host) {
 
   /**
    * @param {UserMessage} message
-   * @param {import("./v1-api.js").Part[]} parts
+   * @param {import("./api.js").Part[]} parts
    */
   async function route(message, parts) {
     const { sessionID } = message
@@ -80,7 +80,7 @@ export async function routing(host) {
 
   /**
    * @param {UserMessage} message
-   * @param {import("./v1-api.js").Part[]} parts
+   * @param {import("./api.js").Part[]} parts
    * @param {ModelRef | undefined} running
    */
   async function pickFor(message, parts, running) {
@@ -152,7 +152,7 @@ export async function routing(host) {
       if (isAuto(model)) headers[SESSION_HEADER] = sessionID
     },
     "chat.message": (_, /** @type {any} */ { message, parts }) =>
-      route(message, parts).catch((error) => notes.toast("jevtui could not route", String(error))),
+      route(message, parts).catch((error) => api.toast("jevtui could not route", String(error))),
   }
 }
 
@@ -161,7 +161,7 @@ function selectedIn({ model: { providerID, modelID, variant } }) {
   return { providerID, id: modelID, variant }
 }
 
-/** @param {import("./v1-api.js").Api} api */
+/** @param {import("./api.js").Api} api */
 async function catalogFacts(api) {
   const [models, config] = await Promise.all([api.models(), api.fixed("/config")])
   const catalog = models
@@ -172,7 +172,7 @@ async function catalogFacts(api) {
       callsTools: capabilities.toolcall,
       readsImages: capabilities.input.image,
       efforts: Object.keys(variants),
-      window: limit.input || limit.context,
+      window: windowOf({ limit }),
       prices: pricesOf([cost, ...(cost.tiers ?? [])]),
     }))
   return { catalog, default: catalog.find(({ model }) => model === config.model)?.model }

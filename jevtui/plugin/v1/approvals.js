@@ -3,18 +3,18 @@
 // A plugin here can stop a call but cannot change what OpenCode's rules say of it. So an allow is
 // carried out by answering OpenCode's prompt, and an ask needs that prompt to come.
 
-import { causeOf } from "./engine.js"
-import { remember } from "./guard.js"
-import { Prompts } from "./prompts.js"
-import { requestOf } from "./v1-requests.js"
-import { OUTSIDE, Rules } from "./v1-rules.js"
+import { causeOf } from "../engine.js"
+import { remember } from "../guard.js"
+import { Prompts } from "../prompts.js"
+import { requestOf } from "./requests.js"
+import { OUTSIDE, Rules } from "./rules.js"
 
-/** @typedef {import("./guard.js").Decision} Decision */
+/** @typedef {import("../guard.js").Decision} Decision */
 /**
  * @typedef {object} ToolCall
  * @property {{session: string, call: string}} origin
  * @property {any} args
- * @property {import("./v1-requests.js").Request} request
+ * @property {import("./requests.js").Request} request
  * @property {Rules} rules
  * @property {Decision} [decision]
  * @property {string} [hostEffect] What the engine was told of OpenCode's rules.
@@ -34,21 +34,21 @@ const EVALUATED = new Set(
 export const callKey = (session, call) => `${session} ${call}`
 
 /**
- * @param {import("./v1.js").Host} host
- * @returns {Promise<import("./v1.js").Hooks>}
+ * @param {import("./index.js").Host} host
+ * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function approvals(host) {
   const { api, engine, events, guard, calls, notes, installed } = host
-  /** @type {(reply: Omit<import("./prompts.js").Reply, "sessionID">) => Promise<unknown>} */
+  /** @type {(reply: Omit<import("../prompts.js").Reply, "sessionID">) => Promise<unknown>} */
   const reply = ({ requestID, decision, message }) =>
     api.send("post", `/permission/${requestID}/reply`, { reply: decision, message })
   const prompts = new Prompts({ reply }, engine)
   engine.on("approval.answered", (answer) => prompts.answered(answer))
   /** @type {Map<string, string>} The agent of each session's latest step. */
   const agents = new Map()
-  /** @type {Map<string, import("./v1-rules.js").HostRule[]>} What "always" at each open prompt would add. */
+  /** @type {Map<string, import("./rules.js").HostRule[]>} What "always" at each open prompt would add. */
   const offered = new Map()
-  /** @type {import("./v1-rules.js").HostRule[]} */
+  /** @type {import("./rules.js").HostRule[]} */
   const always = []
 
   /** @param {string} sessionID */

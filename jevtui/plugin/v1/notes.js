@@ -1,7 +1,6 @@
-// Toasts and timeline rows in OpenCode 1, which has no row that is not a message.
+// Timeline rows in OpenCode 1, which has no row that is not a message.
 
 import { once } from "node:events"
-import { TOAST_MS } from "./notices.js"
 
 export class Notes {
   /** @type {Map<string, string[]>} For each running session, the notes that wait. */
@@ -10,13 +9,12 @@ export class Notes {
   #events
 
   /**
-   * @param {import("./core.js").Core} core
-   * @param {import("./v1-api.js").Api} api
+   * @param {import("../core.js").Core} core
+   * @param {import("./api.js").Api} api
    */
   constructor({ engine, events }, api) {
     this.#api = api
     this.#events = events
-    engine.on("notice", ({ title, message }) => this.toast(title, message))
     engine.on("session.post", ({ session, text }) => this.post(session, text))
     events.on("session.status", ({ sessionID, status }) => {
       const waiting = this.#waiting.get(sessionID) ?? []
@@ -34,14 +32,6 @@ export class Notes {
   /** @param {string} session */
   async idle(session) {
     while (this.isRunning(session)) await once(this.#events, "session.status")
-  }
-
-  /**
-   * @param {string} title
-   * @param {string} message
-   */
-  toast(title, message) {
-    this.#api.send("post", "/tui/show-toast", { title, message, variant: "warning", duration: TOAST_MS }).catch(() => {})
   }
 
   /**
@@ -63,7 +53,7 @@ export class Notes {
    * Adds a message that starts no turn, and leaves the session's agent and model as they are.
    * @param {string} session
    * @param {string} text
-   * @returns {Promise<import("./v1-api.js").Message>}
+   * @returns {Promise<import("./api.js").Message>}
    */
   async write(session, text) {
     const { agent, model } = await this.#api.session(session)

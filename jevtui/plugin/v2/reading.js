@@ -1,6 +1,9 @@
 // Passes all that the model is about to read through the engine.
 
-import { EDITING_TOOLS, sourceOf } from "./requests.js"
+import { EDITING_TOOLS, sourceOf } from "../requests.js"
+
+// Each of these sends a session's messages to a model.
+const REQUESTS = /** @type {const} */ (["context", "compaction", "title", "generate"])
 
 /** @param {import("./index.js").Host} host */
 export async function reading({ ctx, guard, calls }) {
@@ -9,7 +12,10 @@ export async function reading({ ctx, guard, calls }) {
   })
 
   // Attached files and the output of background commands pass no other hook.
-  await ctx.session.hook("context", async ({ sessionID, messages }) => {
+  for (const request of REQUESTS) await ctx.session.hook(request, scrubMessages)
+
+  /** @param {import("@opencode/plugin/promise/session").SessionRequest} request */
+  async function scrubMessages({ sessionID, messages }) {
     const texts = messages.flatMap(({ role, content }) =>
       role === "user" ? content.flatMap((part) => (part.type === "text" ? [part.text] : [])) : [],
     )
@@ -22,7 +28,7 @@ export async function reading({ ctx, guard, calls }) {
         content: content.map((part) => (part.type === "text" ? { ...part, text: safe(part.text) } : part)),
       }
     })
-  })
+  }
 
   await ctx.tool.hook("execute.after", async (event) => {
     const key = `${event.messageID} ${event.id}`

@@ -1,10 +1,11 @@
 // Gives OpenCode 1's agent the engine's tools, and the person its commands. Both are fixed at start.
 
-import { NOTHING, toolbox } from "./offers.js"
+import { NOTHING, toolbox } from "../offers.js"
+import { callKey } from "./approvals.js"
 
 /**
- * @param {import("./v1.js").Host} host
- * @returns {Promise<import("./v1.js").Hooks>}
+ * @param {import("./index.js").Host} host
+ * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function offers(host) {
   const { list, call, run } = toolbox(host)
@@ -12,8 +13,11 @@ export async function offers(host) {
   /** @type {(name: string) => (input: unknown, context: {sessionID: string, callID?: string}) => Promise<string>} */
   const calling =
     (name) =>
-    (input, { sessionID, callID }) =>
-      call(sessionID, callID, name, input)
+    async (input, { sessionID, callID }) => {
+      const known = host.calls.get(callKey(sessionID, callID))
+      if (!known) throw new Error("jevtui did not see this call start, so it did not run.")
+      return call(known.origin, name, input, known.rules.forEngine)
+    }
 
   return {
     tool: Object.fromEntries(tools.map(({ name, description }) => [name, { description, args: {}, execute: calling(name) }])),
@@ -24,7 +28,7 @@ export async function offers(host) {
     },
     ...commandHooks(commands, async (session, name, text) => {
       const answer = await run(session, name, text)
-      if (host.notes.isRunning(session)) host.notes.toast("jevtui", answer)
+      if (host.notes.isRunning(session)) host.api.toast("jevtui", answer)
       await host.notes.post(session, answer)
     }),
   }
@@ -33,7 +37,7 @@ export async function offers(host) {
 /**
  * @param {{name: string, description: string}[]} commands
  * @param {(session: string, name: string, text: string) => Promise<unknown>} run
- * @returns {import("./v1.js").Hooks}
+ * @returns {import("./index.js").Hooks}
  */
 export function commandHooks(commands, run) {
   return {

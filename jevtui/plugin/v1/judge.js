@@ -1,8 +1,8 @@
 // Lends the engine OpenCode 1's providers.
 
-import { causeOf } from "./engine.js"
-import { offerJudge } from "./judge.js"
-import { textOf } from "./v1-api.js"
+import { causeOf } from "../engine.js"
+import { offerJudge } from "../offers.js"
+import { textOf } from "./api.js"
 
 const AGENT = "jevtui-aside"
 const INSTRUCTIONS = "Do as the message says."
@@ -15,7 +15,7 @@ export class Asides {
   #sessions = new Set()
   #api
 
-  /** @param {import("./v1-api.js").Api} api */
+  /** @param {import("./api.js").Api} api */
   constructor(api) {
     this.#api = api
   }
@@ -25,7 +25,7 @@ export class Asides {
     return this.#sessions.has(session)
   }
 
-  /** @type {import("./v1.js").Hooks} */
+  /** @type {import("./index.js").Hooks} */
   hooks = {
     config: async (config) => {
       const agent = { mode: "subagent", hidden: true, prompt: INSTRUCTIONS, permission: { "*": "deny" } }
@@ -70,8 +70,8 @@ export class Asides {
 }
 
 /**
- * @param {import("./v1.js").Host} host
- * @returns {Promise<import("./v1.js").Hooks>}
+ * @param {import("./index.js").Host} host
+ * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function judge(host) {
   host.engine.on("judge.generate", ({ provider, model, prompt }) =>

@@ -1,26 +1,26 @@
-// The adapter for OpenCode 1. It puts the same questions to the engine as version 2's does.
+// The adapter for OpenCode 1.
 
-import { connect } from "./core.js"
-import { Api } from "./v1-api.js"
-import { approvals } from "./v1-approvals.js"
-import { compaction } from "./v1-compaction.js"
-import { Asides, judge } from "./v1-judge.js"
-import { Notes } from "./v1-notes.js"
-import { offers } from "./v1-offers.js"
-import { reading } from "./v1-reading.js"
-import { routing } from "./v1-routing.js"
-import { watching } from "./v1-watching.js"
+import { connect } from "../core.js"
+import { Api } from "./api.js"
+import { approvals } from "./approvals.js"
+import { compaction } from "./compaction.js"
+import { Asides, judge } from "./judge.js"
+import { Notes } from "./notes.js"
+import { offers } from "./offers.js"
+import { reading } from "./reading.js"
+import { routing } from "./routing.js"
+import { watching } from "./watching.js"
 
 /** @typedef {import("@opencode-ai/plugin").Hooks} Hooks */
 /**
  * What a feature's half of the plugin is given in OpenCode 1. It returns its hooks.
- * @typedef {import("./core.js").Core & Version1} Host
+ * @typedef {import("../core.js").Core & Version1} Host
  * @typedef {object} Version1
  * @property {Api} api
  * @property {string} worktree
  * @property {Notes} notes
  * @property {Asides} asides
- * @property {Map<string, import("./v1-approvals.js").ToolCall>} calls The latest tool calls.
+ * @property {Map<string, import("./approvals.js").ToolCall>} calls The latest tool calls.
  */
 
 // Hooks run in this order, so a prompt is scrubbed before anything else sees it.
@@ -33,7 +33,8 @@ const FEATURES = [approvals, reading, judge, offers, watching, routing, compacti
  */
 export async function server({ client, directory, worktree }) {
   const api = new Api(client)
-  const core = connect(directory, async (session) => (await api.session(session)).parentID)
+  const parentOf = async (/** @type {string} */ session) => (await api.session(session)).parentID
+  const core = connect(directory, parentOf, ({ title, message }) => api.toast(title, message))
   const asides = new Asides(api)
   const notes = new Notes(core, api)
   const host = { ...core, api, worktree, notes, asides, calls: new Map() }

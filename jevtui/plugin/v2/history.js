@@ -69,8 +69,7 @@ export class History {
         messages.at(-1)?.push({ role: "tool", id: call.id, tool: call.name, input, output, error: hasFailed(part) })
       }
     }
-    // The engine refuses half a character, which a cut output can end in.
-    return JSON.parse(JSON.stringify(messages, (_, value) => value?.toWellFormed?.() ?? value))
+    return messages
   }
 
   /** @param {Record<string, string>} outputs By each result's place. */

@@ -1,6 +1,7 @@
 // Lends the engine OpenCode's providers.
 
-import { causeOf } from "./engine.js"
+import { causeOf } from "../engine.js"
+import { offerJudge } from "../offers.js"
 
 /** @param {import("./index.js").Host} host */
 export async function judge(host) {
@@ -27,9 +28,4 @@ export async function judge(host) {
   offerJudge(host)
   // Again, for an engine that has been restarted since.
   await ctx.session.hook("prompt", () => offerJudge(host))
-}
-
-/** @param {import("./core.js").Core} core */
-export function offerJudge({ engine, workspace }) {
-  engine.call("judge.offer", { workspace }).catch(() => {})
 }

@@ -1,7 +1,7 @@
 // OpenCode 1 does not tell a plugin what its rules say of a call, so this works it out as it does.
 
-import { markStock } from "./requests.js"
-import { renamed } from "./v1-requests.js"
+import { markStock } from "../requests.js"
+import { renamed } from "./requests.js"
 
 /** @typedef {{permission: string, pattern: string, action: string}} HostRule */
 
@@ -10,7 +10,7 @@ export const OUTSIDE = "external_directory"
 export class Rules {
   /**
    * @param {HostRule[]} rules The agent's, the session's and those from "always", in that order.
-   * @param {readonly import("./requests.js").Rule[]} installed
+   * @param {readonly import("../requests.js").Rule[]} installed
    */
   constructor(rules, installed) {
     const plain = rules.map(({ permission, pattern, action }) => ({ action: permission, resource: pattern, effect: action }))

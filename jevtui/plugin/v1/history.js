@@ -1,9 +1,9 @@
 // Translates OpenCode 1's messages into the engine's terms, and its cuts back.
 
-import { outputOf } from "./v1-api.js"
-import { renamed } from "./v1-requests.js"
+import { outputOf } from "./api.js"
+import { renamed } from "./requests.js"
 
-/** @typedef {import("./v1-api.js").Message} Message */
+/** @typedef {import("./api.js").Message} Message */
 /** @typedef {import("@opencode-ai/sdk/v2").ToolStateCompleted | import("@opencode-ai/sdk/v2").ToolStateError} Finished */
 /** @typedef {import("@opencode-ai/sdk/v2").ToolPart & {state: Finished}} Result A finished call. */
 
@@ -36,9 +36,7 @@ export class History {
       const role = info.role === "assistant" && info.summary ? "summary" : info.role
       return parts.flatMap((part) => entriesOf(part, role))
     })
-    // The engine refuses half a character, which a cut output can end in.
-    const said = messages.filter((entries) => entries.length)
-    return JSON.parse(JSON.stringify(said, (_, value) => value?.toWellFormed?.() ?? value))
+    return messages.filter((entries) => entries.length)
   }
 
   /**
@@ -62,7 +60,7 @@ export class History {
 
 /**
  * OpenCode has itself cleared a result that is `compacted`, and a provider reads its own back.
- * @param {import("./v1-api.js").Part} part
+ * @param {import("./api.js").Part} part
  * @returns {part is Result}
  */
 function isResult(part) {
@@ -79,7 +77,7 @@ function readOf({ state }) {
 }
 
 /**
- * @param {import("./v1-api.js").Part} part
+ * @param {import("./api.js").Part} part
  * @param {string} role
  * @returns {object[]}
  */

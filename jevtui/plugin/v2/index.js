@@ -1,0 +1,52 @@
+// The adapter for OpenCode 2.
+
+import { connect } from "../core.js"
+import { NOTICES } from "../notices.js"
+import { approvals } from "./approvals.js"
+import { compaction } from "./compaction.js"
+import { judge } from "./judge.js"
+import { offers } from "./offers.js"
+import { reading } from "./reading.js"
+import { routing } from "./routing.js"
+import { watching } from "./watching.js"
+
+/**
+ * What a feature's half of the plugin is given in OpenCode 2.
+ * @typedef {import("../core.js").Core & Version2} Host
+ * @typedef {object} Version2
+ * @property {import("@opencode/plugin").Plugin.Context} ctx
+ * @property {Map<string, import("./approvals.js").ToolCall>} calls The tool calls under way.
+ * @property {(name: keyof typeof NOTICES.events, data: any) => void} tell The terminal's half.
+ * @property {(session: string, text: string) => Promise<unknown>} post A row that starts no turn.
+ */
+
+// Hooks run in this order, so a prompt is scrubbed before anything else sees it.
+const FEATURES = [approvals, reading, judge, offers, watching, routing, compaction]
+
+/** @param {Host["ctx"]} ctx */
+export async function setup(ctx) {
+  const parentOf = async (/** @type {string} */ sessionID) => (await ctx.session.get({ sessionID })).parentID
+  const terminal = await ctx.rpc.register(NOTICES, {})
+  /** @type {Host["tell"]} */
+  const tell = (name, data) => void terminal.events.emit(name, data).catch(() => {})
+  const core = connect(ctx.location.directory, parentOf, (notice) => tell("notice", notice))
+  const { engine } = core
+  engine.on("verdict.reached", (verdict) => tell("verdict", verdict))
+  /** @type {Host["post"]} */
+  const post = (sessionID, text) => ctx.session.synthetic({ sessionID, text, description: text, resume: false })
+  engine.on("session.post", ({ session, text }) => post(session, text))
+
+  const host = { ...core, ctx, calls: new Map(), tell, post }
+  for (const feature of FEATURES) await feature(host)
+
+  const stopping = new AbortController()
+  async function followEvents() {
+    for await (const event of ctx.event.subscribe({ signal: stopping.signal })) core.emit(event.type, event)
+  }
+  followEvents().catch(() => {})
+
+  return () => {
+    stopping.abort()
+    engine.close()
+  }
+}
