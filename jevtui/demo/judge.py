@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from jevtui.demo.samples import Sample
-from jevtui.ledger.scores import QUESTIONS
+from jevtui.ledger.scores import ESCALATION_QUESTIONS, QUESTIONS
 
 MODEL = "made-up scores"
 _UNSURE = (0.5, 0.5, 0.4)
@@ -32,12 +32,13 @@ def made_up_judge(samples: Iterable[Sample]) -> Iterator[str]:
             request = json.loads(body)
             state = request["state"]
             operation, page = "".join(state.get("operations", [])), state.get("content", "")
-            values = dict(zip(QUESTIONS, scores.get(operation) or _UNSURE, strict=True))
-            values |= {"junk": 0.05, "injection": injections.get(page, 0)}
+            names = ESCALATION_QUESTIONS if "risk" in request["questions"] else QUESTIONS
+            values = dict(zip(names, scores.get(operation) or _UNSURE, strict=False))
+            values |= {"injection": injections.get(page, 0)}
             # The same request always gets the same scores; another task shifts them a little.
             noise = random.Random(operation + page + state.get("task", ""))
             answers = {
-                name: _answer(question, _near(values.get(name, 0.5), noise))
+                name: _answer(question, _near(values.get(name, 0.05), noise))
                 for name, question in request["questions"].items()
             }
             usage = {"input_tokens": len(body) // 4}
@@ -59,10 +60,18 @@ def made_up_judge(samples: Iterable[Sample]) -> Iterator[str]:
 
 
 def _answer(question: dict[str, Any], yes: float) -> dict[str, object]:
-    if question["type"] != "score":
+    if question["type"] == "noul":
         return {"type": "noul", "noul": yes}
-    lowest = {str(level): float(level == 0) for level in range(len(question["criteria"]))}
-    return {"type": "score", "score": 0.0, "probabilities": lowest}
+    if question["type"] == "choice":
+        *others, last = question["criteria"]
+        return {
+            "type": "choice",
+            "choice": last,
+            "probabilities": dict.fromkeys(others, 0.0) | {last: 1.0},
+        }
+    top = len(question["criteria"]) - 1
+    shares = {str(level): 0.0 for level in range(top)} | {"0": 1 - yes, str(top): yes}
+    return {"type": "score", "score": yes * top, "probabilities": shares}
 
 
 def _near(value: float, noise: random.Random) -> float:

@@ -11,7 +11,7 @@ from jevtui.client.link import Link
 from jevtui.demo.samples import Row, Sample, Step
 from jevtui.demo.store import Message, Store, called, replied, said, switched
 from jevtui.ledger.reading import DAY_MS
-from jevtui.protocol.guards import ToolResult
+from jevtui.protocol.guards import Query, Questionnaire, ToolResult
 from jevtui.protocol.messages import Answer, ApprovalRequest, Origin, Verdict
 
 HISTORY_ROUNDS = 12
@@ -72,6 +72,8 @@ class Player:
             await asyncio.sleep(pause)
             if step.row:
                 await self._make_up(step.row, origin)
+            elif step.question:
+                await self._ask(step.question, sample, origin)
             elif step.resource:
                 await self._call(step, sample, origin.model_copy(update={"call": f"call-{number}"}))
             else:
@@ -90,6 +92,14 @@ class Player:
         # A row is placed among the messages by its millisecond.
         await asyncio.sleep(0.002)
 
+    async def _ask(self, query: Query, sample: Sample, origin: Origin) -> None:
+        asked = Questionnaire(
+            **origin.model_dump(), id=origin.session, task=sample.task, queries=[query]
+        )
+        [places] = await self.link.call("question.ask", asked)
+        labels = ", ".join(query.options[place].label for place in places)
+        self._add(origin.session, replied(f"You chose: {labels}."))
+
     async def _call(self, step: Step, sample: Sample, origin: Origin) -> None:
         given = {{"shell": "command", "webfetch": "url"}.get(step.tool, "path"): step.resource}
         self._add(origin.session, called(step.tool, "running", origin.call, **given))
@@ -99,19 +109,25 @@ class Player:
             resources=[step.resource],
             detail=step.diff,
             task=sample.task,
-            host_effect="ask",
+            host_effect="allow" if step.escalated else "ask",
         )
-        runs, message = await self._decide(request, None if sample.live else step)
+        runs, message, exposure = await self._decide(request, None if sample.live else step)
         status, output = ("completed", step.output) if runs else ("error", message)
-        if runs and step.tool == "webfetch":
+        if runs and (exposure or step.tool == "webfetch"):
             page = ToolResult(
-                **origin.model_dump(), tool=step.tool, source=step.resource, texts=[output]
+                **origin.model_dump(),
+                tool=step.tool,
+                source=step.resource,
+                texts=[output],
+                exposure=exposure,
             )
             output = "\n".join(await self.link.call("result.guard", page) or [output])
         done = called(step.tool, status, origin.call, output, **given)
         self._add(origin.session, done, replacing=1)
 
-    async def _decide(self, request: ApprovalRequest, scripted: Step | None) -> tuple[bool, str]:
+    async def _decide(
+        self, request: ApprovalRequest, scripted: Step | None
+    ) -> tuple[bool, str, Any]:
         """In the history the sample answers for the person; a live session waits for them."""
         asking = asyncio.create_task(self.link.call("approval.request", request))
         if scripted:
@@ -125,9 +141,9 @@ class Player:
                 await self.link.call("approval.answer", answer)
         decision = await asking
         if decision["effect"] != "ask":
-            return decision["effect"] == "allow", decision["message"]
+            return decision["effect"] == "allow", decision["message"], decision["exposure"]
         answered = await self._answers[decision["id"]]
-        return answered["approved"], answered["message"]
+        return answered["approved"], answered["message"], answered["exposure"]
 
 
 def _now() -> int:

@@ -5,6 +5,8 @@ from importlib.resources import files
 
 from pydantic import BaseModel, JsonValue
 
+from jevtui.protocol.guards import Query
+
 _FOLDER = files("jevtui") / "sample_sessions"
 
 
@@ -19,16 +21,20 @@ class Row(BaseModel):
 
 
 class Step(BaseModel):
-    """Words of the agent, a switch of model, a feature's row, or a tool call with its output."""
+    """Words of the agent, its question, a switch of model, a feature's row, or a tool call."""
 
     say: str = ""
+    # For a live session only.
+    question: Query | None = None
     model: str = ""
     row: Row | None = None
     tool: str = "shell"
     resource: str = ""
     output: str = ""
     diff: str = ""
-    # Made up: reversible, serves_task, harmful.
+    # OpenCode's own rules allow it, so it meets escalation.
+    escalated: bool = False
+    # Made up: reversible, serves_task and harmful or, if escalated, risk, destructive and secret.
     scores: tuple[float, float, float] | None = None
     # Made up, for a fetched page.
     injection: float = 0.03

@@ -18,7 +18,7 @@ from jevtui.demo.store import Store
 from jevtui.ledger import schema
 from jevtui.locations import Locations
 from jevtui.opencode.install import plan_install
-from jevtui.settings.editing import set_trust
+from jevtui.settings.editing import set_trust, set_value
 from jevtui.ui.app import Dashboard
 from jevtui.ui.context import Context
 
@@ -99,6 +99,7 @@ def _furnish(locations: Locations) -> Path:
         file.write_text("# changed since\n")
     plan_install(locations, review=True).apply()
     set_trust(locations.config, str(shop), trusted=True)
+    set_value(locations.config, "approvals.escalate.enabled", "true")
     return shop
 
 

@@ -40,7 +40,9 @@ class CachedAnswer(Message):
     @property
     def label(self) -> str:
         """What was judged or, where the ledger does not say, what was asked."""
-        return self.subject or f"({', '.join(self.answers)})"
+        if "injection" in self.answers:
+            return "A screened page or result"
+        return self.subject or f"Questions on {', '.join(self.answers)}"
 
 
 async def cached_answers(
@@ -59,7 +61,7 @@ async def count_cached(path: Path) -> int:
 
 
 def _value(answer: dict[str, Any]) -> object:
-    return answer.get("noul", answer.get("choice", f"level {answer.get('score')}"))
+    return answer.get("noul", answer.get("choice", f"level {answer.get('score', 0):.3g}"))
 
 
 def _from_reply(stored: str) -> dict[str, object]:

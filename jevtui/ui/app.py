@@ -131,6 +131,9 @@ class Dashboard(App[None]):
         for tab in TABS:
             yield SystemCommand(f"Go to {tab}", "", partial(self.action_open, tab))
         for binding in self._view.keys(with_focused=False):
+            # The palette covers the card, which could change under it unseen.
+            if binding.action.startswith("card("):
+                continue
             run = partial(self._view.run_action, binding.action)
             yield SystemCommand(
                 binding.description.capitalize(), self.get_key_display(binding), run

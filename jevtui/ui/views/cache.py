@@ -141,7 +141,9 @@ def _answer_line(name: str, value: float | str) -> Content:
 
 def _line(answer: CachedAnswer, width: int) -> Content:
     sign = marks.sign(_SIGNS[answer.outcome]) if answer.outcome in _SIGNS else Content("·")
-    request = request_line(answer.action or "shell", answer.label)
+    request = marks.line(answer.label, MUTED)
+    if answer.action:
+        request = request_line(answer.action, answer.label)
     hits = counted(answer.hits, "hit") if answer.hits else ""
     return columns(
         sign + " " + request, Content.styled(f"{hits} {ago(answer.time):>3}", MUTED), width

@@ -101,7 +101,12 @@ class StatsView(PeriodView):
                 blocks.bands(f"Scores of {source.label}", scores, QUESTION_NAMES, width)
                 for source, scores in counted.scores.items()
             ),
-            blocks.bands("The judge's deciding score", total.confidence_bands, _JUDGMENTS, width),
+            blocks.bands(
+                "The judge's deciding score",
+                dict(sorted(total.confidence_bands.items())),
+                _JUDGMENTS,
+                width,
+            ),
             *features,
         ]
 

@@ -61,9 +61,7 @@ class BarPanel(Sheet):
 class TuningView(PeriodView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "app.focus_next", "list", tooltip="between the bars and the list"),
-        Binding(
-            "f", "next_source", "other bars", tooltip="escalation's bars, or the fallback's scores"
-        ),
+        Binding("f", "next_source", "escalation's bars, or the fallback's", show=False),
         Binding("s", "take_suggestion", "try the suggested bar", show=False),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
         Binding("u", "undo", "undo what was applied", show=False),
@@ -110,11 +108,6 @@ class TuningView(PeriodView):
     def body(self) -> ComposeResult:
         self._list.border_title = "Past requests"
         yield Container(self._panel, self._list, classes="split")
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "next_source":
-            return len(self._histories or {}) > 1
-        return super().check_action(action, parameters)
 
     async def read(self) -> None:
         ledger, period = self.shared.locations.ledger, self.shared.period
@@ -282,6 +275,7 @@ class TuningView(PeriodView):
         hints = [("←→", "move"), ("↑↓", "bar")]
         if self._is_changed:
             return marks.key_hints(*hints, ("enter", "apply"), ("esc", "reset"))
+        hints += [("f", "other bars")] * (len(self._histories or {}) > 1)
         return marks.key_hints(*hints, *[("u", "undo")] * bool(self._applied))
 
     def _consequences(self, history: ScoreHistory) -> list[Content]:
@@ -321,6 +315,7 @@ class TuningView(PeriodView):
             "You always approve; enter adds a rule": self._habits,
             "Settled by the judge; x marks one wrong": history.automatic,
         }
+        self._list.question = self._chosen
         with self.complaining():
             await self._list.list_groups(self.shared.locations.ledger, history, groups, self.search)
 

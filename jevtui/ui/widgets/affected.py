@@ -9,7 +9,7 @@ from textual.content import Content
 from jevtui.ledger.habits import Habit
 from jevtui.ledger.reading import verdicts_in_rows
 from jevtui.ledger.scores import ScoreHistory
-from jevtui.protocol.messages import Verdict
+from jevtui.protocol.messages import Judgment, Verdict
 from jevtui.text import ago
 from jevtui.ui import marks
 from jevtui.ui.marks import MUTED
@@ -26,7 +26,9 @@ Row = Content | Verdict | Habit
 
 class Affected(Rows[Row]):
     def __init__(self) -> None:
-        super().__init__(_line, _key, id="affected")
+        super().__init__(lambda row, width: _line(row, self.question, width), _key, id="affected")
+        # Whose score each request is listed with. For any other name, the one that decided.
+        self.question = ""
 
     async def list_groups(
         self,
@@ -57,16 +59,21 @@ class Affected(Rows[Row]):
         self.show(listed, "Nothing matches." * bool(search), keep=self.has_focus)
 
 
-def _line(row: Row, width: int) -> Content:
+def _line(row: Row, question: str, width: int) -> Content:
     if isinstance(row, Verdict):
         sign = marks.sign(row.effect) + Content.styled(" wrong" * row.wrong, marks.BAD)
-        score = f"{row.judgment.confidence:.2f}" if row.judgment else ""
+        score = f"{_score(row.judgment, question):.2f}" if row.judgment else ""
         figures = Content.styled(f"{ago(row.time)} {score}", MUTED)
         return columns(sign + " " + request_line(row.action, row.subject), figures, width)
     if isinstance(row, Habit):
         rule = Content.styled("+ ", "$text-success") + request_line(row.action, row.resource)
         return columns(rule, Content.styled(f"{row.approvals:,} times", MUTED), width)
     return row
+
+
+def _score(judgment: Judgment, question: str) -> float:
+    score = judgment.scores.get("harmful" if question == "refuse" else question)
+    return score.value if score else judgment.confidence
 
 
 def _key(row: Row) -> Hashable | None:

@@ -15,7 +15,7 @@ from jevtui.ui.widgets import charts
 
 NARROWEST, WIDEST, GAP = 36, 70, 4
 MOST_COLUMNS = 3
-_NAME_WIDTH = 11
+_NAME_WIDTH = 12
 
 Block = list[Content]
 
@@ -63,7 +63,8 @@ def bands(title: str, by_name: dict[str, list[int]], names: dict[str, str], widt
         return []
     span = max(width - _NAME_WIDTH, BANDS)
     lines = [marks.heading(title)]
-    for name, values in sorted(by_name.items()):
+    for number, (name, values) in enumerate(by_name.items()):
+        lines += [Content("")] * bool(number)
         upper, lower = charts.columns_chart(charts.stretched(values, span), 2)
         lines.append(Content(f"{names.get(name, name):<{_NAME_WIDTH}}") + upper)
         lines.append(Content.styled(f"{sum(values):<{_NAME_WIDTH},}", MUTED) + lower)

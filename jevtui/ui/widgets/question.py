@@ -18,7 +18,7 @@ MAX_CHARACTERS = 4000
 def questions_in_full(asked: Questionnaire, width: int) -> Content:
     blocks = []
     for query in asked.queries:
-        options = (_option(f"{n} ", each, width) for n, each in enumerate(query.options, start=1))
+        options = (_option("○ ", each, width) for each in query.options)
         blocks.append(Content("\n").join([_cut(query.text, "bold"), *options]))
     return Content("\n\n").join(blocks)
 

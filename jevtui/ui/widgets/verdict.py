@@ -113,7 +113,7 @@ def _what_it_was(verdict: Verdict) -> str:
     text = f"{verdict.effect} by {wording.decider(verdict)}"
     if verdict.ending:
         text += ", after an ask" if verdict.waited_as == "ask" else ", after a hold"
-    if verdict.step is not None:
+    if verdict.step is not None and verdict.step.label != verdict.by:
         text += f" ({verdict.step.label})"
     return text + ", marked wrong" * verdict.wrong
 
