@@ -4,10 +4,11 @@ FOLDER keeps the generated data between runs, about 3 GB: 2 GB of OpenCode's sto
 sessions, one with 20,000 messages) with a ledger of 1,000,000 verdicts, and a tenth of both.
 
 The real `jevtui` runs in a pseudo-terminal of 160 by 45, with the engine already up, and each
-time ends when the named text reaches that terminal. Launches alternate with those of a bare
-Textual app (header, table, footer). A key is pressed once the screen and the process are quiet.
-"Opens" is a tab's first visit, which imports its code and reads its data: the first figure is to
-its first repaint, the second to its data. Memory is the peak resident size after all of that.
+time ends when the named text reaches that terminal. The floor is a bare Textual app (header,
+table, footer), measured in the same way: it moves a cursor, and shows that a watched file has
+changed. A key is pressed once the screen and the process are quiet. A tab's first visit counts to
+its first repaint; the time until its data is there has no target, and is given beside it. Memory
+is the peak resident size after all of that.
 """
 
 import argparse
@@ -23,6 +24,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -32,6 +34,7 @@ from tests.support.user import BIN, User
 
 SIZES = {"tenth": 0.1, "full": 1.0}
 LAUNCHES, PRESSES, IDLE_SECONDS = 7, 15, 10
+LAUNCH_FACTOR, ROW_MS, KEY_MS, IDLE_SHARE, MEGABYTES = 2, 100, 50, 0.01, 150
 UP, DOWN, RIGHT, LEFT, PAGE_UP = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[5~"
 # Each tab's key, and text that only its data brings.
 TABS = {
@@ -43,6 +46,7 @@ TABS = {
     "Live": ("1", "Verdicts"),
 }
 BARE_APP = """
+import sys
 from textual.app import App
 from textual.widgets import DataTable, Footer, Header
 
@@ -52,9 +56,26 @@ class Bare(App):
 
     def on_mount(self):
         self.query_one(DataTable).add_column("ready")
+        self.query_one(DataTable).add_rows([f"row {n}"] for n in range(30))
+
+    def key_w(self):
+        self.run_worker(self.follow())
+
+    async def follow(self):
+        import watchfiles
+        self.title = "watching"
+        async for _ in watchfiles.awatch(sys.argv[1], step=1):
+            self.title = open(sys.argv[1]).read()
 
 Bare().run()
 """
+
+
+class Floor(NamedTuple):
+    row_ms: float
+    key_ms: float
+    idle_share: float
+    megabytes: float
 
 
 class Screen:
@@ -84,6 +105,17 @@ class Screen:
         os.write(self._terminal, key.encode())
         return self.until(text, started)
 
+    def idle_share(self) -> float:
+        self.settle()
+        before = self.cpu_seconds
+        time.sleep(IDLE_SECONDS)
+        return (self.cpu_seconds - before) / IDLE_SECONDS
+
+    @property
+    def megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
     @property
     def cpu_seconds(self) -> float:
         return sum(self.process.cpu_times()[:2])
@@ -104,8 +136,27 @@ def launched(user: User, *argv: str | Path) -> Iterator[Screen]:
         os.close(far_end)
 
 
-def show(name: str, times: list[float], note: str = "") -> None:
-    print(f"  {name:<34} median {statistics.median(times):6.0f} ms, most {max(times):6.0f}  {note}")
+def show(
+    name: str, figures: list[float], target: float, floor: float, unit: str = "ms", note: str = ""
+) -> None:
+    median = statistics.median(figures)
+    columns = "".join(f"{each:8.1f}" for each in (median, max(figures), target, floor))
+    print(f"  {name:<32}{columns} {unit:<3} {'met' if median <= target else 'MISSED':<6} {note}")
+
+
+def measure_floor(user: User) -> Floor:
+    watched, rows = user.write("watched"), []
+    with launched(user, sys.executable, "-c", BARE_APP, watched) as screen:
+        screen.until("ready", 0)
+        keys = [screen.press(DOWN, "row")[1] for _ in range(PRESSES)]
+        idle, megabytes = screen.idle_share(), screen.megabytes
+        screen.press("w", "watching")
+        for _ in range(PRESSES):
+            time.sleep(0.2)
+            started, text = time.perf_counter(), str(time.time_ns())
+            watched.write_text(text)
+            rows.append(screen.until(text, started)[1])
+    return Floor(statistics.median(rows), statistics.median(keys), idle, megabytes)
 
 
 def time_launches(user: User) -> None:
@@ -118,12 +169,12 @@ def time_launches(user: User) -> None:
         with launched(user, BIN / "jevtui") as screen:
             framed.append(screen.until("Verdicts", started)[1])
             filled.append(screen.until("stale index", started)[1])
-    show("bare Textual app", bare)
-    for name, times in (("launch to first frame", framed), ("launch to the session", filled)):
-        show(name, times, f"{statistics.median(times) / statistics.median(bare):.2f}x bare")
+    floor = statistics.median(bare)
+    note = f"session shown after {statistics.median(filled):.0f} ms"
+    show("launch to first frame", framed, LAUNCH_FACTOR * floor, floor, note=note)
 
 
-def time_rows(screen: Screen, folder: Path) -> None:
+def time_rows(screen: Screen, folder: Path, floor: Floor) -> None:
     times = []
     with closing(Store(folder / "opencode/opencode.db")) as store:
         for number in range(PRESSES):
@@ -131,27 +182,32 @@ def time_rows(screen: Screen, folder: Path) -> None:
             started, text = time.perf_counter(), f"stale index {time.time_ns()}"
             store.add(large_history.LONG_SESSION, replied(text), replacing=min(number, 1))
             times.append(screen.until(text, started)[1])
-    show("a row is written, to on screen", times)
+    show("a row is written, to on screen", times, ROW_MS, floor.row_ms)
 
 
-def time_keys(screen: Screen) -> None:
+def time_keys(screen: Screen, floor: Floor) -> None:
+    def timed(name: str, presses: list[tuple[str, str]]) -> None:
+        show(name, [screen.press(*each)[1] for each in presses], KEY_MS, floor.key_ms)
+
     def repeat(name: str, key: str, text: str = "") -> None:
-        show(name, [screen.press(key, text)[1] for _ in range(PRESSES)])
+        timed(name, [(key, text)] * PRESSES)
 
     for tab, (key, text) in list(TABS.items())[:-1]:
         first, loaded = screen.press(key, text)
-        print(f"  {f'{tab} opens':<34} {first:13.0f} ms, data {loaded:6.0f}")
-    show("to a tab, with its data", [screen.press(*tab)[1] for tab in [*TABS.values()] * 3])
+        show(
+            f"{tab}, first visit", [first], KEY_MS, floor.key_ms, note=f"data after {loaded:.0f} ms"
+        )
+    timed("back to a tab, with its data", [*TABS.values()] * 3)
     screen.press(*TABS["Sessions"])
     repeat("Sessions: next", DOWN, "Task number")
     screen.press("g")
     screen.press("\r")
     repeat("the long session: a page up", PAGE_UP, "src/file")
     screen.press(*TABS["Stats"])
-    show("Stats: scroll", [screen.press(key)[1] for key in (DOWN, UP) * (PRESSES // 2)])
+    timed("Stats: scroll", [(DOWN, ""), (UP, "")] * (PRESSES // 2))
     screen.press(*TABS["Tuning"])
     repeat("Tuning: move a bar", LEFT, "saved")
-    show("Tuning: another bar", [screen.press(DOWN, "◂")[1] for _ in range(PRESSES)])
+    repeat("Tuning: another bar", DOWN, "◂")
     screen.press(*TABS["Cache"])
     repeat("Cache: next", DOWN, "src/file")
 
@@ -159,21 +215,24 @@ def time_keys(screen: Screen) -> None:
 def measure(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
         user.environment["XDG_DATA_HOME"] = str(folder)
+        floor = measure_floor(user)
         user.project = large_history.project(folder, 0)
         user.configure("ledger.keepDays = 365")
         user.jevtui("doctor")  # Starts the engine.
         time_launches(user)
         with launched(user, BIN / "jevtui") as screen:
             screen.until("stale index", 0)
-            time_rows(screen, folder)
-            time_keys(screen)
+            time_rows(screen, folder, floor)
+            time_keys(screen, floor)
             screen.press(*TABS["Live"])
-            screen.settle()
-            before = screen.cpu_seconds
-            time.sleep(IDLE_SECONDS)
-            print(f"  {'idle CPU':<34} {(screen.cpu_seconds - before) / IDLE_SECONDS:14.1%}")
-            status = Path(f"/proc/{screen.process.pid}/status").read_text()
-            print(f"  {'memory':<34} {int(status.split('VmHWM:')[1].split()[0]) / 1000:13.0f} MB")
+            show(
+                "idle CPU",
+                [100 * screen.idle_share()],
+                100 * IDLE_SHARE,
+                100 * floor.idle_share,
+                "%",
+            )
+            show("memory", [screen.megabytes], MEGABYTES, floor.megabytes, "MB")
 
 
 def main() -> None:
@@ -184,7 +243,7 @@ def main() -> None:
     for name in [arguments.size] if arguments.size else SIZES:
         folder = arguments.folder.resolve() / name
         large_history.generate(folder, SIZES[name])
-        print(name)
+        print(f"{name:<34}{'median':>8}{'most':>8}{'target':>8}{'floor':>8}")
         measure(folder)
 
 

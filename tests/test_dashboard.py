@@ -56,6 +56,20 @@ async def test_typing_a_reason_answers_no_other_card(user):
         assert [card["text"] for card in await agent.cards()] == ["sudo id"]
 
 
+async def test_a_key_that_bounces_closes_a_dialog_once(user):
+    async with opened(user) as (agent, pane):
+        decision = agent.request(GATED)
+        await pane.shows("Held")
+        await pane.press("r")
+        await pane.shows("Deny with a reason")
+
+        for _ in range(3):
+            pane.app.simulate_key("enter")
+
+        assert (await decision)["effect"] == "deny"
+        await pane.shows(f"you {GATED}")
+
+
 async def test_always_shows_its_rule_before_it_writes_it(user):
     async with opened(user) as (agent, pane):
         agent.request("pytest -q")

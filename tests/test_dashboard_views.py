@@ -407,7 +407,7 @@ async def test_the_mouse_picks_cards_tabs_rows_and_keys(user):
 
 
 async def test_the_palette_and_the_theme(user):
-    async with dashboard(user, "T", "ctrl+p", *"go to cach") as pane:
+    async with dashboard(user, "T", "ctrl+p", *"zq", "pagedown", "ctrl+u", *"go to cach") as pane:
         await pane.shows("Go to Cache")
         await pane.press("enter")
         await pane.shows("No answers yet")

@@ -32,7 +32,7 @@ from jevtui.ui.marks import MUTED
 from jevtui.ui.themes import THEMES, saved_theme
 from jevtui.ui.views.live import LiveView
 from jevtui.ui.views.view import View
-from jevtui.ui.widgets.dialogs import HelpDialog, InstallDialog
+from jevtui.ui.widgets.dialogs import HelpDialog, InstallDialog, Palette
 from jevtui.ui.widgets.key_bar import KeyBar
 from jevtui.ui.widgets.note import Note
 from jevtui.ui.widgets.tabs import TABS, Tabs
@@ -128,19 +128,32 @@ class Dashboard(App[None]):
         return "enter" if binding.key == "enter" else super().get_key_display(binding)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for tab in TABS:
-            yield SystemCommand(f"Go to {tab}", "", partial(self.action_open, tab))
-        for binding in self._view.keys(with_focused=False):
-            # The palette covers the card, which could change under it unseen.
-            if binding.action.startswith("card("):
-                continue
-            run = partial(self._view.run_action, binding.action)
-            yield SystemCommand(
-                binding.description.capitalize(), self.get_key_display(binding), run
+        commands: list[tuple[str, str, Callable[[], object]]] = [
+            (f"Go to {tab}", str(number), partial(self.action_open, tab))
+            for number, tab in enumerate(TABS, start=1)
+        ]
+        commands += [
+            (
+                each.description,
+                self.get_key_display(each),
+                partial(self._view.run_action, each.action),
             )
-        yield SystemCommand("Switch between light and dark", "T", self.action_other_theme)
-        yield SystemCommand("Help", "?", self.action_help)
-        yield SystemCommand("Quit; the guard stays on", "q", self.action_quit)
+            for each in self._view.keys(with_focused=False)
+            # The palette covers the card, which could change under it unseen.
+            if not each.action.startswith("card(")
+        ]
+        commands += [
+            ("Switch between light and dark", "T", self.action_other_theme),
+            ("Help", "?", self.action_help),
+            ("Quit; the guard stays on", "q", self.action_quit),
+        ]
+        for text, key, run in commands:
+            yield SystemCommand(f"{text[0].upper()}{text[1:]} ({key})", "", run)
+
+    def action_command_palette(self) -> None:
+        # Its commands act on a view, which must not be hidden behind a dialog.
+        if len(self.screen_stack) == 1:
+            self.push_screen(Palette(id="--command-palette"))
 
     async def action_open(self, tab: str) -> None:
         if tab not in self._views:

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from textual import events
 from textual.app import App, ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -51,6 +53,10 @@ class Dialog(ModalScreen[Result | None]):
         return (
             [("enter", self._confirms), ("esc", "cancel")] if self._confirms else [("esc", "close")]
         )
+
+    def dismiss(self, result: Result | None = None) -> AwaitComplete:
+        # A second key can arrive before the dialog is gone, and must not close what is under it.
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
 
     def action_confirm(self) -> None:
         self.dismiss(self._result)
@@ -150,6 +156,14 @@ class ChoiceDialog(Dialog[str]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(self._choices[event.option_index])
+
+
+class Palette(CommandPalette):
+    # Textual's own paging raises KeyError while the list is empty.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("pageup", "command_list('first')", "first", show=False),
+        Binding("pagedown", "command_list('last')", "last", show=False),
+    ]
 
 
 class HelpDialog(Dialog[None]):
