@@ -99,7 +99,5 @@ def main(ctx: click.Context, db: Path | None) -> None:
         app = Dashboard(
             Context(locations, Path.cwd(), (db or locations.opencode_storage).absolute())
         )
-        # Otherwise each full collection walks all of Textual's modules, and a card comes late.
-        gc.freeze()
         app.run()
         ctx.exit(app.return_code or 0)

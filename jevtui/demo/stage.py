@@ -1,7 +1,6 @@
 """Sets up the temporary home, and takes it down again."""
 
 import asyncio
-import gc
 import os
 import sqlite3
 import subprocess
@@ -29,7 +28,6 @@ _KEPT_VARIABLES = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_", "TZ",
 
 async def run_demo() -> None:
     async with staged(STEP_SECONDS) as context:
-        gc.freeze()
         await Dashboard(context, note=NOTE).run_async()
 
 

@@ -1,6 +1,7 @@
 """Puts the views behind their tabs, and passes on what the engine and OpenCode's storage say."""
 
 import asyncio
+import gc
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -39,7 +40,7 @@ from jevtui.ui.widgets.tabs import TABS, Tabs
 
 RECONNECT_SECONDS = 0.5
 SETTLE_IN_SECONDS = 0.1
-STORAGE_STEP_MS, LEDGER_STEP_MS = 15, 50
+STORAGE_STEP_MS, LEDGER_STEP_MS = 15, 120
 
 
 def _view_class(tab: str) -> type[View]:
@@ -93,6 +94,12 @@ class Dashboard(App[None]):
     @property
     def _view(self) -> View:
         return self._views[self._tab]
+
+    async def run_async(self, **options: Any) -> None:
+        # A full collection delays a key by a tenth of a second, and finds little.
+        gc.freeze()
+        gc.set_threshold(700, 10, 150)
+        await super().run_async(**options)
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -218,8 +225,14 @@ class Dashboard(App[None]):
         shared = self._shared
         self._watch(shared.database, STORAGE_STEP_MS, lambda: self._view.storage_changed())
         self._watch(shared.locations.ledger, LEDGER_STEP_MS, self._ledger_changed)
+        await self._after_loading()
         for tab in TABS:
             await asyncio.to_thread(_view_class, tab)
+
+    async def _after_loading(self) -> None:
+        """Imports in a thread would slow down what the person is waiting for."""
+        while any(worker.group == "load" for worker in self.workers):
+            await asyncio.sleep(SETTLE_IN_SECONDS / 2)
 
     def _ledger_changed(self) -> None:
         self._shared.changes += 1
@@ -260,8 +273,7 @@ class Dashboard(App[None]):
     @work(exclusive=True, group="keys")
     async def _hand_over_keys(self) -> None:
         """An engine that OpenCode's service started has not seen this shell's."""
-        # Its imports would delay the first frames.
-        await asyncio.sleep(SETTLE_IN_SECONDS)
+        await self._after_loading()
         await asyncio.to_thread(_hand_over, self._shared.locations)
         self._refresh_status()
 

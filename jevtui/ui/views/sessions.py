@@ -67,7 +67,7 @@ class SessionsView(View):
         self.reload_lazily()
 
     def ledger_changed(self) -> None:
-        self._list.redraw()
+        self._list.refresh()
         self._transcript.read_news()
 
     def activate(self) -> None:

@@ -100,7 +100,8 @@ class View(Vertical):
         return list(found.values())
 
     def activate(self) -> None:
-        self.main.focus(scroll_visible=False)
+        # At once, so that the view is drawn once and not again for the focus.
+        self.screen.set_focus(self.main, scroll_visible=False)
         if not self.is_fresh:
             self.call_after_refresh(self.reload_soon)
 

@@ -38,7 +38,7 @@ class CardView(Vertical):
         yield self._keys
 
     def on_mount(self) -> None:
-        self.set_interval(1, self._show_title)
+        self._clock = self.set_interval(1, self._show_title, pause=True)
         for changing in ("scroll_y", "virtual_size"):
             self.watch(self.scroller, changing, self._schedule_hidden_mark)
 
@@ -52,6 +52,7 @@ class CardView(Vertical):
         if not (card and self._card and card.id == self._card.id):
             self.scroller.scroll_home(animate=False, immediate=True)
         self._card, self.display = card, card is not None
+        (self._clock.resume if card else self._clock.pause)()
         if card:
             self.set_classes(card.state)
             self._show_title()

@@ -17,7 +17,7 @@ from textual.visual import Visual
 from jevtui.ui import marks
 
 Item = TypeVar("Item")
-KEPT_LINES = 300
+KEPT_LINES = 200
 WHEEL_ROWS = 3
 
 
@@ -62,7 +62,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         """
         super().__init__(id=id)
         self._draw, self._key, self._keeps_mark = draw, key, keeps_mark
-        self._strips: LRUCache[tuple[int, int, bool], Strip] = LRUCache(KEPT_LINES)
+        self._strips: LRUCache[Hashable, Strip] = LRUCache(KEPT_LINES)
         self.items: Sequence[Item] = ()
         self._cursor = 0
         self._empty_text = ""
@@ -88,15 +88,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         self._cursor = self._nearest(index, 1) or 0
         self._scroll(self._cursor - offset if keep else 0)
         self.post_message(self.Moved(self))
-        self.redraw()
-
-    def redraw(self) -> None:
-        self._strips.clear()
         self.refresh()
-
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
-        self._strips.clear()
 
     def select(self, index: int, direction: int = 1) -> None:
         if (found := self._nearest(index, direction)) is not None:
@@ -158,12 +150,20 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         index, width = y + round(self.scroll_y), self.scrollable_content_region.width
-        key = (index, width, index == self._cursor and (self.has_focus or self._keeps_mark))
+        line = self._line(
+            index, width, index == self._cursor and (self.has_focus or self._keeps_mark)
+        )
+        # By what it shows, so that a reload, a scroll or a change of focus draws only what is new.
+        style = self.visual_style
+        key = (line.plain, *line.spans, width, style, self.app.theme)
         if (strip := self._strips.get(key)) is None:
-            self._strips[key] = strip = self._strip(*key)
+            strips = Visual.to_strips(self, line, width, 1, style, pad=True)
+            self._strips[key] = strip = (
+                strips[0] if strips else Strip.blank(width, style.rich_style)
+            )
         return strip
 
-    def _strip(self, index: int, width: int, is_cursor: bool) -> Strip:
+    def _line(self, index: int, width: int, is_cursor: bool) -> Content:
         line = Content("")
         if index < len(self.items):
             is_cursor &= self._key(self.items[index]) is not None
@@ -176,8 +176,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         elif not self.items:
             wrapped = marks.plain(self._empty_text, marks.MUTED).wrap(max(width - 2, 8))
             line = Content(" ") + wrapped[index] if index < len(wrapped) else line
-        strips = Visual.to_strips(self, line, width, 1, self.visual_style, pad=True)
-        return strips[0] if strips else Strip.blank(width, self.visual_style.rich_style)
+        return line
 
     def _nearest(self, index: int, direction: int) -> int | None:
         found = self._selectable(index, direction)

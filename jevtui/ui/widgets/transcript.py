@@ -122,7 +122,7 @@ class Transcript(Rows[Line]):
         if was_following:
             self.action_jump(1)
 
-    @work(exclusive=True)
+    @work(exclusive=True, group="load")
     async def _read(self, session: str, stretch: Stretch) -> None:
         try:
             entries, holds_the_end = await self._entries_with(session, stretch)
