@@ -28,7 +28,7 @@ lint: .venv/.dev $(NODE_TOOLS)
 	node_modules/.bin/tsc
 
 screenshots: .venv/.run
-	$(BIN)/python screenshots/take.py
+	$(BIN)/python -m screenshots.take
 
 bench: .venv/.dev node_modules/.installed $(RIVAL)/.installed
 	$(PIP_INSTALL) '.[bench]'

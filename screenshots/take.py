@@ -6,37 +6,42 @@ from pathlib import Path
 
 from jevtui.demo.stage import NOTE, staged
 from jevtui.ui.app import Dashboard
+from tests.support.pane import Pane
 
 FOLDER = Path(__file__).parent
-NARROW, WIDE = (48, 34), (130, 34)
-# The keys that lead from one picture to the next.
-PICTURES = {
-    NARROW: {"side-pane": []},
-    WIDE: {
-        "live": ["down"],
-        "sessions": ["2", "down", "down"],
-        "stats": ["3"],
-        "tuning": ["4", "H", "H", "H", "H", "H", "H"],
-        "cache": ["5", "down"],
-        "setup": ["6", "c", *"npm test && git push -f", "enter"],
-    },
-}
+NARROW, WIDE = (48, 36), (130, 32)
+HELD = "git status --short &&"
 
 
 async def take() -> None:
-    async with staged(pause=0.01) as context:
-        for size, pictures in PICTURES.items():
-            app = Dashboard(context, note=NOTE)
-            async with app.run_test(size=size) as pilot:
-                await pilot.pause(1.5)
-                for name, keys in pictures.items():
-                    for key in keys:
-                        await pilot.press(key)
-                        await pilot.pause(0.3 if key.isdigit() else 0)
-                    await pilot.pause(1)
-                    (FOLDER / f"{name}.svg").write_text(
-                        standalone(app.export_screenshot(title="jevtui"))
-                    )
+    async with staged(pause=0.05) as context:
+        app = Dashboard(context, note=NOTE)
+        async with app.run_test(size=WIDE) as pilot:
+            pane = Pane(pilot)
+
+            async def save(name: str, *keys: str, showing: str) -> None:
+                for key in keys:
+                    await pane.press(key)
+                    await pane.settles()
+                await pane.shows(showing)
+                await pane.settles()
+                svg = standalone(app.export_screenshot(title="jevtui"))
+                (FOLDER / f"{name}.svg").write_text(svg, encoding="utf-8")
+
+            await pane.shows("Waiting: 2")
+            await pane.click(HELD)
+            await save("live", showing="Loses")
+            await save("sessions", "2", "down", "down", showing="routing switched")
+            await save("stats", "3", showing="Prompts saved")
+            await save("tuning", "4", *"HHHHHH", showing="You denied these")
+            await save("cache", "5", showing="Can it be undone?")
+            # From the end of the list, since the checks at its top describe this machine.
+            await save("setup", "6", "G", "c", *"npm test && git push -f", "enter", showing="gated")
+            await pane.press("escape", "1")
+            await pilot.resize_terminal(*NARROW)
+            await pane.settles()
+            await pane.click("pip install weasyprint")
+            await save("side-pane", showing="reversible")
 
 
 def standalone(svg: str) -> str:

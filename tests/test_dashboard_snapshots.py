@@ -22,11 +22,16 @@ NOW = 1_800_000_000
 # The keys that lead to each picture, and the text that comes last in it.
 VIEWS = {
     "live": ([], ["asked", "Running the release"]),
+    "question": (["up", "a"], ["enter answer"]),
     "sessions": (["2", "enter"], ["Running the release"]),
     "stats": (["3"], ["Prompts saved"]),
     "tuning": (["4", "H", "H", "H", "H", "H"], ["going by", "You denied these"]),
     "cache": (["5"], ["cached answers", "undone"]),
     "setup": (["6"], ["2.2.5"]),
+}
+QUERY = {
+    "text": "Which version is this release?",
+    "options": [{"label": "2.0.0", "description": "The cart's API changed."}, {"label": "1.9.0"}],
 }
 CHECKS = [
     checkup.Check("OpenCode", "ok", "2.2.5"),
@@ -98,7 +103,7 @@ def replies_of_an_engine(user, verdicts):
     identity = {"version": "", "protocol": 1, "build": [], "pid": 1, "config": ""}
     return {
         "dashboard.attach": Snapshot(cards=cards, verdicts=verdicts),
-        "question.pending": [],
+        "question.pending": [{"id": "form", "workspace": str(user.project), "queries": [QUERY]}],
         "engine.status": Status(**identity, judge="stub", trusted=True, waiting=2, problems={}),
     }
 

@@ -99,7 +99,7 @@ class Dashboard(App[None]):
         # A full collection delays a key by a tenth of a second, and finds little.
         gc.freeze()
         gc.set_threshold(700, 10, 150)
-        await super().run_async(**options)
+        return await super().run_async(**options)
 
     def compose(self) -> ComposeResult:
         yield self._heading

@@ -44,9 +44,15 @@ class Pane:
     async def settles(self):
         """Until nothing is being read, and the screen has stopped changing."""
         before = None
-        while self.lines != before or any(w.name not in _ENDLESS for w in self.app.workers):
-            before = self.lines
+
+        async def is_still():
+            nonlocal before
             await self.pilot.pause(0.08)
+            earlier, before = before, self.lines
+            workers = [w for w in self.app.workers if w.group != "dialog"]
+            return before == earlier and all(w.name in _ENDLESS for w in workers)
+
+        await self._until(is_still, "no rest")
 
     async def click(self, text, times=1):
         await self.shows(text)

@@ -157,12 +157,15 @@ class LiveView(View):
             self._show_glance()
 
     async def _sessions(self) -> list[Session]:
-        """The latest here, and that of the selected card wherever it is."""
-        card, listed = self._card, partial(list_sessions, self.shared.database, limit=20)
+        """The latest here, and those that wait wherever they are."""
+        listed = partial(list_sessions, self.shared.database, limit=20)
         sessions = await listed(directory=self._here)
-        if card and all(each.id != card.session for each in sessions):
-            there = await listed(directory=card.project)
-            sessions += [each for each in there if each.id == card.session]
+        cards = [*self.requests.waiting, *filter(None, [self._card])]
+        missing = {card.session for card in cards} - {each.id for each in sessions}
+        for project in {card.project for card in cards if card.session in missing}:
+            found = [each for each in await listed(directory=project) if each.id in missing]
+            sessions += found
+            missing -= {each.id for each in found}
         return sessions
 
     def _show_glance(self) -> None:
