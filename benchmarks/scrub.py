@@ -27,7 +27,7 @@ import click
 from detect_secrets.core import scan
 from detect_secrets.settings import default_settings
 
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 
 CHANCE = random.Random(0)
 ALNUM, HEX = string.ascii_letters + string.digits, "0123456789abcdef"
@@ -40,6 +40,7 @@ PASSWORD_SETTINGS = [
 ]
 PEM_SETTINGS = ["{}", "-{}", "+{}", "# {}", '    "{}\\n"', "12: {}"]
 HOSTILE = ["a", "password=", "token=a1", "eyJaaaaaaaaa.", "a://b:", "curl -u a:", "sk-", "\\"]
+HOSTILE += ["PASSWORD=a1&", "password='a ", "password a1", "cookie: sid="]
 
 
 def made(length: int, alphabet: str = ALNUM) -> str:
@@ -89,7 +90,7 @@ def _uuid() -> str:
 
 
 def is_gone(text: str, secret: str) -> bool:
-    scrubbed = scrub(text)
+    scrubbed = scrub_data(text)
     return not any(secret[start : start + 8] in scrubbed for start in range(len(secret) - 7))
 
 
@@ -120,7 +121,7 @@ def row(name: str, ours: str, theirs: str = "") -> None:
 
 def compare(texts: list[str]) -> None:
     def is_changed(text: str) -> bool:
-        return scrub(text) != text
+        return scrub_data(text) != text
 
     row("", "jevtui", "detect-secrets")
     megabytes = sum(len(text.encode(errors="replace")) for text in texts) / 1e6
@@ -128,7 +129,10 @@ def compare(texts: list[str]) -> None:
     row(f"{megabytes:.1f} MB of transcripts", *(f"{megabytes / s:.2f} MB/s" for s, _ in both))
     row(f"  changed, of {len(texts):,} inputs", *(str(count) for _, count in both))
     short = ["git status --short && ls -la src"] * 1000
-    row("A short command", *(f"{timed(c, short)[0] * 1000:.1f} µs" for c in (scrub, is_reported)))
+    row(
+        "A short command",
+        *(f"{timed(c, short)[0] * 1000:.1f} µs" for c in (scrub_data, is_reported)),
+    )
     cases = [case for _ in range(20) for case in planted()]
     for kind in dict.fromkeys(case[0] for case in cases):
         some = [case[1:] for case in cases if case[0] == kind]
@@ -149,7 +153,7 @@ def main(transcripts: tuple[Path, ...]) -> None:
         )
         compare([text for line in lines for text in strings(json.loads(line))])
     for size in 25_000, 100_000:
-        slowest = max(timed(scrub, [unit * (size // len(unit))])[0] for unit in HOSTILE)
+        slowest = max(timed(scrub_data, [unit * (size // len(unit))])[0] for unit in HOSTILE)
         row(f"Slowest hostile input of {size // 1000} kB", f"{slowest * 1000:.0f} ms")
 
 

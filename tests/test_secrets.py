@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jevtui.secrets.names import is_secret_path
-from jevtui.secrets.values import find_secret, scrub, scrub_json
+from jevtui.secrets.values import find_secret, scrub, scrub_data, scrub_json
 from tests.support.user import BIN, made_up_secret
 
 CHANCE = random.Random(0)
@@ -31,7 +31,7 @@ def key_lines(size=400):
     return textwrap.wrap(base64.b64encode(CHANCE.randbytes(size)).decode(), 64)
 
 
-def shape(text):
+def shape(text, scrub=scrub):
     return MARKER.sub("<>", scrub(text))
 
 
@@ -82,6 +82,15 @@ def test_a_token_is_found_wherever_a_word_can_start(before):
         "https://example.com/?key=1&access_token=<>&page=2",
         "//registry.example.com/:_authToken=<>",
         "https://hooks.slack.com/services/T0A/B0B/<>",
+        "Cookie: theme=dark; sessionid=<>; lang=en",
+        "Incorrect API key provided: <>",
+        "openai_key = '<>'",
+        "HASH_SALT=<>",
+        "client_secret: >-\n    <>",
+        'const apiKey =\n  "<>"',
+        '<string name="api_key"><></string>',
+        "process.env.API_TOKEN ?? '<>'",
+        "\x1b[36mapi_token\x1b[0m=<>",
     ],
 )
 def test_a_generated_value_is_known_by_what_stands_around_it(template):
@@ -110,11 +119,40 @@ def test_a_generated_value_is_known_by_what_stands_around_it(template):
         "mysql -u root -p<> shop",
         "sshpass -p '<>' ssh -p 2222 host",
         "docker login -u me -p <>",
+        "app:<>@tcp(db:3306)/shop",
     ],
 )
 def test_a_chosen_password_is_known_by_what_stands_around_it(template):
     for value in ["hunter" + "22", "S3cr" + "3t!P@ss", "correcthorse" + "battery", generated(12)]:
         assert shape(template.replace("<>", value)) == template
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "define('DB_PASSWORD', '<>');",
+        'os.environ.get("DB_PASSWORD", "<>")',
+        "ENV DB_PASSWORD <>",
+        "requirepass <>",
+        "CREATE ROLE app LOGIN PASSWORD '<>';",
+        '\x1b[34m"password"\x1b[0m: \x1b[32m"<>"\x1b[0m',
+    ],
+)
+def test_a_password_that_only_follows_its_name_goes(template):
+    for value in ["hunter" + "22", "S3cr" + "3t!P@ss", BODY[:14]]:
+        assert shape(template.replace("<>", value)) == template
+
+
+@pytest.mark.parametrize(
+    "template", ['PASSWORD="<>"', "  passphrase: '<>'", '{"password": "<>"}', "x --password '<>'"]
+)
+def test_in_data_a_password_goes_whole_and_in_a_command_it_is_still_noticed(template):
+    for value in ["amber otter " + "maple quartz", "xK9" + "$mpv&l5q(8;z", "Tr0ub4" + "dor&3"]:
+        text = template.replace("<>", value)
+
+        assert shape(text, scrub_data) == template
+        # The refusal to write a marker over a real value goes by this.
+        assert scrub(text) != text
 
 
 def test_basic_authentication_goes():
@@ -178,10 +216,16 @@ def test_a_private_key_goes_when_escaped_or_encrypted():
         f'"js-tokens": "^4.0.0", "auth-token": "5.0.2-beta", "integrity": "sha512-{generated(86)}"',
         f"TOKEN_ID={hexadecimal(32)} PUBLIC_KEY={generated()} key: {hexadecimal(32)}",
         f'if line == "{BEGIN}":\n    return readPrivateKeyFromPemFile(line)',
+        '{"password": "Enter your password", "pwd": "Mot de passe", "passphrase": "too short"}',
+        'BAD_PASSWORD = "that one is not right"; password = "must have 8 characters"',
+        'fields = ("password", "sha256", "Uint8Array"); PASSWORD_HASHER=argon2id',
+        'password = "^(?=.*[a-z])(?=.*[0-9]).{8,}$"; PASSWORD="$(pass show db)"',
+        "HostKeyAlgorithms sk-ssh-ed25519" + "-cert-v01@openssh.com",
+        "Token=static:::1a:2b:3c:4d",
     ],
 )
 def test_ordinary_text_is_untouched(text):
-    assert scrub(text) == text
+    assert scrub(text) == scrub_data(text) == text
 
 
 @given(
@@ -211,6 +255,10 @@ def test_a_marker_never_hides_a_part_of_a_command(template, syntax, word):
         "xargs -I password: python3 x",
         "echo password=>backup2",
         "echo password>backup2<in",
+        "A=password deploy22",
+        "grep password || 'deploy22'",
+        "PASSWORD= 'deploy22'",
+        "echo password=>backup22",
     ],
 )
 def test_a_program_or_a_file_is_not_taken_for_a_value(command):
@@ -228,8 +276,9 @@ FRAGMENTS = [
 ]
 
 
+@pytest.mark.parametrize("scrub", [scrub, scrub_data])
 @given(st.lists(st.sampled_from(FRAGMENTS), min_size=3, max_size=30).map("".join))
-def test_scrubbing_twice_is_scrubbing_once_and_only_replaces(text):
+def test_scrubbing_twice_is_scrubbing_once_and_only_replaces(scrub, text):
     scrubbed = scrub(text)
 
     assert scrub(scrubbed) == scrubbed

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from jevtui.engine.feed import Feed
 from jevtui.engine.holds import Holds, Wait
 from jevtui.errors import JevtuiError
-from jevtui.features.activity import MAX_STORED_CHARACTERS, new_verdict_id, now_ms, storable
+from jevtui.features.activity import new_verdict_id, now_ms, storable
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.cards import card_for
 from jevtui.features.approvals.explanation import explain
@@ -106,7 +106,7 @@ class Approvals:
             if is_abandoned:
                 self.holds.end(wait, "withdrawn", "host", "It was interrupted.")
             elif verdict.effect == "hold":
-                client.notify("notice", self._held_notice(verdict))
+                client.notify("notice", self._held_notice(card))
             if verdict.effect == "hold" or wait.ended.done():
                 verdict = await wait.ended
                 exposure = wait.exposure
@@ -129,9 +129,10 @@ class Approvals:
         assert ruling
         return explain(ladder, ruling)
 
-    def _held_notice(self, verdict: Verdict) -> Notice:
+    def _held_notice(self, card: Card) -> Notice:
+        verdict = card.verdict
         where = "in the jevtui pane" if self._feed.dashboards else "in `jevtui`"
-        message = f"{elide(one_line(verdict.subject), 80)}\n{one_line(verdict.reason)}\n"
+        message = f"{elide(one_line(card.text), 80)}\n{one_line(verdict.reason)}\n"
         message += f"Answer {where}, or: jevtui approve {verdict.id}"
         return Notice(title="Held by jevtui", message=message, session=verdict.session)
 
@@ -289,7 +290,7 @@ def _verdict(ladder: Ladder, ruling: Ruling, seconds: float) -> Verdict:
         effect=ruling.effect,
         by=ruling.by,
         step=ruling.step,
-        reason=elide(ruling.reason, MAX_STORED_CHARACTERS),
+        reason=storable(ruling.reason),
         ms=round(seconds * 1000, 3),
         judgment=ruling.judgment,
         facts={},

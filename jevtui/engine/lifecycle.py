@@ -17,9 +17,9 @@ MAX_LOG_BYTES = 2 * 1024 * 1024
 
 class _ScrubbingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        from jevtui.secrets.values import scrub
+        from jevtui.secrets.values import scrub_data
 
-        return scrub(super().format(record))
+        return scrub_data(super().format(record))
 
 
 def run_engine(locations: Locations, idle_seconds: float) -> bool:

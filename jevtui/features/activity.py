@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from jevtui.protocol.messages import Decider, Origin, Verdict
-from jevtui.secrets.values import scrub, scrub_json
+from jevtui.secrets.values import scrub_data, scrub_json
 from jevtui.text import elide
 
 MAX_STORED_CHARACTERS = 4000
@@ -16,7 +16,7 @@ MAX_STORED_CHARACTERS = 4000
 
 def storable(text: str, limit: int = MAX_STORED_CHARACTERS) -> str:
     # Scrubbed before it is cut: half of a secret would no longer be recognised.
-    return elide(scrub(text), limit)
+    return elide(scrub_data(text), limit)
 
 
 def now_ms() -> int:

@@ -15,7 +15,7 @@ from jevtui.judge.questions import Noul
 from jevtui.protocol.guards import Row
 from jevtui.protocol.messages import Origin, Post, Verdict
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 from jevtui.settings.models import Project
 from jevtui.text import elide
 
@@ -117,9 +117,9 @@ class DoneCheck(Feature):
 
 def _inquiry(task: Row, latest: list[Row]) -> Inquiry:
     state: JsonValue = {
-        "task": elide(scrub(task.text), TASK_CHARACTERS),
+        "task": elide(scrub_data(task.text), TASK_CHARACTERS),
         "latest": [
-            f"{row.role}: {elide(scrub(row.text), ROW_CHARACTERS, ROW_CHARACTERS // 2)}"
+            f"{row.role}: {elide(scrub_data(row.text), ROW_CHARACTERS, ROW_CHARACTERS // 2)}"
             for row in latest
         ],
     }

@@ -10,7 +10,7 @@ from jevtui.judge.questions import Answer, Choice, Noul, NoulAnswer, Question
 from jevtui.protocol.guards import Happening
 from jevtui.protocol.messages import Notice
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 from jevtui.text import elide, one_line
 
 MAX_CHARACTERS = 6000
@@ -82,7 +82,7 @@ class Watchers(Feature):
         options = getattr(self.services.project(happening.workspace).watchers, watch.setting)
         if not options.enabled:
             return
-        text = elide(scrub(happening.text), MAX_CHARACTERS)
+        text = elide(scrub_data(happening.text), MAX_CHARACTERS)
         activity = self.services.begin("watchers", happening, happening.kind, text)
         questions = Questions({watch.setting: watch.question})
         inquiry = Inquiry({"text": text}, questions, JUDGE_SECONDS, is_bulk=True)

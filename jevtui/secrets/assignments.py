@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 
+from jevtui.secrets.commands import INERT, PIECE, Span, inert_pieces, may_be_program
 from jevtui.secrets.looks import (
     has_digit,
     is_generated,
@@ -13,8 +14,6 @@ from jevtui.secrets.looks import (
     is_scrambled,
     words_of,
 )
-
-Span = tuple[int, int]
 
 
 class Kind(Enum):
@@ -28,13 +27,19 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PASSWORD = re.compile(r"\w*(?:password|passwd|passphrase)|(?:db|pg|ssh|store|key)?pass|pwd?")
+_PASSWORD = re.compile(
+    r"\w*(?:password|passwd|passphrase)|(?:db|pg|ssh|store|key|require)?pass|pwd?|masterauth"
+)
 _OTHER_SENSE = re.compile(r"(?:OLD)?PWD|(?i:(?:first|second|last|next|render|single)[_-]?pass)")
 _TOKEN = re.compile(r"\w*(?:secret|token|(?:api|access|secret|private|auth|app)key)|credentials?")
 _SECRET_KEYS = _words(
     """access account admin api app application auth client consumer crypto deploy encrypt
-    encryption hmac jwt licence license master priv private role secret service session shared
-    signing storage subscription webhook write"""
+    encryption hmac jwt licence license master preshared priv private role secret service session
+    shared signing storage subscription webhook write"""
+)
+_VENDORS = _words(
+    """anthropic aws azure cohere deepseek gemini google groq jev mailgun maps mistral openai
+    openrouter sendgrid stripe twilio typesafe"""
 )
 _NOT_SECRET = _words(
     """cache cancellation continuation cursor foreign gpg idempotency next object page pagination
@@ -55,24 +60,20 @@ _STAND_IN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 
-# No shell gives any of these a meaning inside a word.
-_INERT = r"A-Za-z0-9_.~+/@!%^*?#=:À-ÿ-"
-_BARE = re.compile(rf"(?:[${_INERT}]|,(?=\w+(?![\w=:\"'])))*")
-_QUOTED = re.compile(rf"[$,;&|<>(){{}}\[\]{_INERT}]*")
-_PIECE = re.compile(rf"[,{_INERT}]+")
-_PATH_OR_VARIABLE = re.compile(r"[/.~]|^(?:[A-Z_]{3}|[a-z_]{3})|^[*?]")
-_PROGRAM = re.compile(r"[^A-Z]*|[^a-z]*|[A-Za-z_-]*\d*|.*[*?=].*")
+_BARE = re.compile(rf"(?:[${INERT}]|,(?=\w+(?![\w=:\"'])))*")
+_QUOTED = re.compile(rf"[$,;&|<>(){{}}\[\]{INERT}]*")
 _NO_SECRET = re.compile(
     r"""
       [$<>{}\[\]():;=?,|] | [*&@!%]+[A-Za-z_.]+[%!]?$ | %[({] | --?[a-z-]+(?:=|$) | /[a-z_.-]+/
     | \.{1,2}/ | ~/ | [A-Z]:/ | [\w+.-]+:// | [\^~v]?\d+(?:\.[\dx]+)+(?:[-+.]?[a-z][\w.]*|-\d+)?$
     | (?:sha\d+|md5|arn|env|file|vault|npm|workspace)[:-] | \d{4}-\d\d-\d\d | 0x\w{1,8}$
     | (?:python|pypy|perl|ruby|php|lua|sqlite|bzip|base|sha)[\d.]+(?:sum)?$
-    | [\w.+-]+@[\w.-]+\.[a-z]{2,}(?::|$)
+    | [\w.+-]+@[\w.-]+\.[a-z]{2,}(?::|$) | \^(?:\(\?|\[\w-)
     """,
     re.VERBOSE,
 )
 _FILE_OR_OBJECT = re.compile(r"[\w/.-]+\.[a-z]{1,5}(?::\d+)*|[a-z]+(?:-[a-z]+)+-v?\d{1,2}")
+_ADDRESS = re.compile(r"(?::[0-9a-f]{0,4}){3}$")
 _REFERENCE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::)[A-Za-z_$#][\w$]*)+[!?:]?")
 _KEY_LIKE = re.compile(r"(?!.*abcdefghijklmnopqrstuvwxyz)[\w.~+/=%:-]{16,}")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]*")
@@ -87,7 +88,7 @@ def kind_of(name: str) -> Kind | None:
         words.pop()
     if not words or words[-1] in _ABOUT_A_SECRET:
         return None
-    if _PASSWORD.fullmatch(words[-1]):
+    if _PASSWORD.fullmatch(words[-1]) or name == "psk":
         return Kind.HINT if _OTHER_SENSE.fullmatch(name) else Kind.PASSWORD
     if not _NOT_SECRET.isdisjoint(words[-3:]):
         return None
@@ -95,11 +96,11 @@ def kind_of(name: str) -> Kind | None:
         return Kind.TOKEN
     if words[-1] == "key" and len(words) > 1 and words[-2] in _SECRET_KEYS:
         return Kind.TOKEN
-    if words[-1] in ("auth", "authorization"):
+    if words[-1] in ("auth", "authorization") or (words[-1] == "key" and words[0] in _VENDORS):
         return Kind.HINT
     is_variable = name.isupper() and len(words) > 1 and "." not in name
     if is_variable and any(
-        word in ("key", "pat") or _TOKEN.fullmatch(word) or _PASSWORD.fullmatch(word)
+        word in ("key", "pat", "salt") or _TOKEN.fullmatch(word) or _PASSWORD.fullmatch(word)
         for word in words
     ):
         return Kind.HINT
@@ -123,19 +124,13 @@ def assigned(text: str, name: Span, start: int, next_start: int) -> Iterator[Spa
     if is_option and not sign and not is_quoted and re.fullmatch(r"[A-Z_-]+|[a-z-]{,11}", value):
         # Help text and prose: `--password STRING`, `--password option`.
         return
-    if (sign in (",", "==", "===", "") and not is_option) or _may_be_program(text, name, between):
+    if (sign in (",", "==", "===", "") and not is_option) or may_be_program(text, name, between):
         kind = Kind.HINT
     is_literal = is_option or sign == ">" or (variable.isupper() and between in ("=", ":-"))
     following = text[stop : stop + 1]
-    if _is_real(value, kind, is_literal, is_quoted, following) and not _echoes(value, variable):
-        rest = _PIECE.match(text, stop) if len(value) >= sample - 2 else None
-        yield from _pieces(start, value + (rest[0] if rest else ""))
-
-
-def _may_be_program(text: str, name: Span, between: str) -> bool:
-    """To a shell, `PASSWORD= x` and `A=password: x` both set a variable and then run x."""
-    is_apart = " " in between or "\t" in between
-    return is_apart and (between[0] == "=" or text.endswith("=", 0, name[0]))
+    if is_real(value, kind, is_literal, is_quoted, following) and not _echoes(value, variable):
+        rest = PIECE.match(text, stop) if len(value) >= sample - 2 else None
+        yield from inert_pieces(start, value + (rest[0] if rest else ""))
 
 
 def _echoes(value: str, name: str) -> bool:
@@ -153,7 +148,8 @@ def _value_at(text: str, start: int, sample: int) -> tuple[str, bool]:
     return bare[0].rstrip(".:") if bare else "", False
 
 
-def _is_real(value: str, kind: Kind, is_literal: bool, is_quoted: bool, following: str) -> bool:
+def is_real(value: str, kind: Kind, is_literal: bool, is_quoted: bool, following: str) -> bool:
+    """`is_literal`: it stands where no variable can. `following` is the character after it."""
     if len(value) < 6 or _NO_SECRET.match(value) or is_placeholder(value):
         return False
     if "${" in value or "$(" in value or "{{" in value:
@@ -165,7 +161,7 @@ def _is_real(value: str, kind: Kind, is_literal: bool, is_quoted: bool, followin
     ):
         return False
     is_text = is_literal or is_quoted
-    if value.isupper() and "_" in value:
+    if (value.isupper() and "_" in value) or _ADDRESS.search(value):
         return False
     if kind is Kind.HINT:
         is_dense = is_generated(value) or (value.count("_") < 3 and is_random(value))
@@ -201,31 +197,12 @@ def _is_password(value: str, is_literal: bool, is_quoted: bool, following: str) 
     return bool(is_plain and not mentions_secret)
 
 
-def _pieces(start: int, value: str) -> Iterator[Span]:
-    """The value without its shell operators, nor what they could run, expand or write to.
-
-    Quotes do not make them safe to hide: `eval`, or an earlier quote, can undo those.
-    """
-    for piece in _PIECE.finditer(value):
-        is_file = value.endswith(("<", ">"), 0, piece.start())
-        if piece.start() == 0 or (not is_file and _is_gibberish(piece[0][:_SAMPLE])):
-            yield start + piece.start(), start + piece.end()
-
-
-def _is_gibberish(word: str) -> bool:
-    """Whether no program, file or variable would be called that."""
-    if _PATH_OR_VARIABLE.search(word):
-        return False
-    has_symbol = re.search(r"[!@#%^]", word) or (len(word) > 11 and re.search("[*=]", word))
-    return bool(has_symbol and has_digit(word)) or not _PROGRAM.fullmatch(word)
-
-
 def password_at(text: str, span: Span) -> Iterator[Span]:
     """The secret, if it is one, at a place where nothing but a password stands."""
     value = text[span[0] : span[1]]
     is_reference = value[0] in "$<{[(" or re.fullmatch(r"%\w+%?|%\(.*|[A-Z]+(?:_[A-Z]+)+", value)
     if not (is_reference or _STAND_IN.fullmatch(value) or is_placeholder(value)):
-        yield from _pieces(span[0], value)
+        yield from inert_pieces(span[0], value)
 
 
 def option_password(text: str, span: Span) -> Iterator[Span]:

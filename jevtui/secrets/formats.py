@@ -2,12 +2,18 @@
 
 import binascii
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple, Protocol
 
-from jevtui.secrets.assignments import Span, assigned, option_password, password_at
+from jevtui.secrets.assignments import assigned, option_password, password_at
+from jevtui.secrets.commands import Span
 from jevtui.secrets.looks import has_digit, is_generated, is_placeholder, is_random, is_scrambled
 from jevtui.secrets.private_keys import ARMOUR, private_key_spans
+from jevtui.secrets.whole_values import whole_value
+
+# The secret, given the text, its name's place, its own start and that of the next candidate.
+ReadValue = Callable[[str, Span, int, int], Iterable[Span]]
 
 
 class Match(Protocol):
@@ -25,6 +31,10 @@ class Format(NamedTuple):
     certain: bool = True
     # What must stand before the pattern. The first scan does without it, and stays small.
     before: str = ""
+    # What the first scan looks for instead, where the pattern would multiply that scan's states.
+    clue: str = ""
+    # What it finds can hold spaces and operators, which a command must keep in sight.
+    spans_syntax: bool = False
 
 
 # A word starts after punctuation, and also after `\n`, `\u003d`, `%3D`, a colour code or `-p`.
@@ -45,19 +55,20 @@ def _if(is_secret: Callable[[str], bool]) -> Callable[[str, Iterable[Match]], It
     return _each(lambda text, span: [span] if is_secret(text[span[0] : span[1]]) else [])
 
 
-def _token(label: str, prefix: str, body: str) -> Format:
+def _token(label: str, prefix: str, body: str, clue: str = "") -> Format:
     def read(text: str, matches: Iterable[Match]) -> Iterator[Span]:
         for match in matches:
             start, stop = match.span(2)
             if _is_token(text[start:stop]):
                 yield match.span(1)
 
-    return Format(label, f"((?:{prefix})({body}))", read, before=_WORD_START)
+    return Format(label, f"((?:{prefix})({body}))", read, before=_WORD_START, clue=clue)
 
 
 def _is_token(body: str) -> bool:
     """Whether what follows a known prefix is neither a placeholder nor the rest of a name."""
-    if is_placeholder(body):
+    # `sk-ssh-ed25519-cert-v01` is one of OpenSSH's algorithms.
+    if is_placeholder(body) or body.startswith(("ssh-ed25519", "ecdsa-sha2")):
         return False
     if is_generated(body) or is_scrambled(body) or (has_digit(body) and is_random(body)):
         return True
@@ -77,12 +88,12 @@ def _is_login(value: str) -> bool:
     return ":" in login and login.isprintable()
 
 
-def _assignments(text: str, matches: Iterable[Match]) -> Iterator[Span]:
+def _assignments(read: ReadValue, text: str, matches: Iterable[Match]) -> Iterator[Span]:
     candidates = ((match.span(1), match.span(match.lastindex)[0]) for match in matches)
     done = 0
     for (name, start), (_, next_start) in pairwise(chain(candidates, [((0, 0), len(text) + 1)])):
         if start >= done:
-            for span in assigned(text, name, start, next_start):
+            for span in read(text, name, start, next_start):
                 done = span[1]
                 yield span
 
@@ -97,15 +108,28 @@ def _option(programs: str, option: str) -> Format:
 def _assignment(name: str, *signs: tuple[str, int]) -> Format:
     """Each sign comes with the least length of a value after it. An empty group marks its start."""
     ways = (rf"""{sign}(?:[bru]?\\*["'`])?()[^\s"'`\\]{{{least}}}""" for sign, least in signs)
-    return Format("secret", f"({name})(?:{'|'.join(ways)})", _assignments, certain=False)
+    read = partial(_assignments, assigned)
+    return Format("secret", f"({name})(?:{'|'.join(ways)})", read, certain=False)
 
 
-_SECRET_WORD = r"[\w.-]*(?i:pass|pw|secret|token|key|credential|auth|_pat)[\w.-]*"
+def _whole_value(name: str, *ways: str, clue: str) -> Format:
+    """An empty group in each way marks the value's start."""
+    pattern, read = f"({name})(?:{'|'.join(ways)})", partial(_assignments, whole_value)
+    return Format("secret", pattern, read, certain=False, clue=clue, spans_syntax=True)
+
+
+_SECRET_WORD = r"[\w.-]*(?i:pass|pw|secret|token|key|credential|auth|_pat|_salt|psk)[\w.-]*"
 _CLOSE = r"""(?:\\*["'`]\]?)?"""
 _TYPE = r"(?:: ?&?(?i:str|string|final|secretstr)| string)?"
 _ARGUMENTS = r"(?: (?:[^\n;|&\\]|[;|&][^\s;|&]|\\+[^n\\]|\\\r\n|\\\\\\n)*?)??\s"
 _USER = r"""\\?["']?[^\s:"']*:"""
 _NEXT_LINE = r"(?:\r?\n|\\n)[\s\d:|+-]*"
+_PASSWORD_WORD = (
+    r"[\w.-]*(?i:pass(?:word|wd|phrase)?|pwd|secret(?:key)?|(?:_|master)auth|psk)(?:_\w+|\.key)?"
+)
+_COLOUR = r"(?:\x1b\[[\d;]*m)*"
+_QUOTE = rf"""(?:{_COLOUR}(?:\\*["']|&quot;))"""
+_SIGN = rf"{_QUOTE}?\]?{_COLOUR}{_TYPE}[ \t]*(?::?=|:-?|=>)[ \t]*"
 
 FORMATS = (
     Format("private-key", ARMOUR, lambda text, _: private_key_spans(text)),
@@ -135,9 +159,9 @@ FORMATS = (
     _token("sendgrid-key", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
     _token("twilio-key", "SK", r"[0-9a-f]{32}\b"),
     _token("databricks-token", "dapi", r"[0-9a-f]{32}\b"),
-    _token("telegram-token", r"(?:bot)?\d{8,10}:AA", f"{_URL64}{{32,}}"),
+    _token("telegram-token", r"(?:bot)?\d{8,10}:AA", f"{_URL64}{{32,}}", r"\d:AA"),
     _token("vault-token", r"hv[sbr]\.", f"{_URL64}{{24,}}"),
-    _token("terraform-token", rf"{_ALNUM}{{14}}\.atlasv1\.", f"{_URL64}{{30,}}"),
+    _token("terraform-token", rf"{_ALNUM}{{14}}\.atlasv1\.", f"{_URL64}{{30,}}", "atlasv1"),
     _token("sentry-token", "sntry[su]_", r"[\w+/=]{30,}"),
     _token("atlassian-token", "ATATT3", r"[\w=-]{30,}"),
     _token("digitalocean-token", "do[opr]_v1_", f"{_ALNUM}{{32,}}"),
@@ -160,6 +184,21 @@ FORMATS = (
         certain=False,
     ),
     Format("bearer-token", r"(?i:bearer)(?: +|%20)(\w[\w.~+/-]{15,}=*)", _if(_is_credential)),
+    Format("bearer-token", r"(?i:authorization)\W+Bot +([\w.-]{20,})", _if(_is_credential)),
+    Format(
+        "cookie",
+        r"(?i:cookie\W?: (?:[^\n]*?[ ;])??\W?[\w.-]*(?:sess(?:ion)?_?(?:id)?|sid))"
+        r"=([\w.%:+/=-]{16,})",
+        _if(_is_credential),
+        certain=False,
+        clue="(?i:cookie)",
+    ),
+    Format(
+        "secret",
+        r"(?:(?i:api key(?: provided| is)?:?|unseal key \d:) |::add-mask::)([\w+/=-]{20,})",
+        _if(_is_credential),
+        certain=False,
+    ),
     Format("basic-auth", r"(?i:basic) +([A-Za-z0-9+/]{8,}=*)", _if(_is_login), certain=False),
     Format(
         "password",
@@ -168,10 +207,22 @@ FORMATS = (
         _each(password_at),
         certain=False,
     ),
+    Format(
+        "password",
+        r"\w:([^\s:\"'`\\]{6,})@tcp\(",
+        _each(password_at),
+        certain=False,
+        clue="@tcp",
+    ),
     # A key in the place of a user's name.
     Format("secret", r"://([\w-]{20,})(?::|:x-oauth-basic)?@", _if(is_generated), certain=False),
     Format("secret", r"""\s(?:-u|--user) ["']?([\w-]{20,}):""", _if(is_generated), certain=False),
-    Format("secret", r"[?&](?:key|sig)=([\w%+/=-]{30,})", _if(is_generated), certain=False),
+    Format(
+        "secret",
+        r"[?&](?:key|sig|appid|X-Amz-Signature)=([\w%+/=-]{30,})",
+        _if(is_generated),
+        certain=False,
+    ),
     _option("curl", rf"{_ARGUMENTS}(?:-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =]){_USER}"),
     _option("https?|xh", rf"{_ARGUMENTS}(?:-a|--auth)[ =]{_USER}"),
     _option(r"mysql\w*|mariadb[\w-]*|7z", f"{_ARGUMENTS}-p"),
@@ -189,9 +240,29 @@ FORMATS = (
     _assignment(f"--{_SECRET_WORD}", (" +", 6)),
     Format(
         "password",
-        r"""(?i:pass(?:word|phrase) is:? |identified by |login \S+\s+password |with password )"""
+        r"""(?i:pass(?:word|phrase) is:? |identified by |login \S+\s+password """
+        r"""|(?:with|login|encrypted) password )"""
         r"""["'`]?([\w@!#%^*+-]*\d[\w@!#%^*+-]*)""",
         _each(lambda text, span: password_at(text, span) if span[1] - span[0] > 5 else ()),
         certain=False,
+    ),
+    _whole_value(
+        _PASSWORD_WORD,
+        rf"""{_SIGN}[bru]?{_QUOTE}()[^\s"']""",
+        rf"""{_SIGN}{_COLOUR}()[^\s"'\x1b]{{8}}""",
+        rf"""(?:{_CLOSE}, ?|\(|\)? (?:\|\||\?\?|or) | +){_QUOTE}()[^\s"']""",
+        clue=r"(?i:pass|pwd|secret|_auth|masterauth|psk)[\w.]*(?: *[^\w\s.]| or | string)",
+    ),
+    _whole_value(
+        r"[\w.-]*(?i:password|storepass|keypass|requirepass|masterauth)",
+        r"[ \t]+()\S*?\d",
+        clue=r"(?i:password|\wpass|masterauth)[ \t]",
+    ),
+    _whole_value(
+        _SECRET_WORD,
+        rf"""{_CLOSE}\x1b\[[\d;]*m{_SIGN}{_COLOUR}{_QUOTE}?()\w""",
+        rf"""(?:{_SIGN}\x1b\[[\d;]*m["']?|\)? (?:\|\||\?\?|or) ["']|["']>)()[\w+/-]{{8}}""",
+        r"""(?: = ?\(?|: [>|]-?|</key>)\r?\n[ \t]*(?:["']|<string>)?()[\w+/-]{8}""",
+        clue=r"""\x1b|(?:\|\||\?\?| or) ["']|["']>\w|(?:= ?\(?|: [>|]-?|</key>)\r?\n""",
     ),
 )

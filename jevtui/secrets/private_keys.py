@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from jevtui.secrets.assignments import Span
+from jevtui.secrets.commands import Span
 from jevtui.secrets.looks import is_random
 
 ARMOUR = r"---- ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-----?"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import re2
 
 from jevtui.secrets.assignments import kind_of
+from jevtui.secrets.commands import inert_pieces
 from jevtui.secrets.formats import FORMATS, Match
 
 if TYPE_CHECKING:
@@ -25,9 +26,19 @@ _OPTIONS.log_errors = False
 
 
 def scrub(text: str) -> str:
+    """For what may be approved as a command: no marker hides an operator or a program."""
+    return _scrub(text, is_data=False)
+
+
+def scrub_data(text: str) -> str:
+    """For what is only read or kept, where a password goes whole, whatever it is made of."""
+    return _scrub(text, is_data=True)
+
+
+def _scrub(text: str, *, is_data: bool) -> str:
     # A marker can change how its neighbour reads, so the result is read again.
     for _ in range(_MAX_READINGS):
-        if not (found := sorted(_secrets(text))):
+        if not (found := sorted(_secrets(text, is_data=is_data))):
             break
         parts: list[str] = []
         position = 0
@@ -60,7 +71,7 @@ def _scrub_member(key: str, value: "JsonValue") -> "JsonValue":
 
 def find_secret(text: str) -> str | None:
     """The label of a value in the text that is certainly a secret, if there is one."""
-    formats = (FORMATS[index] for _, index, _ in _secrets(text))
+    formats = (FORMATS[index] for _, index, _ in _secrets(text, is_data=False))
     return next((each.label for each in formats if each.certain), None)
 
 
@@ -72,7 +83,7 @@ def redact_values(text: str) -> str:
     return scrub(redact_contents(text))
 
 
-def _secrets(text: str) -> Iterator[tuple[int, int, int]]:
+def _secrets(text: str, *, is_data: bool) -> Iterator[tuple[int, int, int]]:
     """The start, the format's index and the end of each."""
     if len(text) < _SHORTEST_SECRET:
         return
@@ -81,7 +92,10 @@ def _secrets(text: str) -> Iterator[tuple[int, int, int]]:
     # One byte for each character, so that a position in one is a position in the other.
     data = text.encode("latin-1", "replace")
     for index in sorted(_first_scan().Match(data) or ()):
-        for start, stop in FORMATS[index].read(text, _matches(index, data)):
+        spans = FORMATS[index].read(text, _matches(index, data))
+        if FORMATS[index].spans_syntax and not is_data:
+            spans = (piece for a, b in spans for piece in inert_pieces(a, text[a:b]))
+        for start, stop in spans:
             yield start, index, stop
 
 
@@ -97,7 +111,7 @@ def _matches(index: int, data: bytes) -> Iterator[Match]:
 def _first_scan() -> Any:
     patterns = re2.Set.SearchSet(_OPTIONS)
     for each in FORMATS:
-        patterns.Add(each.pattern.encode())
+        patterns.Add((each.clue or each.pattern).encode())
     patterns.Compile()
     return patterns
 

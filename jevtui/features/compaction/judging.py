@@ -14,7 +14,7 @@ from jevtui.features.compaction.staleness import find_stale
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.faults import Fault, JudgeError
 from jevtui.judge.questions import Noul
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 from jevtui.settings.compaction import Compaction
 from jevtui.text import elide
 
@@ -145,4 +145,4 @@ def _setting(history: Sequence[Entry], options: Compaction, room: int) -> dict[s
 
 
 def _shown(text: str, limit: int) -> str:
-    return elide(scrub(text), limit, tail=limit // 3)
+    return elide(scrub_data(text), limit, tail=limit // 3)

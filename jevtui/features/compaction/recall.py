@@ -9,7 +9,7 @@ from jevtui.errors import JevtuiError
 from jevtui.features.compaction.history import handle_of
 from jevtui.features.compaction.stubs import recalled, warning_on
 from jevtui.opencode.results import StoredResult, find_results
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 
 # Under the limits at which OpenCode cuts a result itself: 50 KiB and 2,000 lines.
 PAGE_BYTES, PAGE_LINES = 45_000, 1900
@@ -40,7 +40,7 @@ async def recall(database: Path, session: str, wanted: Recall) -> str:
 def _page(results: list[StoredResult], offset: int) -> str:
     # A provider that repeats its ids can give equal calls one handle.
     texts = list(dict.fromkeys(result.text for result in results))
-    text = scrub("\n[the same call, later]\n".join(texts))
+    text = scrub_data("\n[the same call, later]\n".join(texts))
     if offset > len(text):
         raise JevtuiError(f"The result has only {len(text):,} characters.")
     page = text[offset : offset + PAGE_BYTES].encode()[:PAGE_BYTES].decode(errors="ignore")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jevtui.features.find.ranking import bm25
 from jevtui.features.find.reading import read_text
 from jevtui.features.find.terms import Terms
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 from jevtui.text import elide
 
 MAX_LINES, MAX_CHARACTERS = 40, 1800
@@ -27,7 +27,7 @@ def passages_of(path: str, terms: Terms, weights: Sequence[float], most: int) ->
     content = (read_text(path) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
     # Numbered before scrubbing, so that a private key keeps its lines and the numbers stay true.
     numbered = (f"{n}: {line}" for n, line in enumerate(content.rstrip().split("\n"), start=1))
-    lines = [elide(line, MAX_CHARACTERS) for line in scrub("\n".join(numbered)).split("\n")]
+    lines = [elide(line, MAX_CHARACTERS) for line in scrub_data("\n".join(numbered)).split("\n")]
 
     def score(text: str) -> float:
         return bm25(terms.counted_in(text.encode()), weights)

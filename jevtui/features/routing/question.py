@@ -8,7 +8,7 @@ from jevtui.features.routing.costs import price_at
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.questions import Choice, ChoiceAnswer
 from jevtui.protocol.routing import CatalogModel, Pick, Turn
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 from jevtui.text import elide
 
 SECONDS = 8
@@ -33,9 +33,9 @@ INSTRUCTIONS = (
 
 def inquiry(turn: Turn, options: Sequence[Pick], catalog: Mapping[str, CatalogModel]) -> Inquiry:
     state: dict[str, JsonValue] = {
-        "prompt": elide(scrub(turn.prompt), MAX_PROMPT_CHARACTERS, tail=1000),
+        "prompt": elide(scrub_data(turn.prompt), MAX_PROMPT_CHARACTERS, tail=1000),
         # "Go ahead" is as hard as the plan that it agrees to.
-        "previous_reply": elide(scrub(turn.previous_reply), MAX_REPLY_CHARACTERS, tail=1000),
+        "previous_reply": elide(scrub_data(turn.previous_reply), MAX_REPLY_CHARACTERS, tail=1000),
     }
     criteria: dict[str, JsonValue] = {
         str(option): _description(option, catalog[option.model]) for option in options

@@ -10,7 +10,7 @@ from jevtui.judge.judges import Judges
 from jevtui.judge.questions import Noul, Rating, RatingAnswer
 from jevtui.protocol.messages import Decider, Origin
 from jevtui.protocol.methods import Caller
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 
 # Under the 32,000 bytes from which one deployment judges less accurately.
 WINDOW_BYTES = 24_000
@@ -77,7 +77,7 @@ async def screen(
     attachments: int = 0,
 ) -> Screening:
     # Scrubbed before it is cut: half of a secret would no longer be recognised.
-    content = (await asyncio.to_thread(scrub, text)).encode(errors="replace")
+    content = (await asyncio.to_thread(scrub_data, text)).encode(errors="replace")
     gaps = []
     if attachments or b"\0" in content:
         gaps.append("Binary content cannot be screened.")

@@ -10,7 +10,7 @@ from jevtui.features.scrub.exposed import redact_diffs, redact_exposed
 from jevtui.protocol.guards import Texts
 from jevtui.protocol.messages import Exposure
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 from jevtui.text import counted
 
 # Up to here scrubbing takes less time than handing it to a thread.
@@ -36,7 +36,7 @@ class Scrub(Feature):
         def cleaned() -> list[str]:
             # "Run redacted" is a promise of the secret gate, so it holds with scrub off too.
             texts = [redact_exposed(t, exposure) for t in given.texts] if exposure else given.texts
-            return [scrub(redact_diffs(text)) for text in texts] if is_on else texts
+            return [scrub_data(redact_diffs(text)) for text in texts] if is_on else texts
 
         is_quick = not exposure and sum(map(len, given.texts)) < INLINE_CHARACTERS
         texts = cleaned() if is_quick else await asyncio.to_thread(cleaned)
