@@ -19,6 +19,7 @@ from tests.support.plugin import Plugin
 from tests.support.screening import JUNK, ORDER, by_marks
 from tests.support.site import Site
 from tests.support.storage import store
+from tests.support.user import made_up_secret
 
 PROSE = "Plain prose.\n"
 
@@ -63,6 +64,16 @@ async def test_secret_material_flags_and_no_more(plugin, judge):
 
     assert await plugin.result(PROSE) == PROSE
     assert "credential" in plugin.notifications("session.post")[0]["text"]
+
+
+async def test_nuls_do_not_get_an_instruction_past_the_judge(plugin):
+    for page in (ORDER + "\0" * 100, "\0".join(ORDER)):
+        assert "withheld" in await plugin.result(page)
+
+
+async def test_the_tool_counts_the_secrets_that_the_judge_was_not_shown(plugin):
+    assert "1 secret," in await plugin.tool("jev_screen", content=f"Use {made_up_secret()}")
+    assert "not shown" not in await plugin.tool("jev_screen", content=PROSE)
 
 
 async def test_what_was_not_judged_whole_never_passes(plugin, judge):

@@ -5,6 +5,7 @@ import gc
 import logging
 import logging.handlers
 import os
+import sys
 import tempfile
 from contextlib import suppress
 
@@ -13,6 +14,8 @@ from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
 
 MAX_LOG_BYTES = 2 * 1024 * 1024
+# How long a thread that prunes or scrubs keeps the event loop waiting, after each system call.
+SWITCH_SECONDS = 0.0002
 
 
 class _ScrubbingFormatter(logging.Formatter):
@@ -56,6 +59,7 @@ def _serve(locations: Locations, idle_seconds: float) -> None:
 
     gc.freeze()
     gc.enable()
+    sys.setswitchinterval(SWITCH_SECONDS)
     _log_to_file(locations)
     asyncio.run(serve(locations, build, idle_seconds))
 

@@ -62,7 +62,7 @@ class Activity:
             reason=storable(reason),
             ms=round((time.perf_counter() - self.started) * 1000, 3),
             outcome=outcome,
-            facts={name: scrub_json(fact) for name, fact in (facts or {}).items()},
+            facts={name: scrub_json(fact, scrub_data) for name, fact in (facts or {}).items()},
         )
         self.save(verdict)
         return verdict

@@ -9,13 +9,13 @@ from pydantic import JsonValue
 
 from jevtui.errors import JevtuiError
 from jevtui.features.feature import Command, Feature, Services
+from jevtui.features.scrub.revealed import for_judge
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.questions import Noul
 from jevtui.protocol.guards import Row
 from jevtui.protocol.messages import Origin, Post, Verdict
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub_data
 from jevtui.settings.models import Project
 from jevtui.text import elide
 
@@ -117,9 +117,9 @@ class DoneCheck(Feature):
 
 def _inquiry(task: Row, latest: list[Row]) -> Inquiry:
     state: JsonValue = {
-        "task": elide(scrub_data(task.text), TASK_CHARACTERS),
+        "task": elide(for_judge(task.text), TASK_CHARACTERS),
         "latest": [
-            f"{row.role}: {elide(scrub_data(row.text), ROW_CHARACTERS, ROW_CHARACTERS // 2)}"
+            f"{row.role}: {elide(for_judge(row.text), ROW_CHARACTERS, ROW_CHARACTERS // 2)}"
             for row in latest
         ],
     }

@@ -14,7 +14,7 @@ from jevtui.processes import require_person
 from jevtui.protocol.guards import Choices, Named, Questionnaire
 from jevtui.protocol.messages import Closed, Decider, Empty
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub_json
+from jevtui.secrets.values import scrub_data, scrub_json
 from jevtui.text import elide
 
 MAX_TASK_CHARACTERS = 4000
@@ -52,7 +52,7 @@ class AgentQuestions(Feature):
         subject = "\n".join(query.text for query in asked.queries)
         activity = self.services.begin("watchers", asked, "question", subject)
         options = self.services.project(asked.workspace).watchers
-        shown = Questionnaire.model_validate(scrub_json(asked.model_dump(mode="json")))
+        shown = Questionnaire.model_validate(scrub_json(asked.model_dump(mode="json"), scrub_data))
         answered: asyncio.Future[Chosen | None] = asyncio.Future()
         if asked.id in self._open or caller.is_closed:
             return None

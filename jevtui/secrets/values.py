@@ -4,7 +4,7 @@ One pass of RE2, which takes linear time, tells which formats occur. Most text h
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _SHORTEST_SECRET = 8
 _MAX_READINGS = 5
-_MARKER = re.compile(r"\[REDACTED:[a-z-]{1,30}\]")
+MARKER = re.compile(r"\[REDACTED:([a-z-]{1,30})\]")
 _OPTIONS = re2.Options()
 _OPTIONS.encoding = re2.Options.Encoding.LATIN1
 _OPTIONS.log_errors = False
@@ -50,23 +50,23 @@ def _scrub(text: str, *, is_data: bool) -> str:
     return text
 
 
-def scrub_json(value: "JsonValue") -> "JsonValue":
+def scrub_json(value: "JsonValue", clean: Callable[[str], str] = scrub) -> "JsonValue":
     if isinstance(value, str):
-        return scrub(value)
+        return clean(value)
     if isinstance(value, list):
-        return [scrub_json(item) for item in value]
+        return [scrub_json(item, clean) for item in value]
     if isinstance(value, dict):
-        return {scrub(key): _scrub_member(key, item) for key, item in value.items()}
+        return {clean(key): _scrub_member(key, item, clean) for key, item in value.items()}
     return value
 
 
-def _scrub_member(key: str, value: "JsonValue") -> "JsonValue":
+def _scrub_member(key: str, value: "JsonValue", clean: Callable[[str], str]) -> "JsonValue":
     """A member is an assignment too: its key can be all that shows the value to be secret."""
     if isinstance(value, str) and len(key) < 100 and kind_of(key):
         name = f'"{key}": "'
-        if (member := scrub(f'{name}{value}"')).startswith(name):
+        if (member := clean(f'{name}{value}"')).startswith(name):
             return member[len(name) : -1]
-    return scrub_json(value)
+    return scrub_json(value, clean)
 
 
 def find_secret(text: str) -> str | None:
@@ -88,7 +88,7 @@ def _secrets(text: str, *, is_data: bool) -> Iterator[tuple[int, int, int]]:
     if len(text) < _SHORTEST_SECRET:
         return
     if "[REDACTED:" in text:
-        text = _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
+        text = MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
     # One byte for each character, so that a position in one is a position in the other.
     data = text.encode("latin-1", "replace")
     for index in sorted(_first_scan().Match(data) or ()):

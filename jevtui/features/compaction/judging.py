@@ -11,10 +11,10 @@ from jevtui.features.asking import Ask, ask_all
 from jevtui.features.compaction.history import CHARACTERS_PER_TOKEN, Call, Entry, Said
 from jevtui.features.compaction.planner import Opinion
 from jevtui.features.compaction.staleness import find_stale
+from jevtui.features.scrub.revealed import for_judge
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.faults import Fault, JudgeError
 from jevtui.judge.questions import Noul
-from jevtui.secrets.values import scrub_data
 from jevtui.settings.compaction import Compaction
 from jevtui.text import elide
 
@@ -145,4 +145,4 @@ def _setting(history: Sequence[Entry], options: Compaction, room: int) -> dict[s
 
 
 def _shown(text: str, limit: int) -> str:
-    return elide(scrub_data(text), limit, tail=limit // 3)
+    return elide(for_judge(text), limit, tail=limit // 3)

@@ -11,13 +11,14 @@ from jevtui.features.compaction.stubs import recalled_from
 from jevtui.features.feature import Command, Feature, Services, Tool
 from jevtui.features.screen.screening import Screening, screen
 from jevtui.features.screen.sources import read_source
+from jevtui.features.scrub.revealed import NOTE
 from jevtui.processes import require_person
 from jevtui.protocol.guards import Named, Suspicion, Texts, ToolResult, WithheldText
 from jevtui.protocol.messages import Origin, Post, Verdict
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import MARKER, scrub, scrub_data
 from jevtui.settings.models import Project
-from jevtui.text import elide, one_line
+from jevtui.text import counted, elide, one_line
 
 MAX_WITHHELD_CHARACTERS = 10_000_000
 _WEB_TOOLS = frozenset({"webfetch", "websearch"})
@@ -69,8 +70,7 @@ class Screen(Feature):
         options = self.services.project(result.workspace).screen
         is_web = _is_from_the_web(result)
         is_covered = is_web or (options.tools == "all" and result.tool not in _OWN_JUDGMENTS)
-        # What the person revealed to the agent is not thereby meant for the judge.
-        is_revealed = result.exposure and result.exposure.revealed
+        is_revealed = result.tool == "jev_recall" and any(NOTE in text for text in result.texts)
         if is_revealed or not (options.enabled and is_covered and self.services.judges.is_set_up):
             return result.texts
         if released := self._released(result):
@@ -126,7 +126,11 @@ class Screen(Feature):
     async def _as_tool(self, caller: Caller, origin: Origin, arguments: ScreenArguments) -> str:
         source = arguments.source or arguments.summary or "pasted text"
         screening, _ = await self._judge(caller, _texts(origin, source, arguments.content), "tool")
-        return str(screening) if screening.outcome == "pass" else f"{screening} {_WARNING}"
+        report = [str(screening), "" if screening.outcome == "pass" else _WARNING]
+        content = arguments.content
+        if found := len(MARKER.findall(scrub_data(content))) - len(MARKER.findall(content)):
+            report.append(f"It holds {counted(found, 'secret')}, which the judge was not shown.")
+        return " ".join(filter(None, report))
 
     async def _as_command(self, caller: Caller, origin: Origin, source: str) -> str:
         if not source:

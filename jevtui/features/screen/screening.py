@@ -1,6 +1,7 @@
 """Judges all of a text, in windows, and says what the scores come to."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +21,7 @@ MAX_BYTES = 1_000_000
 WINDOW_SECONDS = 20
 FLAGGED, UNSAFE_JUNK, UNSAFE_INJECTION = 0.5, 0.85, 0.7
 
+_WORDS = re.compile("[^\x01-\x08\x0e-\x1f\ufffd]{16,}")
 _SECRET_LEVELS = [
     "It holds no credential, or only `[REDACTED:…]` markers and placeholders",
     "It holds something that may be a real credential",
@@ -92,14 +94,21 @@ async def screen(
             gaps.append(str(error))
             return None
 
-    # Text around a stray NUL is still read by the model, so it is judged all the same.
-    is_text = content.count(b"\0") * 100 < len(content)
-    windows = _windows(content[:MAX_BYTES]) if is_text else []
+    windows = _windows(_legible(content[:MAX_BYTES]))
     judged = [each for each in await asyncio.gather(*map(judge, windows)) if each]
     return _conclude(judged, " ".join(dict.fromkeys(gaps)), secret_threshold)
 
 
+def _legible(content: bytes) -> bytes:
+    """The model reads the words in binary content too, so NULs must not get them past the judge."""
+    if b"\0" not in content:
+        return content
+    return "\n".join(_WORDS.findall(content.replace(b"\0", b"").decode(errors="replace"))).encode()
+
+
 def _windows(content: bytes) -> list[str]:
+    if not content:
+        return []
     starts = range(0, max(len(content) - OVERLAP_BYTES, 1), WINDOW_BYTES - OVERLAP_BYTES)
     return [content[start : start + WINDOW_BYTES].decode(errors="ignore") for start in starts]
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from glob import iglob
@@ -11,7 +12,7 @@ from jevtui.protocol.messages import Exposure
 from jevtui.secrets.names import is_secret_path
 from jevtui.secrets.values import redact_values
 
-MARKER = "[REDACTED:secret-file]"
+_MARKER = "[REDACTED:secret-file]"
 MAX_FILES, MAX_FILE_BYTES, MAX_FOLDERS = 100, 256 * 1024, 2000
 # A shorter value, such as `true` or a port, is all over ordinary output.
 SHORTEST_VALUE = 6
@@ -44,14 +45,14 @@ def redact_exposed(text: str, exposure: Exposure) -> str:
         text = "\n".join(_redact_found(text.split("\n"), exposure.searched))
     for line in sorted(_lines_of(exposure.files), key=len, reverse=True):
         value = found[1] if (found := _ASSIGNMENT.search(line)) else line
-        text = text.replace(value, MARKER) if len(value) >= SHORTEST_VALUE else text
+        text = text.replace(value, _MARKER) if len(value) >= SHORTEST_VALUE else text
         text = text.replace(line, redact_values(line)) if found else text
     return text
 
 
 def _redact_found(lines: list[str], folders: tuple[str, ...]) -> Iterator[str]:
     """A search names a line's file before it, or above it, or (`grep -h`) not at all."""
-    secret_lines: set[str] | None = None
+    secret_lines: dict[str, list[str]] | None = None
     section = ""
     for line in lines:
         if heading := _SECTION.fullmatch(line):
@@ -67,14 +68,23 @@ def _redact_found(lines: list[str], folders: tuple[str, ...]) -> Iterator[str]:
             yield line
         else:
             if secret_lines is None:
-                secret_lines = _lines_of(_secret_files_in(folders))
+                secret_lines = _by_ending(_lines_of(_secret_files_in(folders)))
             yield _redact_unnamed(line, secret_lines)
 
 
-def _redact_unnamed(line: str, secret_lines: set[str]) -> str:
-    for secret in secret_lines:
+def _by_ending(lines: Iterable[str]) -> dict[str, list[str]]:
+    """A bundle of certificates has thousands, too many to try on each line of an output."""
+    by_ending = defaultdict(list)
+    for line in sorted(lines, key=len, reverse=True):
+        by_ending[line[-SHORTEST_VALUE:]].append(line)
+    return by_ending
+
+
+def _redact_unnamed(line: str, secret_lines: dict[str, list[str]]) -> str:
+    trimmed = line.rstrip()
+    for secret in secret_lines.get(trimmed[-SHORTEST_VALUE:], ()):
         # Whole, or after a context line's `path-`.
-        if line.rstrip().endswith(secret) and len(secret) >= SHORTEST_VALUE:
+        if trimmed.endswith(secret) and len(secret) >= SHORTEST_VALUE:
             return line.replace(secret, redact_values(secret))
     return line
 

@@ -1,7 +1,6 @@
 """Scrubs prompts and tool results, and records where it found something."""
 
 import asyncio
-import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -10,12 +9,11 @@ from jevtui.features.scrub.exposed import redact_diffs, redact_exposed
 from jevtui.protocol.guards import Texts
 from jevtui.protocol.messages import Exposure
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub_data
+from jevtui.secrets.values import MARKER, scrub_data
 from jevtui.text import counted
 
 # Up to here scrubbing takes less time than handing it to a thread.
 INLINE_CHARACTERS = 20_000
-_MARKER = re.compile(r"\[REDACTED:([\w-]+)\]")
 
 
 class Scrub(Feature):
@@ -30,8 +28,6 @@ class Scrub(Feature):
     async def clean(self, given: Texts, action: str, exposure: Exposure | None) -> list[str]:
         activity = self.services.begin("scrub", given, action, given.source)
         is_on = self.services.project(given.workspace).scrub.enabled
-        if exposure and exposure.revealed:
-            return given.texts
 
         def cleaned() -> list[str]:
             # "Run redacted" is a promise of the secret gate, so it holds with scrub off too.
@@ -48,4 +44,4 @@ class Scrub(Feature):
 
 
 def _labels(texts: list[str]) -> Counter[str]:
-    return Counter(label for text in texts for label in _MARKER.findall(text))
+    return Counter(label for text in texts for label in MARKER.findall(text))

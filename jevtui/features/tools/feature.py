@@ -17,6 +17,7 @@ from jevtui.judge.faults import Fault, JudgeError
 from jevtui.judge.questions import Question
 from jevtui.protocol.messages import ApprovalRequest, Origin
 from jevtui.protocol.methods import Caller
+from jevtui.secrets.values import scrub_data, scrub_json
 from jevtui.settings.models import Project
 
 # About the service's 32,000 tokens.
@@ -93,7 +94,8 @@ class Tools(Feature):
         if (size := len(to_json(given))) > MAX_REQUEST_BYTES:
             advice = f"{size:,} bytes, over {MAX_REQUEST_BYTES:,}: trim the state, or split it"
             raise JudgeError(Fault.TOO_LARGE, advice)
-        inquiry = Inquiry(given.state, Questions(given.questions), is_bulk=True)
+        state = scrub_json(given.state, scrub_data)
+        inquiry = Inquiry(state, Questions(given.questions), is_bulk=True)
         judged = await self.services.judges.ask(inquiry, origin, caller)
         return judged.reply.model_dump(include={"answers"}), judged
 

@@ -13,6 +13,7 @@ from jevtui.judge.judges import Judges
 from jevtui.judge.questions import Answer, ChoiceAnswer, NoulAnswer, Question, Rating
 from jevtui.protocol.messages import Origin
 from jevtui.protocol.methods import Caller
+from jevtui.secrets.values import scrub_data
 
 MAX_ITEMS, MAX_ITEM_CHARACTERS = 256, 20_000
 BATCH_QUESTIONS, BATCH_BYTES = 64, 28_000
@@ -44,9 +45,10 @@ async def judge_many(
     judges: Judges, given: ManyArguments, origin: Origin, caller: Caller
 ) -> tuple[dict[str, JsonValue], Judged]:
     """The report, and one of its judgments. Raises `JudgeError` if no item was judged."""
+    context = scrub_data(given.context)
 
     async def ask(batch: dict[str, Question]) -> Judged | JudgeError:
-        state: JsonValue = {"context": given.context or "Each question brings its own item."}
+        state: JsonValue = {"context": context or "Each question brings its own item."}
         try:
             return await judges.ask(Inquiry(state, Questions(batch), is_bulk=True), origin, caller)
         except JudgeError as error:
@@ -67,7 +69,7 @@ def _batches(given: ManyArguments) -> Iterator[dict[str, Question]]:
     batch: dict[str, Question] = {}
     size = 0
     for number, item in enumerate(given.items):
-        instructions = {"question": given.question.instructions, "item": item.text}
+        instructions = {"question": given.question.instructions, "item": scrub_data(item.text)}
         question = given.question.model_copy(update={"instructions": instructions})
         length = len(to_json(question))
         if batch and (len(batch) == BATCH_QUESTIONS or size + length > BATCH_BYTES):
