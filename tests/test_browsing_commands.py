@@ -99,3 +99,21 @@ def test_the_demo_has_cards_and_history_needs_no_colour_and_leaves_nothing(user,
     finally:
         terminal.close()
     assert [path.name for path in user.home.iterdir()] == ["project"]
+
+
+@needs_tmux
+def test_closing_the_demos_pane_leaves_nothing(user, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    terminal = Terminal(user, f"TMPDIR={scratch}", BIN / "jevtui", "demo")
+    try:
+        terminal.wait_for("a approve")
+        assert any(scratch.iterdir())
+    finally:
+        terminal.close()
+
+    eventually(lambda: not any(scratch.iterdir()))
+
+
+def test_the_dashboard_says_that_it_needs_a_terminal(user):
+    assert "needs a terminal" in user.jevtui(input="").stderr
+    assert "needs a terminal" in user.jevtui("demo", input="").stderr

@@ -255,6 +255,21 @@ async def test_questions_are_answered_one_after_the_other(user):
         await pane.shows("Answered: Spaces; Tabs, [/b]\\x1b")
 
 
+async def test_an_option_that_the_card_has_no_room_for_can_be_chosen(user):
+    async with opened(user) as (agent, pane):
+        options = [{"label": f"Port {number}"} for number in range(255)]
+        answer = ask(agent, "form", {"text": "Which port?", "options": options})
+        await pane.shows("and 246 more options")
+
+        await pane.press("a")
+        await pane.shows("enter answer")
+        await pane.press("end")
+        await pane.shows("255 Port 254")
+        await pane.press("enter")
+
+        assert await answer == [[254]]
+
+
 async def test_a_question_that_came_first_is_shown_and_takes_no_approval_key(user):
     async with Agent(user) as agent:
         answer = ask(agent, "form", INDENT)

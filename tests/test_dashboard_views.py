@@ -115,6 +115,22 @@ async def test_missing_locked_and_newer_storage_are_said_and_then_got_over(user)
         await pane.hides("locked")
 
 
+async def test_a_newer_ledger_is_said_once_and_cards_still_work(user, history):
+    with closing(sqlite3.connect(user.locations.ledger)) as ledger:
+        ledger.execute("PRAGMA user_version = 99")
+    async with Agent(user) as agent, dashboard(user, size=WIDE) as pane:
+        for tab in "3451":
+            await pane.press(tab)
+            await pane.settles()
+            assert pane.text.replace("\n", " ").count("newer jevtui") == 1
+            assert not {"Counting…", "Reading…"} & set(pane.text.split())
+
+        decision = agent.request("npm publish")
+        await pane.shows("Held")
+        await pane.press("d")
+        assert (await decision)["effect"] == "deny"
+
+
 async def test_stats_change_with_the_period_the_project_and_the_filter(user, history):
     async with dashboard(user, "3", size=WIDE) as pane:
         await pane.shows("Requests 23", "Prompts saved 2", "approved by you 20", "/elsewhere")

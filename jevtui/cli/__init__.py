@@ -25,7 +25,7 @@ from jevtui.cli import (
     screen,
     scrub,
 )
-from jevtui.cli.output import database_option
+from jevtui.cli.output import database_option, require_terminal
 from jevtui.errors import JevtuiError
 from jevtui.text import visible
 
@@ -93,6 +93,7 @@ def main(ctx: click.Context, db: Path | None) -> None:
         # Before a command's name, it means what it means after it.
         ctx.default_map = {ctx.invoked_subcommand: {"db": db}}
     if ctx.invoked_subcommand is None:
+        require_terminal()
         from jevtui.ui.app import Dashboard
         from jevtui.ui.context import Context
 

@@ -2,6 +2,8 @@
 
 import click
 
+from jevtui.cli.output import require_terminal
+
 
 @click.command()
 def demo() -> None:
@@ -10,5 +12,6 @@ def demo() -> None:
 
     from jevtui.demo.stage import run_demo
 
+    require_terminal()
     click.echo("Playing some history through a temporary engine…")
     asyncio.run(run_demo())

@@ -1,10 +1,12 @@
 """Printing for people and for programs."""
 
 import json
+import sys
 from pathlib import Path
 
 import click
 
+from jevtui.errors import JevtuiError
 from jevtui.text import one_line, visible
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON object a line.")
@@ -14,6 +16,11 @@ database_option = click.option(
     help="OpenCode's database, if it is not in its usual place.",
 )
 _COLOURS = {"allow": "green", "ask": "yellow", "hold": "magenta", "deny": "red"}
+
+
+def require_terminal() -> None:
+    if not sys.stdin.isatty():
+        raise JevtuiError("The dashboard needs a terminal. For scripts, see `jevtui --help`.")
 
 
 def say(text: str, colour: str | None = None) -> None:

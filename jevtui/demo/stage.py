@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sqlite3
 import subprocess
 import tempfile
@@ -27,8 +28,16 @@ _KEPT_VARIABLES = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_", "TZ",
 
 
 async def run_demo() -> None:
-    async with staged(STEP_SECONDS) as context:
-        await Dashboard(context, note=NOTE).run_async()
+    # Closing the pane must not leave the temporary home and its engine behind.
+    task = asyncio.current_task()
+    assert task
+    for ending in (signal.SIGHUP, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(
+            ending, lambda: task.cancelling() or task.cancel()
+        )
+    with suppress(asyncio.CancelledError):
+        async with staged(STEP_SECONDS) as context:
+            await Dashboard(context, note=NOTE).run_async()
 
 
 @asynccontextmanager

@@ -334,6 +334,9 @@ class Dashboard(App[None]):
                 (f" · {self._note}" if self._note else "", "$text-warning"),
             )
         )
+        self._shared.problem = problem
+        for view in self._views.values():
+            view.show_fault()
         self._problems.show(marks.plain(problem and f"✗ {problem}"))
         has_plugin = self._shared.locations.has_plugin
         self._live.explain_emptiness(is_installed=has_plugin, is_trusted=self._is_trusted)

@@ -22,6 +22,8 @@ class Context:
     link: Link | None = None
     # The sessions that have a request waiting.
     waiting: set[str] = field(default_factory=set)
+    # What the banner above every view says.
+    problem: str = ""
     # How often the ledger or the settings have changed.
     changes: int = 0
 

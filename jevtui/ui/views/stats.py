@@ -60,6 +60,10 @@ class StatsView(PeriodView):
             self._counted = counted
             self._draw()
 
+    def load_failed(self) -> None:
+        self._counted = None
+        self._sheet.show([])
+
     def filter_changed(self) -> None:
         self._draw()
 

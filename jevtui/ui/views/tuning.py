@@ -136,6 +136,9 @@ class TuningView(PeriodView):
     def settings_changed(self) -> None:
         self.reload_soon()
 
+    def load_failed(self) -> None:
+        self._draw()
+
     def filter_changed(self) -> None:
         self._draw()
 
@@ -262,7 +265,8 @@ class TuningView(PeriodView):
                 self._advice(history),
                 self._hints(),
             ]
-        self._panel.show(lines, "Reading…" if self._histories is None else _NO_HISTORY)
+        empty = "Reading…" if self._histories is None else _NO_HISTORY
+        self._panel.show(lines, "" if self.fault else empty)
         self._panel.styles.height = "100%" if is_wide else max(len(lines), 4) + 1
         judged = counted(history.everything.bit_count() if history else 0, "request")
         title = f"{self._source.label.capitalize()} · {judged}"

@@ -43,6 +43,7 @@ class View(Vertical):
         self._filter.display = False
         self._is_loading = self._is_stale = self._is_due = False
         self._load_seconds = 0.0
+        self.fault = ""
 
     @property
     def search(self) -> str:
@@ -68,6 +69,9 @@ class View(Vertical):
     async def load(self) -> None:
         """Read what the view shows. A `JevtuiError` is shown above it."""
         raise NotImplementedError
+
+    def load_failed(self) -> None:
+        """Nothing more is coming, and `fault` says why."""
 
     def storage_changed(self) -> None:
         """OpenCode has written something."""
@@ -108,16 +112,22 @@ class View(Vertical):
     @work(exclusive=True, group="load")
     async def reload(self) -> None:
         """Load now, giving up a load that is under way."""
-        self._is_loading, started, fault = True, time.monotonic(), ""
+        self._is_loading, started = True, time.monotonic()
         try:
+            self.fault = ""
             await self.load()
         except JevtuiError as error:
-            fault = f"✗ {error}"
-        self._fault.show(marks.plain(fault, "$text-error"))
+            self.fault = str(error)
+            self.load_failed()
+        self.show_fault()
         self._is_loading, self._load_seconds = False, time.monotonic() - started
         if self._is_stale:
             self._is_stale = False
             self.call_later(self.reload)
+
+    def show_fault(self) -> None:
+        is_news = self.fault not in self.shared.problem
+        self._fault.show(marks.plain(f"✗ {self.fault}" * is_news, "$text-error"))
 
     def reload_soon(self) -> None:
         """Load after the load that is under way, so that a stream of changes starves none."""

@@ -15,7 +15,7 @@ from jevtui.protocol.messages import Card
 from jevtui.text import counted, elide, one_line
 from jevtui.ui import marks
 from jevtui.ui.waiting import Waiting
-from jevtui.ui.widgets.question import questions_in_full
+from jevtui.ui.widgets.question import questions_on_a_card
 from jevtui.ui.widgets.verdict import Fact, fact_lines, score_facts
 
 MAX_CHARACTERS = 20_000
@@ -79,7 +79,7 @@ class CardView(Vertical):
         source, width = self._card.source, outer - 5
         if isinstance(source, Questionnaire):
             facts = fact_lines(self._origin(source.task, Path(source.workspace), width), width)
-            blocks, keys = [questions_in_full(source, width), facts], [("a", "answer")]
+            blocks, keys = [questions_on_a_card(source, width), facts], [("a", "answer")]
         else:
             blocks, keys = self._evidence(source, width), _keys(source)
         self._keys.update(marks.key_hints(*keys, width=outer - 4))

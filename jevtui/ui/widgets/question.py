@@ -8,19 +8,29 @@ from textual.content import Content
 from textual.widgets import Static
 
 from jevtui.protocol.guards import Option, Query, Questionnaire
+from jevtui.text import counted
 from jevtui.ui import marks
 from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.dialogs import Dialog, Options, text_width
 
 MAX_CHARACTERS = 4000
+# The dialog has them all.
+QUERIES_ON_A_CARD, OPTIONS_ON_A_CARD = 5, 9
 
 
-def questions_in_full(asked: Questionnaire, width: int) -> Content:
+def questions_on_a_card(asked: Questionnaire, width: int) -> Content:
     blocks = []
-    for query in asked.queries:
-        options = (_option("○ ", each, width) for each in query.options)
-        blocks.append(Content("\n").join([_cut(query.text, "bold"), *options]))
-    return Content("\n\n").join(blocks)
+    for query in asked.queries[:QUERIES_ON_A_CARD]:
+        options = (_option("○ ", each, width) for each in query.options[:OPTIONS_ON_A_CARD])
+        more = _more(len(query.options) - OPTIONS_ON_A_CARD, "more option")
+        blocks.append(Content("\n").join([_cut(query.text, "bold"), *options, *more]))
+    return Content("\n\n").join(
+        blocks + _more(len(asked.queries) - QUERIES_ON_A_CARD, "more question")
+    )
+
+
+def _more(count: int, noun: str) -> list[Content]:
+    return [Content.styled(f"and {counted(count, noun)}", MUTED)] * (count > 0)
 
 
 class QuestionDialog(Dialog[list[int]]):
