@@ -58,6 +58,16 @@ async def test_a_search_redacts_the_lines_of_secret_files_alone(plugin, user):
         assert "token: COLOUR-of-the-day" in read, command
 
 
+async def test_a_search_that_comes_as_a_message_loses_the_values_of_secret_files(plugin):
+    kept = ["ci.sh:COLOUR=plain", ".env: No such file"]
+    found = ["./deploy/.env:COLOUR=heliotrope", "prod.env-2-export SHADE=amaranth"]
+
+    [read] = await plugin.call("text.scrub", source="A command", texts=["\n".join(kept + found)])
+
+    redacted = [f"{line.partition('=')[0]}=[REDACTED:value]" for line in found]
+    assert read.split("\n") == kept + redacted
+
+
 async def test_a_secret_card_runs_redacted_or_revealed(plugin):
     assert "heliotrope" not in await output_of(plugin, "cut -d= -f2 deploy/.env", "approve")
     assert "aGVsaW90" not in await output_of(plugin, "cut -c8- deploy/.env | base64", "approve")

@@ -20,6 +20,9 @@ SHORTEST_VALUE = 6
 _UNSEARCHED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", "target"})
 # `path:`, `path:12:` and `path-12-`, after git's `HEAD:` too.
 _PREFIX = re.compile(r"(?:[\w.~^/-]+:(?=[^\s:]*[./][^\s:]*:))?([^:\n]{1,500}?)(?:-\d+-|:(?:\d+:)?)")
+_FOUND_SETTING = re.compile(
+    r"^(([\w./~-]{1,500}?)(?::\d+:|-\d+-|:))((?:export )?\w++=.*)", re.MULTILINE
+)
 _SECTION = re.compile(r"==> (.+) <==|(/.+):")
 _DIFF = re.compile(r"^--- (.+)\n\+\+\+ (.+)\n((?:(?!--- .+\n\+\+\+ )[-+ @\\].*\n?)+)", re.MULTILINE)
 _HUNK_LINE = re.compile(r"^(@@.*?@@|[-+ ])(.+)", re.MULTILINE)
@@ -36,6 +39,15 @@ def redact_diffs(text: str) -> str:
         return diff[0].removesuffix(diff[3]) + hunks
 
     return _DIFF.sub(redacted, text) if "\n+++ " in text else text
+
+
+def redact_found_settings(text: str) -> str:
+    """`path/.env:NAME=value`, from a search of which nothing else is known."""
+
+    def redacted(line: re.Match[str]) -> str:
+        return line[1] + redact_values(line[3]) if is_secret_path(line[2]) else line[0]
+
+    return _FOUND_SETTING.sub(redacted, text)
 
 
 def redact_exposed(text: str, exposure: Exposure) -> str:

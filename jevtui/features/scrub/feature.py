@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from jevtui.features.feature import Feature
-from jevtui.features.scrub.exposed import redact_diffs, redact_exposed
-from jevtui.protocol.guards import Texts
+from jevtui.features.scrub.exposed import redact_diffs, redact_exposed, redact_found_settings
+from jevtui.protocol.guards import Texts, ToolResult
 from jevtui.protocol.messages import Exposure
 from jevtui.protocol.methods import Caller, Method
 from jevtui.secrets.values import MARKER, scrub_data
@@ -32,7 +32,12 @@ class Scrub(Feature):
         def cleaned() -> list[str]:
             # "Run redacted" is a promise of the secret gate, so it holds with scrub off too.
             texts = [redact_exposed(t, exposure) for t in given.texts] if exposure else given.texts
-            return [scrub_data(redact_diffs(text)) for text in texts] if is_on else texts
+            if not is_on:
+                return texts
+            # A background command's output comes as a message, with no exposure.
+            if not isinstance(given, ToolResult):
+                texts = [redact_found_settings(text) for text in texts]
+            return [scrub_data(redact_diffs(text)) for text in texts]
 
         is_quick = not exposure and sum(map(len, given.texts)) < INLINE_CHARACTERS
         texts = cleaned() if is_quick else await asyncio.to_thread(cleaned)
