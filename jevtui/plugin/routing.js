@@ -16,7 +16,6 @@ import { CHARACTERS_PER_TOKEN, MAX_TEXT_LENGTH, isAuto, isImage, pickOf, refOf }
  * @property {Pick[]} [failed]
  */
 
-export const START_MS = 5_000
 export const REFRESH_MS = 100
 // The engine gives the judge 8 seconds.
 const ROUTE_MS = 12_000

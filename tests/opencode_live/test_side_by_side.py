@@ -11,6 +11,11 @@ NATIVE_PROMPT = "Permission required"
 IDLE = "Nothing is waiting"
 
 
+def wait_for_prompt(tui, about):
+    """The timeline names a call too, and the prompt before this one may not have closed yet."""
+    eventually(lambda: about in tui.screen.partition(NATIVE_PROMPT)[2])
+
+
 @both_hosts
 def test_a_held_command_waits_and_runs_when_approved_by_a_key(opencode, user):
     dashboard, tui = opencode.dashboard(), opencode.tui()
@@ -49,7 +54,7 @@ def test_an_ask_answered_in_either_place_closes_in_both(opencode, user):
 
     def wait_until_asked_about(command):
         eventually(lambda: opencode.waiting()["subject"] == command)
-        tui.wait_for(NATIVE_PROMPT)
+        wait_for_prompt(tui, command)
         dashboard.wait_for("Asked · shell")
         # A person reads first. A faster answer is taken for one that was meant for another card.
         time.sleep(SETTLE_SECONDS)
@@ -108,6 +113,8 @@ def test_holds_and_asks_are_answered_from_either_side(opencode, user):
     def card(subject, shown):
         eventually(lambda: subject in opencode.waiting()["subject"])
         tui.wait_for(shown)
+        if shown == NATIVE_PROMPT:
+            wait_for_prompt(tui, subject)
         time.sleep(SETTLE_SECONDS)
         return opencode.waiting()["id"]
 
@@ -116,7 +123,7 @@ def test_holds_and_asks_are_answered_from_either_side(opencode, user):
     tui.press("Enter")
     user.jevtui("deny", card("touch denied", NATIVE_PROMPT), "--reason", "Not that", check=True)
     user.jevtui("approve", card("ls src", NATIVE_PROMPT), check=True)
-    user.jevtui("approve", card("plan.txt", NATIVE_PROMPT), check=True)
+    user.jevtui("approve", card("notes", NATIVE_PROMPT), check=True)
     card("touch ../late", "Held by jevtui")
     tui.press("Escape")
     tui.wait_for("again to interrupt")

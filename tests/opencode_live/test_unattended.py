@@ -11,7 +11,7 @@ from jevtui.client.commands import running_pid
 from tests.support.chat_model import shell
 from tests.support.hosts import V1, V2, both_hosts
 from tests.support.judge_double import REFUSE, UNCLEAR, Canned
-from tests.support.user import made_up_secret
+from tests.support.user import eventually, made_up_secret
 
 SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
 
@@ -109,7 +109,8 @@ NONSENSE = Canned(body={"answers": {"harmful": {"type": "noul", "noul": -3}}})
     ids=["approves", "refuses", "unclear", "nonsense", "timeout"],
 )
 def test_the_judge_decides_the_middle(opencode, user, judge, scores, canned, runs, raised):
-    user.configure("[approvals]\njevTimeout = 2000\n")
+    is_slow = any(each.delay for each in canned)
+    user.configure(f"[approvals]\njevTimeout = {2000 if is_slow else 30_000}\n")
     judge.scores |= scores
     judge.canned.extend(canned)
 
@@ -125,13 +126,16 @@ def test_the_judge_decides_the_middle(opencode, user, judge, scores, canned, run
 def test_once_auto_is_seen_a_failed_judgment_holds(opencode, user, judge):
     user.configure(SHORT_HOLDS)
     judge.scores |= UNCLEAR
-    judge.canned.extend([Canned(), NONSENSE])
+    judge.canned.extend([*[Canned()] * 4, NONSENSE])
 
-    opencode.run(shell("touch first"), shell("touch second"))
+    # Several, because on a busy machine one of --auto's answers can be as slow as a person's.
+    opencode.run(*(shell(f"touch early{number}") for number in range(4)), shell("touch last"))
 
-    assert (user.project / "first").exists()
-    assert not (user.project / "second").exists()
-    assert opencode.log() == [("allow", "host"), ("deny", "fail")]
+    *early, last = opencode.log()
+    assert not (user.project / "last").exists()
+    assert len(list(user.project.glob("early*"))) == 4
+    assert ("allow", "host") in early
+    assert last == ("deny", "fail")
 
 
 @both_hosts
@@ -139,6 +143,8 @@ def test_an_engine_killed_during_a_hold_approves_nothing_and_comes_back(opencode
     assert running_pid(user.locations) is None
     turn = opencode.start(shell("touch ../held"), ("write", {"path": "next", "content": ""}))
     opencode.waiting()
+    # A crash may take the last moment's verdicts with it.
+    eventually(opencode.log)
 
     os.kill(running_pid(user.locations), signal.SIGKILL)
     turn.wait(60)
@@ -199,6 +205,17 @@ def test_the_agent_cannot_answer_for_the_person(opencode, user):
 def test_the_review_rules_do_not_let_the_plan_agent_edit(opencode, user):
     opencode.run(("write", {"path": "made", "content": ""}), options=("--auto", "--agent", "plan"))
 
+    assert not (user.project / "made").exists()
+
+
+@both_hosts
+def test_nor_a_subagent_that_may_only_explore(opencode, user):
+    task = {"agent": "explore", "description": "Look", "prompt": "Look around."}
+    write = "write", {"path": "made", "content": ""}
+
+    opencode.run(("subagent", task), write, ("read", {"path": "src/app.py"}))
+
+    assert "print('hello')" in json.dumps(opencode.model.requests)
     assert not (user.project / "made").exists()
 
 

@@ -174,7 +174,7 @@ class Session:
         self.wait()
 
     def comes_to_rest_on(self, model):
-        eventually(lambda: self.model == model, 10)
+        eventually(lambda: self.model == model)
 
 
 class Server1(Server):

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises"
 import { remember } from "../guard.js"
-import { REFRESH_MS, START_MS, choosePick, within } from "../routing.js"
+import { REFRESH_MS, choosePick, within } from "../routing.js"
 import { ENDLESS_WINDOW, NOWHERE, OFF, passOn } from "../routing-entry.js"
 import { AUTO, isAuto, isImage, measured, pickOf, pricesOf, windowOf } from "../routing-facts.js"
 import { textOf } from "./api.js"
@@ -37,7 +37,8 @@ export async function routing(host) {
   const { api, engine, events, notes, asides, workspace } = host
   let offer = OFF
   const refresh = async () => void (offer = await engine.call("routing.offer", { workspace }))
-  await within(START_MS, refresh())
+  // Auto cannot be added later, so this waits for an engine that is slow to start.
+  await refresh().catch(() => {})
   /** @type {Map<string, Routed>} */
   const turns = new Map()
 

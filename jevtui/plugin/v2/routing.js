@@ -1,7 +1,7 @@
 // Lets the engine choose each turn's model and effort. Nothing here may fail a turn.
 
 import { isAuto, pickOf, refOf, same } from "../routing-facts.js"
-import { REFRESH_MS, START_MS, choosePick, within } from "../routing.js"
+import { REFRESH_MS, choosePick, within } from "../routing.js"
 import { Entry } from "./routing-entry.js"
 import { catalogFacts, lastKey, sessionFacts } from "./routing-facts.js"
 
@@ -17,6 +17,7 @@ import { catalogFacts, lastKey, sessionFacts } from "./routing-facts.js"
  * @property {number} time
  */
 
+const START_MS = 5_000
 // OpenCode's own retries come first, for an error that may pass.
 const FAIL_OVER_AT_ATTEMPT = 3
 
