@@ -18,6 +18,7 @@ from jevtui.client.link import Link
 from jevtui.engine import holds
 from jevtui.engine.server import serve
 from jevtui.errors import JevtuiError
+from jevtui.features import activity
 from tests.support.agent import until
 from tests.support.user import User
 
@@ -71,7 +72,8 @@ class HoldLifeCycle(RuleBasedStateMachine):
             time=lambda: time.time() + loop.jumped,
             time_ns=lambda: time.time_ns() + loop.jumped * 10**9,
         )
-        self.exits.enter_context(mock.patch.object(holds, "time", clock))
+        for module in (holds, activity):
+            self.exits.enter_context(mock.patch.object(module, "time", clock))
         self.wait_for = loop.run_until_complete
         self.engine = loop.create_task(serve(self.user.locations, [0], idle_seconds=10**9))
         self.wait_for(until(self.user.locations.socket.exists))
@@ -230,7 +232,7 @@ class HoldLifeCycle(RuleBasedStateMachine):
         for each in self.waiting():
             left = each.until and (each.until - self.loop.jumped) * 1000
             deadline = cards[each.id]["deadline"]
-            assert (deadline and deadline - holds.now_ms()) == pytest.approx(left, abs=3000)
+            assert (deadline and deadline - activity.now_ms()) == pytest.approx(left, abs=3000)
         assert all(shown == cards for _, shown in self.dashboards)
 
     @invariant()
