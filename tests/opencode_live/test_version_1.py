@@ -5,10 +5,13 @@ import sqlite3
 import sys
 from contextlib import closing
 
+import pytest
+
 from jevtui.features.compaction.stubs import STUB
 from jevtui.features.compaction.summary import REMINDER
 from tests.support.chat_model import LAST_WORDS, reads, shell
 from tests.support.hosts import only_version_1
+from tests.support.opencode_server import SUMMARY, ChatModels
 from tests.support.user import eventually, made_up_secret
 
 SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
@@ -25,6 +28,12 @@ for message in map(json.loads, sys.stdin):
     if "id" in message:
         print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
 """
+
+
+@pytest.fixture
+def model():
+    with ChatModels() as models:
+        yield models
 
 
 def stored_parts(user):
@@ -166,3 +175,32 @@ def test_the_command_compacts_or_says_why_not(opencode, user):
     eventually(lambda: "every message word for word" in json.dumps(stored_parts(user)))
     assert [part["type"] for part in stored_parts(user)].count("compaction") == 1
     assert opencode.model.turns_finished == 2
+
+
+@only_version_1
+@pytest.mark.parametrize(
+    ("setting", "tokens"), [("auto = { tokens = 6000 }", 5000), ("", 499_000)], ids=["idle", "full"]
+)
+def test_a_compaction_that_nobody_asked_for_keeps_every_word(opencode, user, setting, tokens):
+    user.configure(f"[compaction]\nenabled = true\npreserveRecentMessages = 2\n{setting}")
+    opencode.install(compaction={"tail_turns": 0})
+    model, session = opencode.model, opencode.serve().session("local/puppet")
+    usual = model.reply_to
+
+    def reply_to(request):
+        # OpenCode goes by the usage that a reply reports.
+        model.prompt_tokens = tokens if len(model.steps) == 1 else 5000
+        return usual(request)
+
+    model.reply_to = reply_to
+    model.steps.extend(reads(user, 5))
+    session.turn("Keep the heliotrope rule.", rests_on="local/puppet")
+    eventually(lambda: "every message word for word" in json.dumps(stored_parts(user)))
+    session.wait()
+    session.turn("Go on.", rests_on="local/puppet")
+
+    read = json.dumps(model.conversation)
+    assert read.count("Keep the heliotrope rule.") == 1
+    assert STUB.search(read)
+    assert SUMMARY not in str(session.messages)
+    assert [part["type"] for part in stored_parts(user)].count("compaction") == 1

@@ -212,6 +212,7 @@ class Session1(Session):
 
     def wait(self):
         eventually(lambda: self.messages[-1]["info"].get("finish") == "stop")
+        eventually(lambda: self.id not in self._server.call("GET", "session/status"))
 
     def compact(self):
         self.post("summarize", **self.selected)

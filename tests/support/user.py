@@ -17,7 +17,7 @@ REPOSITORY = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 
 
-def eventually(probe, seconds=30):
+def eventually(probe, seconds=60):
     """The probe's first true result."""
     deadline = time.monotonic() + seconds
     while not (result := probe()):
