@@ -143,6 +143,14 @@ def test_the_judge_approves_only_a_script_that_it_was_shown(user, judge, command
     assert secret not in str(state)
 
 
+def test_a_passphrase_is_kept_from_the_judge_which_then_cannot_approve(user, judge):
+    words = ["amber", "otter", "maple", "quartz"]
+
+    assert effect_of(user, f"frobnicate --password '{' '.join(words)}'") == "ask"
+    assert not [word for word in words if word in str(judge.requests)]
+    assert effect_of(user, f"frobnicate --password {made_up_secret('')}") == "allow"
+
+
 def test_a_changed_script_is_judged_anew(user, judge):
     user.write("job.sh", "echo one")
     assess(user, "sh job.sh")

@@ -18,4 +18,4 @@ def scrub(file: BinaryIO) -> None:
     content = file.read()
     wide = _WIDE_ENCODINGS.get(content[:2]) if len(content) % 2 == 0 else None
     codec = (wide, "surrogatepass") if wide and b"\0" in content else ("utf-8", "surrogateescape")
-    sys.stdout.buffer.write(values.scrub(content.decode(*codec)).encode(*codec))
+    sys.stdout.buffer.write(values.scrub_data(content.decode(*codec)).encode(*codec))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jevtui.opencode.layouts import layout_of, layouts_in
 from jevtui.opencode.layouts.messages import Kind, Message, Part, well_formed
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import scrub_data
 
 MAX_CHARACTERS = 6000
 # Scrubbing looks this far past the cut, so that it sees the whole of a secret that lies across it.
@@ -94,7 +94,7 @@ def _entry(place: tuple[int, int], time: int, part: Part) -> Entry:
 
 def _shown(value: object) -> str:
     text = str(value)
-    shown = scrub(well_formed(text[: MAX_CHARACTERS + _OVERLAP]))
+    shown = scrub_data(well_formed(text[: MAX_CHARACTERS + _OVERLAP]))
     if len(text) <= MAX_CHARACTERS:
         return shown.strip()
     return f"{shown[: min(MAX_CHARACTERS, len(shown) - _OVERLAP // 2)]}… (the rest is in OpenCode)"

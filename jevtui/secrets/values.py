@@ -35,6 +35,11 @@ def scrub_data(text: str) -> str:
     return _scrub(text, is_data=True)
 
 
+def may_hide_code(text: str) -> bool:
+    """Whether `scrub_data` covers what a shell could run. If so, it is no ground to approve."""
+    return (scrubbed := scrub_data(text)) != text and scrubbed != scrub(text)
+
+
 def _scrub(text: str, *, is_data: bool) -> str:
     # A marker can change how its neighbour reads, so the result is read again.
     for _ in range(_MAX_READINGS):

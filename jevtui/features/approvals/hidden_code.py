@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.places import Place, Places, Zone, is_within
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import may_hide_code, scrub_data
 from jevtui.shell.effects import CHANGES, Kind, Part
 
 MAX_SCRIPTS = 20
@@ -44,7 +44,8 @@ def hidden_code(
         elif body:
             texts.append(f"# {script.name}\n{body}")
             room -= len(body)
-    return HiddenCode(scrub("\n".join(texts)), is_whole)
+    text = "\n".join(texts)
+    return HiddenCode(scrub_data(text), is_whole and not may_hide_code(text))
 
 
 def _body(script: Place, room: int) -> str | None:

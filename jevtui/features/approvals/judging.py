@@ -9,7 +9,7 @@ from jevtui.features.approvals.ladder import Ladder
 from jevtui.judge.client import Inquiry, Judged, Questions
 from jevtui.judge.questions import Noul
 from jevtui.protocol.messages import Judgment
-from jevtui.secrets.values import scrub
+from jevtui.secrets.values import may_hide_code, scrub, scrub_data
 from jevtui.text import elide
 
 # Together these stay well inside the service's 32,000 tokens.
@@ -80,7 +80,7 @@ def _questions(*, has_task: bool, in_sandbox: bool) -> Questions:
 
 @lru_cache(maxsize=64)
 def short_task(task: str) -> str:
-    return elide(scrub(task).strip(), MAX_TASK_CHARACTERS)
+    return elide(scrub_data(task).strip(), MAX_TASK_CHARACTERS)
 
 
 def inquiry_for(ladder: Ladder) -> Inquiry:
@@ -98,7 +98,7 @@ def inquiry_for(ladder: Ladder) -> Inquiry:
     common: dict[str, JsonValue] = {"action": request.action, "project": case.places.workspace}
     common |= {key: value for key, value in optional.items() if value}
     # Scrubbed before it is cut: half of a secret would no longer be recognised.
-    operations = [scrub(resource) for resource in request.resources]
+    operations = [scrub_data(resource) for resource in request.resources]
     share = max(LEAN_CHARACTERS, MAX_OPERATION_CHARACTERS // len(operations))
     state: dict[str, JsonValue] = common | {
         "operations": [elide(text, share, LEAN_TAIL) for text in operations]
@@ -111,7 +111,7 @@ def inquiry_for(ladder: Ladder) -> Inquiry:
     if task:
         state["task"], lean["task"] = task, elide(task, LEAN_CHARACTERS)
     if request.detail:
-        state["detail"] = elide(scrub(request.detail), MAX_DETAIL_CHARACTERS)
+        state["detail"] = elide(scrub_data(request.detail), MAX_DETAIL_CHARACTERS)
     if runs := case.runs.text:
         state["runs"], lean["runs"] = elide(runs, MAX_RUNS_CHARACTERS), elide(runs, LEAN_CHARACTERS)
     questions = _questions(has_task=bool(task), in_sandbox=bool(sandbox))
@@ -134,7 +134,8 @@ def credit(judgment: Judgment, judged: Judged) -> None:
 
 def _saw_everything(ladder: Ladder, judged: Judged) -> bool:
     request = ladder.case.request
-    if not ladder.case.runs.is_whole:
+    texts = (*request.resources, request.detail)
+    if not ladder.case.runs.is_whole or any(map(may_hide_code, texts)):
         return False
     longest, runs = max(map(len, request.resources)), len(ladder.case.runs.text)
     if judged.from_lean_state:

@@ -53,6 +53,6 @@ async def _fetch(url: str) -> bytes:
                 content += chunk
                 if len(content) >= MAX_READ_BYTES:
                     break
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         raise JevtuiError(f"{url} cannot be fetched: {str(error) or 'no answer'}.") from error
     return bytes(content)
