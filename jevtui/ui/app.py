@@ -1,7 +1,6 @@
 """Puts the views behind their tabs, and passes on what the engine and OpenCode's storage say."""
 
 import asyncio
-import gc
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -28,6 +27,7 @@ from jevtui.protocol.guards import Questionnaire
 from jevtui.protocol.messages import Card, Notice, Snapshot, Status, StatusQuery, Verdict
 from jevtui.text import visible
 from jevtui.ui import marks
+from jevtui.ui.collector import PAUSE_SECONDS, Collector
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.themes import THEMES, saved_theme
@@ -85,6 +85,7 @@ class Dashboard(App[None]):
         )
         self._stack = Container(self._live)
         self._is_trusted = False
+        self._collector = Collector()
         self.animation_level = "none"
         self._is_closed = asyncio.Event()
         for theme in THEMES.values():
@@ -96,9 +97,7 @@ class Dashboard(App[None]):
         return self._views[self._tab]
 
     async def run_async(self, **options: Any) -> None:
-        # A full collection delays a key by a tenth of a second, and finds little.
-        gc.freeze()
-        gc.set_threshold(700, 10, 150)
+        self._collector.take_over()
         return await super().run_async(**options)
 
     def compose(self) -> ComposeResult:
@@ -112,10 +111,16 @@ class Dashboard(App[None]):
         self._write_to_terminal("\x1b[22;2t")  # Save the title.
         self._show_status(None, "")
         self.call_after_refresh(self._start)
+        self.set_interval(3 * PAUSE_SECONDS, self._collector.collect_in_a_pause)
 
     def on_unmount(self) -> None:
         # Cancelling does not reach the watcher's thread, which would keep the program alive.
         self._is_closed.set()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.InputEvent):
+            self._collector.note_input()
+        await super().on_event(event)
 
     def on_app_focus(self) -> None:
         # The person may have run `jevtui install` in another pane.
