@@ -143,7 +143,7 @@ def show(
 ) -> None:
     median = statistics.median(figures)
     columns = "".join(f"{each:8.1f}" for each in (median, max(figures), target, floor))
-    print(f"  {name:<32}{columns} {unit:<3} {'met' if median <= target else 'MISSED':<6} {note}")
+    print(f"  {name:<32}{columns} {unit:<3} {'met' if median < target else 'MISSED':<6} {note}")
 
 
 def measure_floor(user: User) -> Floor:

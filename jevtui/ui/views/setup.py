@@ -89,7 +89,7 @@ class SetupView(View):
         yield Container(self._list, self._side, classes="split")
 
     def on_mount(self) -> None:
-        self.action_check()
+        self.call_after_refresh(self.action_check)
 
     def settings_changed(self) -> None:
         self.reload()
