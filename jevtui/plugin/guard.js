@@ -149,18 +149,20 @@ export class Guard {
    * @param {string} session
    * @param {string} source
    * @param {string[]} texts
+   * @param {(text: string) => Promise<string | undefined>} [guardOtherwise] For a text that needs more.
    * @returns {Promise<(text: string) => string>}
    */
-  async scrubHistory(session, source, texts) {
+  async scrubHistory(session, source, texts, guardOtherwise) {
     const before = this.#known.get(session)
     const [now, failed] = [new Map(), new Map()]
     for (const text of new Set(texts)) {
       if (before?.has(text)) now.set(text, before.get(text))
       else {
-        await this.#scrub(session, source, text).then(
-          (scrubbed) => now.set(text, scrubbed),
-          (error) => failed.set(text, unchecked("text", error)),
-        )
+        try {
+          now.set(text, (await guardOtherwise?.(text)) ?? (await this.#scrub(session, source, text)))
+        } catch (error) {
+          failed.set(text, unchecked("text", error))
+        }
       }
     }
     remember(this.#known, session, now, HISTORIES_KNOWN)

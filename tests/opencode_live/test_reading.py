@@ -1,6 +1,7 @@
 """What the model gets to read, and the tools and commands that it and the person are given."""
 
 import json
+import re
 
 import pytest
 
@@ -71,6 +72,39 @@ def test_planted_secrets_reach_no_model_judge_or_file_of_ours(opencode, user, ju
     assert "REDACTED" in kept
     for secret in (in_prompt, in_file, in_command, in_page, "heliotrope"):
         assert secret not in kept
+
+
+def test_output_that_arrives_late_is_redacted_like_a_result(opencode, user):
+    user.write(".env", "COLOUR=heliotrope\n")
+    user.write("colours.txt", "COLOUR of the sky\n")
+    turn = opencode.start(
+        shell("grep -rh COLOUR .", background=True), shell("cat .env", background=True)
+    )
+    user.jevtui("approve", opencode.waiting()["id"], check=True)
+    turn.wait(60)
+    saved = list(user.locations.opencode_data.glob("shell/*/*.out"))
+    # In another process of OpenCode, which knows only what was stored.
+    opencode.run(*(("read", {"path": str(path)}) for path in saved), options=("--auto", "-c"))
+
+    messages = [str(message["content"]) for message in opencode.model.requests[-1]["messages"]]
+    late = [text for text in messages if text.startswith("<shell")]
+    assert ["COLOUR=[REDACTED" in text for text in late] == [True, True]
+    assert "COLOUR of the sky" in late[0]
+    assert ["REDACTED" in text for text in opencode.model.tool_results[-2:]] == [True, True]
+    assert "heliotrope" not in json.dumps(opencode.model.requests)
+
+
+@both_hosts
+def test_a_long_output_is_redacted_in_the_file_that_holds_the_rest(opencode, user):
+    user.write(".env", "COLOUR=heliotrope\n")
+    user.write("colours.txt", "COLOUR of the sky\n" * 5000)
+    [cut] = opencode.run(shell("grep -rh COLOUR ."))
+    saved = re.search(rf"{user.locations.opencode_data}/[\w/-]+(\.out)?", cut)[0]
+
+    *_, rest = opencode.run(shell(f"grep COLOUR= {saved}"), options=("--auto", "-c"))
+
+    assert "COLOUR=[REDACTED" in rest
+    assert "heliotrope" not in json.dumps(opencode.model.requests)
 
 
 @both_hosts

@@ -34,7 +34,7 @@ class Scrub(Feature):
             texts = [redact_exposed(t, exposure) for t in given.texts] if exposure else given.texts
             if not is_on:
                 return texts
-            # A background command's output comes as a message, with no exposure.
+            # A search that the person ran or pasted comes with no exposure.
             if not isinstance(given, ToolResult):
                 texts = [redact_found_settings(text) for text in texts]
             return [scrub_data(redact_diffs(text)) for text in texts]

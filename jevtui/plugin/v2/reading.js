@@ -1,12 +1,16 @@
 // Passes all that the model is about to read through the engine.
 
 import { EDITING_TOOLS, sourceOf } from "../requests.js"
+import { shellOutputs } from "./shell-output.js"
 
 // Each of these sends a session's messages to a model.
 const REQUESTS = /** @type {const} */ (["context", "compaction", "title", "generate"])
 
 /** @param {import("./index.js").Host} host */
-export async function reading({ ctx, guard, calls }) {
+export async function reading(host) {
+  const { ctx, guard, calls } = host
+  const outputs = shellOutputs(host)
+
   await ctx.session.hook("prompt", async ({ sessionID, prompt }) => {
     prompt.text = await guard.prompt(sessionID, prompt.text)
   })
@@ -19,7 +23,9 @@ export async function reading({ ctx, guard, calls }) {
     const texts = messages.flatMap(({ role, content }) =>
       role === "user" ? content.flatMap((part) => (part.type === "text" ? [part.text] : [])) : [],
     )
-    const safe = await guard.scrubHistory(sessionID, "An attachment or a background command", texts)
+    const safe = await guard.scrubHistory(sessionID, "An attachment or a background command", texts, (text) =>
+      outputs.redact(sessionID, text),
+    )
     messages.forEach((message, place) => {
       const { role, content } = message
       if (role !== "user" || content.every((part) => part.type !== "text" || safe(part.text) === part.text)) return
@@ -34,7 +40,7 @@ export async function reading({ ctx, guard, calls }) {
     const key = `${event.messageID} ${event.id}`
     const origin = { session: event.sessionID, call: event.id }
     const about = { tool: event.tool, source: sourceOf(event.input) }
-    const exposure = calls.get(key)?.exposure
+    const exposure = await outputs.exposureOf(event.input, calls.get(key)?.exposure)
     calls.delete(key)
     if (event.status === "error") {
       const message = await guard.failure(origin, { ...about, exposure }, event.error.message)
@@ -50,6 +56,7 @@ export async function reading({ ctx, guard, calls }) {
     /** @type {{tool: string, input?: unknown}[]} */
     const fetches = (metadata?.toolCalls ?? []).filter((/** @type {any} */ call) => call.tool === "fetch")
     if (fetches.length) about.source = fetches.map(({ input }) => sourceOf(input)).join(" ")
+    if (exposure && event.tool === "shell") await outputs.remember({ metadata, texts }, exposure)
     const result = { ...about, exposure, texts, fetched: fetches.length > 0, attachments: files.length }
     const guarded = await guard.result(origin, result)
     // The structured output holds the same text, so it goes too.
