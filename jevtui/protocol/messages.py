@@ -73,6 +73,8 @@ class ApprovalRequest(Origin):
     # None before the host has applied its own rules.
     host_effect: Literal["allow", "ask"] | None = None
     host_rules: tuple[HostRule, ...] = ()
+    # Whether the host would raise its prompt after an ask.
+    can_prompt: bool = True
     # From `session.suspect`, until the person's next prompt.
     suspicion: str = ""
 

@@ -10,6 +10,7 @@ import pytest
 from jevtui.features.compaction.stubs import STUB
 from jevtui.features.compaction.summary import REMINDER
 from tests.support.chat_model import LAST_WORDS, reads, shell
+from tests.support.deciding import set_rules
 from tests.support.hosts import only_version_1
 from tests.support.opencode_server import SUMMARY, ChatModels
 from tests.support.user import eventually, made_up_secret
@@ -204,3 +205,16 @@ def test_a_compaction_that_nobody_asked_for_keeps_every_word(opencode, user, set
     assert STUB.search(read)
     assert SUMMARY not in str(session.messages)
     assert [part["type"] for part in stored_parts(user)].count("compaction") == 1
+
+
+@only_version_1
+def test_an_ask_that_no_prompt_can_carry_is_held(opencode, user):
+    set_rules(user, ("read", "*/app.py", "ask"))
+    turn = opencode.start(("read", {"path": "src/app.py"}))
+
+    held = opencode.waiting()
+    user.jevtui("approve", held["id"], check=True)
+    turn.wait(60)
+
+    assert held["effect"] == "hold"
+    assert "hello" in opencode.model.tool_results[0]

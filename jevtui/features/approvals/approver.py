@@ -58,7 +58,8 @@ class Approver:
             if request.host_effect is None and ladder.case.host_will_prompt:
                 return Assessment(ladder, None)
             # No prompt can be raised; or one would be waved through on a judgment that failed.
-            if request.host_effect is None or (host_answers_asks and ruling.by == "fail"):
+            can_prompt = request.can_prompt and request.host_effect is not None
+            if not can_prompt or (host_answers_asks and ruling.by == "fail"):
                 ruling = replace(ruling, effect="hold")
         return Assessment(ladder, ruling and replace(ruling, reason=scrub(ruling.reason)))
 
