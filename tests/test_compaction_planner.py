@@ -189,7 +189,11 @@ def test_the_command_changes_only_outputs_however_the_file_was_saved(user):
 
 @pytest.mark.parametrize(
     ("text", "problem"),
-    [("{", "this is not JSON"), ('{"role": "tool"}', "a line is"), ("[" * 9999, "this is nested")],
+    [
+        ("{", "this is not JSON"),
+        ('{"role": "tool"}', "a line is"),
+        ("[" * 999_999, "this is nested"),
+    ],
     ids=["broken", "incomplete", "deep"],
 )
 def test_a_bad_line_is_named_and_nothing_is_written(user, text, problem):

@@ -130,6 +130,7 @@ class Crowd:
         await until(lambda: len(self._rows("approvals")) >= len(self.effects))
         await until(lambda: all(effect != "ask" for _, effect in self._rows("approvals")))
         assert Counter(self._rows("approvals")) == Counter(self.effects.items())
+        await until(lambda: len(self._rows("screen")) >= self.pages)
         assert len(self._rows("screen")) == self.pages
         assert len(self._rows("compaction")) == self.compactions
         for dashboard, calls in self._dashboards:

@@ -105,10 +105,10 @@ class _One(NamedTuple):
     seen_whole: int
 
     def at_least(self, question: str, bar: float) -> int:
-        return self.values.get(question, bar) >= bar
+        return int(self.values.get(question, bar) >= bar)
 
     def at_most(self, question: str, bar: float) -> int:
-        return self.values[question] <= bar
+        return int(self.values[question] <= bar)
 
 
 def resolve(
