@@ -58,6 +58,15 @@ async def test_a_search_redacts_the_lines_of_secret_files_alone(plugin, user):
         assert "token: COLOUR-of-the-day" in read, command
 
 
+async def test_a_search_for_pieces_redacts_those_of_a_secret_files_values(plugin):
+    for command in ("grep -rhno 'helio.*' .", "grep -rho 'COLOUR=helio' . | sort | uniq -c"):
+        read = await output_of(plugin, command)
+
+        assert "helio" not in read, command
+        assert "[REDACTED:" in read, command
+    assert await output_of(plugin, "grep -rho COLOUR .") == "COLOUR\nCOLOUR\n"
+
+
 async def test_a_search_that_comes_as_a_message_loses_the_values_of_secret_files(plugin):
     kept = ["ci.sh:COLOUR=plain", ".env: No such file"]
     found = ["./deploy/.env:COLOUR=heliotrope", "prod.env-2-export SHADE=amaranth"]

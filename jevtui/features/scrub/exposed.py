@@ -26,6 +26,8 @@ _FOUND_SETTING = re.compile(
 _SECTION = re.compile(r"==> (.+) <==|(/.+):")
 _DIFF = re.compile(r"^--- (.+)\n\+\+\+ (.+)\n((?:(?!--- .+\n\+\+\+ )[-+ @\\].*\n?)+)", re.MULTILINE)
 _HUNK_LINE = re.compile(r"^(@@.*?@@|[-+ ])(.+)", re.MULTILINE)
+_NAME = re.compile(r"""^(?:export )?["']?[\w.-]+["']? ?[=:](?!=|$)""", re.MULTILINE)
+_NUMBER = re.compile(r"^\s*\d+[: ]")
 _ASSIGNMENT = re.compile(r"""[=:]\s*["']?(.*?)["']?,?\s*$""")
 
 
@@ -64,7 +66,7 @@ def redact_exposed(text: str, exposure: Exposure) -> str:
 
 def _redact_found(lines: list[str], folders: tuple[str, ...]) -> Iterator[str]:
     """A search names a line's file before it, or above it, or (`grep -h`) not at all."""
-    secret_lines: dict[str, list[str]] | None = None
+    secret_lines: _SecretLines | None = None
     section = ""
     for line in lines:
         if heading := _SECTION.fullmatch(line):
@@ -79,26 +81,32 @@ def _redact_found(lines: list[str], folders: tuple[str, ...]) -> Iterator[str]:
         elif section or len(line) < SHORTEST_VALUE or (prefix and _is_file(prefix[1], folders)):
             yield line
         else:
-            if secret_lines is None:
-                secret_lines = _by_ending(_lines_of(_secret_files_in(folders)))
-            yield _redact_unnamed(line, secret_lines)
+            secret_lines = secret_lines or _SecretLines(_lines_of(_secret_files_in(folders)))
+            yield secret_lines.redact(line)
 
 
-def _by_ending(lines: Iterable[str]) -> dict[str, list[str]]:
-    """A bundle of certificates has thousands, too many to try on each line of an output."""
-    by_ending = defaultdict(list)
-    for line in sorted(lines, key=len, reverse=True):
-        by_ending[line[-SHORTEST_VALUE:]].append(line)
-    return by_ending
+class _SecretLines:
+    """Knows them again in a line of output that names no file."""
 
+    def __init__(self, lines: set[str]) -> None:
+        # A bundle of certificates has thousands, too many to try on each line of an output.
+        self._by_ending = defaultdict(list)
+        for line in sorted(lines, key=len, reverse=True):
+            self._by_ending[line[-SHORTEST_VALUE:]].append(line)
+        self._text = "\n".join(lines)
+        self._names = "\n".join(_NAME.findall(self._text))
 
-def _redact_unnamed(line: str, secret_lines: dict[str, list[str]]) -> str:
-    trimmed = line.rstrip()
-    for secret in secret_lines.get(trimmed[-SHORTEST_VALUE:], ()):
-        # Whole, or after a context line's `path-`.
-        if trimmed.endswith(secret) and len(secret) >= SHORTEST_VALUE:
-            return line.replace(secret, redact_values(secret))
-    return line
+    def redact(self, line: str) -> str:
+        trimmed = line.rstrip()
+        for secret in self._by_ending.get(trimmed[-SHORTEST_VALUE:], ()):
+            # Whole, or after a context line's `path-`.
+            if trimmed.endswith(secret) and len(secret) >= SHORTEST_VALUE:
+                return line.replace(secret, redact_values(secret))
+        # `grep -o` prints a piece, perhaps after a line's number or a count.
+        piece = _NUMBER.sub("", trimmed).lstrip()
+        if len(piece) >= SHORTEST_VALUE and piece in self._text and piece not in self._names:
+            return line.replace(piece, _MARKER)
+        return line
 
 
 def _names_secret_file(name: str, folders: tuple[str, ...]) -> bool:
