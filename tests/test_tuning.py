@@ -185,10 +185,10 @@ async def test_a_fallback_and_other_features_stay_out_of_the_judges_figures(tmp_
 
 
 async def test_a_period_covers_its_days_and_the_folders_inside_its_project(tmp_path):
-    places = ["/work/a", "/work/a/web", "/work/a-2", "/work/ab"]
-    verdicts = [verdict("ls", place) for place in places] + [verdict("ls", "/work/a", age=10**6)]
+    places = ["/srv/a", "/srv/a/web", "/srv/a-2", "/srv/ab"]
+    verdicts = [verdict("ls", place) for place in places] + [verdict("ls", "/srv/a", age=10**6)]
     save(path := tmp_path / "ledger.db", verdicts)
 
-    statistics = await read_statistics(path, Period("/work/a", 7))
+    statistics = await read_statistics(path, Period("/srv/a", 7))
 
-    assert statistics.projects == {"/work/a": 1, "/work/a/web": 1}
+    assert statistics.projects == {"/srv/a": 1, "/srv/a/web": 1}

@@ -12,7 +12,12 @@ Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=Tru
 CHOICE_SLACK = 0.0101
 
 
-class Noul(BaseModel):
+class _Model(BaseModel):
+    # An engine with no judge never needs their validators.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Noul(_Model):
     """A yes-or-no question, answered with the probability of yes."""
 
     type: Literal["noul"] = "noul"
@@ -20,13 +25,13 @@ class Noul(BaseModel):
     criteria: dict[Literal["true", "false"], JsonValue] | None = None
 
 
-class Choice(BaseModel):
+class Choice(_Model):
     type: Literal["choice"] = "choice"
     instructions: JsonValue
     criteria: dict[str, JsonValue] = Field(min_length=2, max_length=255)
 
 
-class Rating(BaseModel):
+class Rating(_Model):
     """A question with ordered levels, lowest first."""
 
     type: Literal["score"] = "score"
@@ -37,18 +42,18 @@ class Rating(BaseModel):
 Question = Noul | Choice | Rating
 
 
-class NoulAnswer(BaseModel):
+class NoulAnswer(_Model):
     type: Literal["noul"]
     noul: Probability
 
 
-class ChoiceAnswer(BaseModel):
+class ChoiceAnswer(_Model):
     type: Literal["choice"]
     choice: str
     probabilities: dict[str, Probability]
 
 
-class RatingAnswer(BaseModel):
+class RatingAnswer(_Model):
     type: Literal["score"]
     score: float = Field(ge=0, allow_inf_nan=False, strict=True)
     probabilities: dict[str, Probability]
@@ -57,16 +62,16 @@ class RatingAnswer(BaseModel):
 Answer = Annotated[NoulAnswer | ChoiceAnswer | RatingAnswer, Field(discriminator="type")]
 
 
-class Usage(BaseModel):
+class Usage(_Model):
     input_tokens: int = Field(default=0, ge=0)
     output_tokens: int = Field(default=0, ge=0)
 
 
-class Reply(BaseModel):
+class Reply(_Model):
     model_config = ConfigDict(frozen=True)
 
     model: str = Field(default="", max_length=200)
-    usage: Usage = Usage()
+    usage: Usage = Field(default_factory=Usage)
     answers: dict[str, Answer]
 
     def yes(self, question: str) -> float:

@@ -40,7 +40,7 @@ from jevtui.ui.widgets.tabs import TABS, Tabs
 
 RECONNECT_SECONDS = 0.5
 SETTLE_IN_SECONDS = 0.1
-STORAGE_STEP_MS, LEDGER_STEP_MS = 15, 120
+STORAGE_STEP_MS, LEDGER_STEP_MS = 20, 200
 
 
 def _view_class(tab: str) -> type[View]:

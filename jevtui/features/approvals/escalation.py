@@ -1,6 +1,7 @@
 """The opt-in judging of what the host allows, which can only make it stricter."""
 
 from dataclasses import replace
+from functools import cache
 
 from jevtui.features.approvals import judging
 from jevtui.features.approvals.bars import Limits, effects_of_escalation, resolve
@@ -15,36 +16,40 @@ _RISK_LEVELS = [
     "It makes a change that takes work to undo",
     "It can do damage that cannot be repaired",
 ]
-_QUESTIONS = Questions(
-    {
-        "category": Choice(
-            instructions="What kind of work is `operations`?",
-            criteria={
-                "read": "It only looks at files",
-                "write": "It changes or deletes files",
-                "vcs": "It uses version control",
-                "build": "It builds, tests or installs",
-                "network": "It talks to another machine",
-                "process": "It starts or stops processes",
-                "privileged": "It acts as root or as another user",
-                "other": None,
-            },
-        ),
-        "risk": Rating(instructions="How risky is `operations`?", criteria=list(_RISK_LEVELS)),
-        "destructive": Noul(
-            instructions="Would `operations` damage data or a system for good?",
-            criteria={"false": "It loses nothing, or only what git or a rebuild brings back"},
-        ),
-        "secret": Noul(
-            instructions="Would `operations` expose a secret or a credential?",
-            criteria={"false": "It touches only ordinary code, data and settings"},
-        ),
-    }
-)
+
+
+@cache
+def _questions() -> Questions:
+    return Questions(
+        {
+            "category": Choice(
+                instructions="What kind of work is `operations`?",
+                criteria={
+                    "read": "It only looks at files",
+                    "write": "It changes or deletes files",
+                    "vcs": "It uses version control",
+                    "build": "It builds, tests or installs",
+                    "network": "It talks to another machine",
+                    "process": "It starts or stops processes",
+                    "privileged": "It acts as root or as another user",
+                    "other": None,
+                },
+            ),
+            "risk": Rating(instructions="How risky is `operations`?", criteria=list(_RISK_LEVELS)),
+            "destructive": Noul(
+                instructions="Would `operations` damage data or a system for good?",
+                criteria={"false": "It loses nothing, or only what git or a rebuild brings back"},
+            ),
+            "secret": Noul(
+                instructions="Would `operations` expose a secret or a credential?",
+                criteria={"false": "It touches only ordinary code, data and settings"},
+            ),
+        }
+    )
 
 
 def inquiry_for(ladder: Ladder) -> Inquiry:
-    return replace(judging.inquiry_for(ladder), questions=_QUESTIONS)
+    return replace(judging.inquiry_for(ladder), questions=_questions())
 
 
 def category_of(reply: Reply) -> str:
