@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jevtui.features.approvals.disk import MAX_FILE_BYTES
 from jevtui.shell.task_files import READERS
 from jevtui.shell.task_files.recipes import Task
 from tests.support.deciding import assess, effect_of, set_rules
@@ -42,6 +43,19 @@ def test_a_task_is_judged_by_its_body(user, file, text, command, effect):
     user.write(file, text)
 
     assert effect_of(user, command, trusted=True) == effect
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "command"),
+    [
+        ("Makefile", "test:\n\tgit push -f\n", "make test"),
+        ("package.json", '{"scripts": {"test": "git push -f"}}', "npm test"),
+    ],
+)
+def test_a_task_file_that_is_too_large_to_read_is_not_trusted_by_name(user, file, text, command):
+    user.write(file, text + "\n" * MAX_FILE_BYTES)
+
+    assert effect_of(user, command, trusted=True) == "ask"
 
 
 @pytest.mark.parametrize(

@@ -117,16 +117,20 @@ def _bodies(call: Call, runner: str, task: Task) -> list[tuple[str, Body]]:
 
 def _nearest_body(call: Call, runner: str, task: Task, *, climbs: bool) -> list[tuple[str, Body]]:
     file_names, read = READERS[runner]
+    disk = call.shell.surroundings.disk
     while True:
         for path in (posixpath.join(task.folder, file_name) for file_name in file_names):
             if _changed_earlier(call, path):
                 call.unknown(f"runs a task from {posixpath.basename(path)} just after changing it")
-            if (text := call.shell.surroundings.disk.read(path)) is not None:
+            if (text := disk.read(path)) is not None:
                 try:
                     body = read(text, task)
                 except (ValueError, RecursionError):
                     return []
                 return [(task.folder, body)] if body else []
+            if disk.exists(path) and not disk.is_folder(path):
+                call.unknown(f"runs a task from {posixpath.basename(path)}, which cannot be read")
+                return []
         if not climbs or task.folder == posixpath.dirname(task.folder):
             return []
         task = task._replace(folder=posixpath.dirname(task.folder))
