@@ -149,6 +149,17 @@ def test_no_review_leaves_the_config_alone(user):
     assert not config_of(user).exists()
 
 
+@pytest.mark.parametrize("added_since", [{}, {"model": "m"}])
+def test_no_review_takes_back_a_config_that_install_made_unless_it_has_grown(user, added_since):
+    path = config_of(user)
+    plan_install(user.locations, review=True).apply()
+    path.write_text(json.dumps(json.loads(path.read_text()) | added_since))
+
+    plan_install(user.locations, review=False).apply()
+
+    assert (json.loads(path.read_text()) if path.exists() else None) == (added_since or None)
+
+
 def test_one_word_for_every_permission_is_left_alone_and_named(user):
     user.write(config_of(user), '{"permission": "allow"}')
 

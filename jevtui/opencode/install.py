@@ -64,6 +64,8 @@ class InstallPlan:
     receipt: Receipt
     change: ConfigChange | None
     note: str = ""
+    # The change empties a config that an earlier install made.
+    drops_config: bool = False
 
     def apply(self) -> Path | None:
         """Returns the backup of OpenCode's config, if one was made."""
@@ -79,6 +81,8 @@ class InstallPlan:
             else:
                 shutil.rmtree(self.folder)
             raise
+        if self.change and self.drops_config:
+            self.change.path.resolve().unlink()
         for path, source in plugin_files(self.folder).items():
             if read_exactly(path) != source:
                 replace_whole(path, source)
@@ -108,7 +112,9 @@ def plan_install(locations: Locations, *, review: bool) -> InstallPlan:
     command = [sys.executable, "-P", "-m", "jevtui", "engine", "start"]
     earlier = read_receipt(locations) or Receipt(command=command)
     if not review:
-        return InstallPlan(locations.plugin, Receipt(command=command), _removal(earlier))
+        change = _removal(earlier)
+        drops = _empties_own_file(change, earlier)
+        return InstallPlan(locations.plugin, Receipt(command=command), change, drops_config=drops)
     path = earlier.config if earlier.config and earlier.config.exists() else None
     document = Document.read(path or config_file(locations.opencode_config))
     if not (path and earlier.key in document.value):
@@ -141,7 +147,7 @@ def uninstall(locations: Locations) -> ConfigChange | None:
     receipt = read_receipt(locations)
     change = _removal(receipt) if receipt else None
     try:
-        if change and receipt and receipt.added_file and _NOTHING_LEFT.fullmatch(change.after):
+        if change and receipt and _empties_own_file(change, receipt):
             change.path.resolve().unlink()
         elif change:
             replace_whole(change.path, change.after)
@@ -151,6 +157,10 @@ def uninstall(locations: Locations) -> ConfigChange | None:
     except OSError as error:
         raise JevtuiError(f"{error.filename} cannot be removed: {error.strerror}.") from error
     return change
+
+
+def _empties_own_file(change: ConfigChange | None, receipt: Receipt) -> bool:
+    return bool(change and receipt.added_file and _NOTHING_LEFT.fullmatch(change.after))
 
 
 def _removal(receipt: Receipt) -> ConfigChange | None:
