@@ -22,6 +22,15 @@ def test_commands_options_and_settings_are_completed(user):
     assert offered(user, "jevtui config set approvals.onG") == ["approvals.onGate"]
 
 
+def test_the_file_to_screen_is_left_to_the_shell_to_complete(user):
+    asked = {
+        "_JEVTUI_COMPLETE": "bash_complete",
+        "COMP_WORDS": "jevtui screen s",
+        "COMP_CWORD": "2",
+    }
+    assert user.jevtui(env=user.environment | asked).stdout.split() == ["file,s"]
+
+
 def test_with_no_engine_no_id_is_offered(user):
     assert offered(user, "jevtui approve ") == []
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("source", metavar="[FILE|URL]", default="-")
+@click.argument("source", metavar="[FILE|URL]", type=click.Path(readable=False), default="-")
 @json_option
 @click.pass_context
 def screen(ctx: click.Context, source: str, as_json: bool) -> None:
