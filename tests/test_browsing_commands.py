@@ -55,7 +55,10 @@ def test_the_cache_is_listed_searched_and_evicted(user, history):
     assert found["answers"] == scoring(0.9)
     assert "frob \\x1b[2J reversible=0.9" in words(user.jevtui("cache"))
 
-    assert user.jevtui("cache", "--evict", "").returncode == 1
+    for key in ("", found["key"][:5], "%" * 6):
+        refused = user.jevtui("cache", "--evict", key)
+        assert refused.returncode == 1
+        assert "at least the first 6 characters" in refused.stderr
     assert words(user.jevtui("cache", "--evict", found["key"][:8])) == "Evicted 1."
     assert [each["subject"] for each in user.json_lines("cache")] == ["make docs"]
 

@@ -1,10 +1,12 @@
 """The parameters and results of every method."""
 
+import re
 from enum import IntEnum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, field_validator
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticCustomError
 
 from jevtui.protocol import PROTOCOL_VERSION
 
@@ -223,7 +225,14 @@ class Mark(Message):
 
 class Eviction(Message):
     # The start of one key. None evicts every answer.
-    key: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{6,64}$")] | None
+    key: str | None
+
+    @field_validator("key")
+    @classmethod
+    def _starts_a_key(cls, key: str | None) -> str | None:
+        if key is not None and not re.fullmatch(r"[0-9a-f]{6,64}", key):
+            raise PydanticCustomError("key", "give at least the first 6 characters of a listed key")
+        return key
 
 
 class ExplainedPart(Message):
