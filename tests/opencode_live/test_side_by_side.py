@@ -75,6 +75,35 @@ def test_an_ask_answered_in_either_place_closes_in_both(opencode, user):
 
 
 @both_hosts
+def test_the_agents_questions_are_answered_by_keys_in_the_dashboard(opencode):
+    def question(text, *labels, **more):
+        options = [{"label": label, "description": ""} for label in labels]
+        return {"question": text, "header": "Choose", "options": options, **more}
+
+    questions = [
+        question("Which indent?", "Tabs", "Spaces"),
+        question("Which checks?", "Lint", "Types", "Tests", multiple=True),
+    ]
+    dashboard, tui = opencode.dashboard(), opencode.tui()
+    opencode.prompt(tui, ("question", {"questions": questions}))
+    tui.wait_for("Type your own answer")
+    dashboard.wait_for("The agent asks")
+
+    dashboard.press("a")
+    dashboard.wait_for("Question 1 of 2")
+    dashboard.press("2")
+    dashboard.wait_for("Question 2 of 2")
+    dashboard.press("1", "3")
+    dashboard.wait_for("● Tests")
+    dashboard.press("Enter")
+
+    [result] = opencode.finish(tui)
+    assert '"Which indent?"="Spaces", "Which checks?"="Lint, Tests"' in result
+    tui.wait_for("Type your own answer", present=False)
+    dashboard.wait_for(IDLE)
+
+
+@both_hosts
 def test_an_interrupt_withdraws_the_card(opencode, user):
     dashboard, tui = opencode.dashboard(), opencode.tui()
     opencode.prompt(tui, shell("touch ../interrupted"))
