@@ -411,6 +411,7 @@ async def test_the_mouse_picks_cards_tabs_rows_and_keys(user):
         await pane.click("sudo id")
         await pane.shows("It raises privilege")
         await pane.click("deny")
+        await pane.hides("Waiting: 2")
         assert (await second)["effect"] == "deny"
         assert not first.done()
 

@@ -56,6 +56,8 @@ class Pane:
 
     async def click(self, text, times=1):
         await self.shows(text)
+        # Or the text may have moved by the time of the click.
+        await self.settles()
         y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
         await self.pilot.click(offset=(line.index(text), y), times=times)
 
