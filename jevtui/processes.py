@@ -15,7 +15,7 @@ def require_person(pid: int) -> None:
         lineage = _lineage(pid)
     except psutil.Error as error:
         raise JevtuiError("Refused: cannot tell who started the calling process.") from error
-    if any(_is_opencode(process) or _runs_for_a_session(process) for process in lineage):
+    if any(map(_belongs_to_opencode, lineage)):
         raise JevtuiError(
             "Refused: this process was started by the agent. "
             "Only the person, in their own terminal, may answer or reconfigure jevtui."
@@ -26,10 +26,11 @@ def is_the_agents(pid: int) -> bool:
     """Whether OpenCode started the process to run a command. Its own server is not such a one."""
     try:
         process, *parents = lineage = _lineage(pid)
+        if any(map(_runs_for_a_session, lineage)):
+            return True
+        return "opencode" not in process.name() and any("opencode" in p.name() for p in parents)
     except psutil.Error:
         return True
-    is_child = not _is_opencode(process) and any(map(_is_opencode, parents))
-    return is_child or any(map(_runs_for_a_session, lineage))
 
 
 def _lineage(pid: int) -> list[psutil.Process]:
@@ -37,14 +38,14 @@ def _lineage(pid: int) -> list[psutil.Process]:
     return [process, *process.parents()]
 
 
-def _is_opencode(process: psutil.Process) -> bool:
+def _belongs_to_opencode(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
-        return process.name() in _OPENCODE_NAMES
+        return process.name() in _OPENCODE_NAMES or _runs_for_a_session(process)
     return False
 
 
 def _runs_for_a_session(process: psutil.Process) -> bool:
     # Another user's process, such as init, keeps its environment to itself.
-    with suppress(psutil.Error):
+    with suppress(psutil.AccessDenied):
         return "OPENCODE_SESSION_ID" in process.environ()
     return False

@@ -120,3 +120,12 @@ def test_nor_does_a_command(user):
 
     assert "over a real value" in reason(f"cat > a.py <<'E'\nkey = '{MARKER}'\nE")
     assert "over a real value" not in reason(f"echo '{MARKER}' >> src/app.py")
+
+
+def test_a_marker_with_a_label_of_the_agents_own_is_refused_too(user):
+    user.write("notes.txt", f"deploy with {made_up_secret()}\n")
+
+    ruling = assess(user, "echo 'deploy with [REDACTED:API_KEY]' > notes.txt", trusted=True).ruling
+
+    assert ruling.effect == "deny"
+    assert "`[REDACTED:API_KEY]` over a real value" in ruling.reason

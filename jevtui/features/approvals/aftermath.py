@@ -8,10 +8,12 @@ from jevtui.features.approvals.case import Case
 from jevtui.features.approvals.ladder import Ruling
 from jevtui.features.compaction.stubs import find_stub
 from jevtui.protocol.messages import Step
-from jevtui.secrets.values import MARKER, scrub_data
+from jevtui.secrets.values import scrub_data
 from jevtui.shell.effects import Kind
 
 MAX_READ_CHARACTERS = 1_000_000
+# Wider than the scrubber's own, because an agent may spell a label its own way.
+_MARKER = re.compile(r"\[REDACTED:[\w-]+\]")
 _REACHES_OUT = frozenset(
     {Kind.NETWORK, Kind.FORGE, Kind.RUN, Kind.INLINE, Kind.TASK}
     | {Kind.UNKNOWN, Kind.UNPARSED, Kind.DANGER}
@@ -27,19 +29,19 @@ def corrupts(case: Case) -> Ruling | None:
         added, removed = _changed(request.detail, "+"), _changed(request.detail, "-")
     elif request.action == "shell" and (written := _written(case)):
         added = request.subject
-        removed = "\n".join(map(_content, written)) if MARKER.search(added) else ""
+        removed = "\n".join(map(_content, written)) if _MARKER.search(added) else ""
     else:
         return None
     if (stub := find_stub(added)) and stub not in removed:
         reason = f"It would write `{stub}`, which stands for pruned text. Use `jev_recall` first."
         return Ruling("deny", "gate", Step.DESTRUCTIVE_GATE, reason)
-    if len(markers := MARKER.findall(added)) <= len(MARKER.findall(removed)):
+    if len(markers := _MARKER.findall(added)) <= len(_MARKER.findall(removed)):
         return None
     is_secret_file = any(finding.place and finding.place.is_secret for finding in case.findings)
     if removed.strip() and (is_secret_file or scrub_data(removed) != removed):
         reason = (
-            f"It would write `[REDACTED:{markers[0]}]` over a real value: the marker only hides "
-            "that value from the agent. Change the other lines alone, and leave that one as it is."
+            f"It would write `{markers[0]}` over a real value: the marker only hides that value "
+            "from the agent. Change the other lines alone, and leave that one as it is."
         )
         return Ruling("deny", "gate", Step.SECRET_GATE, reason)
     return None
