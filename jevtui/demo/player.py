@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from jevtui.client.link import Link
 from jevtui.demo.samples import Row, Sample, Step
 from jevtui.demo.store import Message, Store, called, replied, said, switched
+from jevtui.features.activity import now_ms
 from jevtui.ledger.reading import DAY_MS
 from jevtui.protocol.guards import Query, Questionnaire, ToolResult
 from jevtui.protocol.messages import Answer, ApprovalRequest, Origin, Verdict
@@ -65,7 +65,7 @@ class Player:
         self.ages[session] = age
         origin = Origin(workspace=str(self._home / sample.project), session=session)
         self._store.begin(
-            session, sample.title, self._home / sample.project, _now() - age, sample.parent
+            session, sample.title, self._home / sample.project, now_ms() - age, sample.parent
         )
         self._add(session, said(sample.task))
         for number, step in enumerate(sample.steps):
@@ -81,13 +81,13 @@ class Player:
         self._store.finish(session)
 
     def _add(self, session: str, message: Message, replacing: int = 0) -> None:
-        self._store.add(session, message, replacing=replacing, time=_now() - self.ages[session])
+        self._store.add(session, message, replacing=replacing, time=now_ms() - self.ages[session])
 
     async def _make_up(self, row: Row, origin: Origin) -> None:
         fields = row.model_dump() | {"reason": f"{row.reason} (Made up for the demo.)"}
         place = {"project": origin.workspace, "session": origin.session, "call": ""}
         names = {"id": f"{len(self.rows):08x}", "action": row.feature, "slice": row.feature}
-        result = {"time": _now(), "effect": "allow", "by": "judge", "ms": 0}
+        result = {"time": now_ms(), "effect": "allow", "by": "judge", "ms": 0}
         self.rows.append(Verdict.model_validate(fields | place | names | result))
         # A row is placed among the messages by its millisecond.
         await asyncio.sleep(0.002)
@@ -144,7 +144,3 @@ class Player:
             return decision["effect"] == "allow", decision["message"], decision["exposure"]
         answered = await self._answers[decision["id"]]
         return answered["approved"], answered["message"], answered["exposure"]
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 from pathlib import Path
-from time import time_ns
+
+from jevtui.features.activity import now_ms
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -64,7 +65,7 @@ class Store:
 
     def add(self, session: str, *messages: Message, replacing: int = 0, time: int = 0) -> None:
         """Append messages, in place of the last `replacing` ones. The time defaults to now."""
-        time = time or time_ns() // 1_000_000
+        time = time or now_ms()
         with self._database as database:
             last = "SELECT coalesce(max(seq), 0) FROM session_message WHERE session_id = ?"
             first = database.execute(last, (session,)).fetchone()[0] + 1 - replacing

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from jevtui.features.activity import storable
 from jevtui.features.feature import Feature
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
@@ -10,7 +11,6 @@ from jevtui.judge.questions import Answer, Choice, Noul, NoulAnswer, Question
 from jevtui.protocol.guards import Happening
 from jevtui.protocol.messages import Notice
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import scrub_data
 from jevtui.text import elide, one_line
 
 MAX_CHARACTERS = 6000
@@ -82,7 +82,7 @@ class Watchers(Feature):
         options = getattr(self.services.project(happening.workspace).watchers, watch.setting)
         if not options.enabled:
             return
-        text = elide(scrub_data(happening.text), MAX_CHARACTERS)
+        text = storable(happening.text, MAX_CHARACTERS)
         activity = self.services.begin("watchers", happening, happening.kind, text)
         questions = Questions({watch.setting: watch.question})
         inquiry = Inquiry({"text": text}, questions, JUDGE_SECONDS, is_bulk=True)
