@@ -12,8 +12,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tests.shell.test_commands import listed
 from tests.support.user import REPOSITORY
-from tests.test_commands import listed
 
 
 def test_cases() -> Iterator[object]:

@@ -15,10 +15,10 @@ from pathlib import Path
 from benchmarks.compaction import library_reads
 from jevtui.client.commands import call
 from jevtui.features.compaction.history import Call
+from tests.shell.test_commands import listed
 from tests.support.judge_double import JudgeDouble
 from tests.support.screening import by_marks
 from tests.support.user import BIN, REPOSITORY, User
-from tests.test_commands import listed
 
 ROUNDS = 5
 
