@@ -11,8 +11,8 @@ from jevtui.features.activity import new_verdict_id, now_ms, storable
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.cards import card_for
 from jevtui.features.approvals.explanation import explain
-from jevtui.features.approvals.exposure import exposure_of
 from jevtui.features.approvals.ladder import Ladder, Ruling, allows
+from jevtui.features.approvals.secrets_in_output import exposure_of
 from jevtui.features.approvals.sessions import STOP, Sessions, message_for_agent
 from jevtui.processes import require_person
 from jevtui.protocol.messages import (
@@ -86,7 +86,7 @@ class Approvals:
             return None
         # Requests that came together pass each half together, on warm processor caches.
         await asyncio.sleep(0)
-        exposure = exposure_of(ladder.case, is_gated=ruling.step is Step.SECRET_GATE)
+        exposure = exposure_of(ladder.facts, is_gated=ruling.step is Step.SECRET_GATE)
         is_abandoned = client.is_closed or session.interruptions != interruptions
         may_use_grant = ruling.effect in ("ask", "hold") and not is_abandoned
         if may_use_grant and (grant := self.holds.take_grant(request)):
@@ -219,7 +219,7 @@ class Approvals:
 
         if not wait.card.always:
             raise JevtuiError("No rule can cover this request alone. Approve it once instead.")
-        workspace = wait.ladder.case.request.workspace
+        workspace = wait.ladder.facts.request.workspace
         # In a thread, because it waits for the disk and for any other writer's lock.
         await asyncio.to_thread(add_allow_rules, self._settings.path, workspace, wait.card.always)
 
@@ -237,8 +237,8 @@ class Approvals:
         if not (settings := self._settings.current()):
             return
         for wait in self.holds.waiting:
-            case = wait.ladder.case
-            if wait.is_liftable and allows(case, settings.for_project(case.request.workspace)):
+            facts = wait.ladder.facts
+            if wait.is_liftable and allows(facts, settings.for_project(facts.request.workspace)):
                 self._settle(wait, "approved", "person", "Your new rule or trust allows it.")
 
     def _settle(self, wait: Wait, ending: Ending, by: Decider, note: str) -> None:
@@ -277,16 +277,16 @@ def _glance(verdict: Verdict) -> Glance:
 
 
 def _verdict(ladder: Ladder, ruling: Ruling, seconds: float) -> Verdict:
-    request = ladder.case.request
+    request = ladder.facts.request
     return Verdict(
         id=new_verdict_id(),
         time=now_ms(),
-        project=ladder.case.places.workspace,
+        project=ladder.facts.places.workspace,
         session=request.session,
         call=request.call,
         action=request.action,
         subject=storable(request.subject),
-        slice=storable(ladder.case.slice, 80),
+        slice=storable(ladder.facts.slice, 80),
         effect=ruling.effect,
         by=ruling.by,
         step=ruling.step,

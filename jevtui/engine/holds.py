@@ -155,7 +155,7 @@ class Holds:
 
 
 def _identity(wait: Wait) -> object:
-    return _request_identity(wait.ladder.case.request)
+    return _request_identity(wait.ladder.facts.request)
 
 
 def _request_identity(request: ApprovalRequest) -> object:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from jevtui.shell import variables
 from jevtui.shell.call import Call
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.scope import Outcome, Scope
 from jevtui.shell.words import DOWNLOADED, FOUND, UNKNOWN, is_exact
 
@@ -31,9 +31,9 @@ def _change_directory(call: Call, arguments: list[str]) -> Outcome:
     paths = [posixpath.normpath(path) if is_exact(path) else UNKNOWN for path in call.paths(target)]
     after = Scope(tuple(dict.fromkeys(paths)), before.variables)
     may_be_gone = any(
-        effect.kind in (Kind.DELETE, Kind.MOVE)
+        operation.kind in (Kind.DELETE, Kind.MOVE)
         for part in call.shell.parts
-        for effect in part.effects
+        for operation in part.operations
     )
     return Outcome(after, None if call.is_folder(target) and not may_be_gone else before, "")
 

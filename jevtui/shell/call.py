@@ -1,4 +1,4 @@
-"""One command while it is being interpreted: where its effects are written down."""
+"""One command while it is being interpreted: where its operations are written down."""
 
 import posixpath
 import re
@@ -7,9 +7,9 @@ from typing import Protocol
 
 from jevtui.secrets.names import is_secret_variable
 from jevtui.shell import variables
-from jevtui.shell.effects import Effect, Kind, Part
 from jevtui.shell.limits import Budget
 from jevtui.shell.naming import danger_in, danger_on_stage
+from jevtui.shell.operations import Kind, Operation, Part
 from jevtui.shell.scope import Outcome, Scope, Surroundings
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact, shown
 from jevtui.text import elide
@@ -47,7 +47,7 @@ class Call:
         return self.shell.surroundings.home
 
     def does(self, kind: Kind, why: str, *words: str, beside: bool = False) -> None:
-        self.part.effects.append(Effect(kind, why=why, words=words, beside=beside))
+        self.part.operations.append(Operation(kind, why=why, words=words, beside=beside))
 
     def unknown(self, why: str, *, beside: bool = False) -> None:
         self.does(Kind.UNKNOWN, why, beside=beside)
@@ -60,7 +60,7 @@ class Call:
         self, kind: Kind, word: str, why: str = "", *, recursive: bool = False, beside: bool = False
     ) -> None:
         for path in self.paths(word):
-            self.part.effects.append(Effect(kind, path, why, recursive, (), beside))
+            self.part.operations.append(Operation(kind, path, why, recursive, (), beside))
 
     def paths(self, word: str) -> list[str]:
         # Many programs expand a `~` that the shell left alone.

@@ -9,8 +9,8 @@ from tree_sitter import Node
 from jevtui.shell import limits
 from jevtui.shell.builtins import assign
 from jevtui.shell.call import Call, Shell
-from jevtui.shell.effects import Kind
 from jevtui.shell.expansion import check_arithmetic, expand, expand_text, expand_value
+from jevtui.shell.operations import Kind
 from jevtui.shell.scope import Outcome, Scope, either
 from jevtui.shell.syntax import Link, Misread, require_separate, text_of
 from jevtui.shell.words import UNKNOWN

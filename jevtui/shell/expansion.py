@@ -197,7 +197,7 @@ def _alternatives(call: Call, field: str) -> list[str]:
 
 
 def _sequence(bounds: str) -> list[str]:
-    # A number in the middle of a range has the same effects as those at its ends.
+    # A number in the middle of a range has the same operations as those at its ends.
     first, last, *_ = bounds.split("..")
     if first.isdigit() and last.isdigit():
         return [first, TOKEN, last]

@@ -6,9 +6,9 @@ from itertools import pairwise, takewhile
 
 from jevtui.shell.builtins import BUILTINS
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.effects import Kind
 from jevtui.shell.languages.find import interpret_find
 from jevtui.shell.naming import danger_in_subcommand
+from jevtui.shell.operations import Kind
 from jevtui.shell.options import Arguments, assign_roles, choose_behaviour, sort_arguments
 from jevtui.shell.output import output_of
 from jevtui.shell.roles import GIVES_CODE, apply_role

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.table import Behaviour, Program
 from jevtui.shell.words import FOUND, is_opaque
 

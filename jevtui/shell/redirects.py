@@ -5,8 +5,8 @@ import re
 from tree_sitter import Node
 
 from jevtui.shell.call import Call
-from jevtui.shell.effects import Kind
 from jevtui.shell.expansion import expand, expand_text, expand_value
+from jevtui.shell.operations import Kind
 from jevtui.shell.syntax import Misread, heredoc_body, require_separate, text_of
 from jevtui.shell.words import DOWNLOADED, UNKNOWN
 

@@ -12,7 +12,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 
 _BEHAVIOUR_KEYS = frozenset({"operands", "default", "does", "prints", "input"})
 _PROGRAM_KEYS = _BEHAVIOUR_KEYS | {"also", "like", "flags", "options", "when", "style", "tasks"}

@@ -5,8 +5,8 @@ import re
 
 from jevtui.secrets.names import is_secret_path
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.effects import CHANGES, Effect, Kind
 from jevtui.shell.naming import is_conventional, is_local_work
+from jevtui.shell.operations import CHANGES, Kind, Operation
 from jevtui.shell.scope import Scope
 from jevtui.shell.table import find_program
 from jevtui.shell.task_files import READERS
@@ -74,18 +74,18 @@ def _walk_body(call: Call, folder: str, body: Body) -> None:
     for script in body.scripts:
         call.shell.script(script, Scope((folder,), {}), UNKNOWN, call.part, beside=False)
     for part in parts[first:]:
-        part.effects = [kept for effect in part.effects if (kept := _with_gaps(effect))]
+        part.operations = [kept for operation in part.operations if (kept := _with_gaps(operation))]
 
 
-def _with_gaps(effect: Effect) -> Effect | None:
+def _with_gaps(operation: Operation) -> Operation | None:
     """A path that only the runner knows may be read or tested, but a change to it is unknown."""
-    if UNRESOLVED not in effect.path:
-        return effect
-    tail = effect.path.rpartition(UNRESOLVED)[2]
-    if effect.kind not in CHANGES and not is_secret_path(tail):
+    if UNRESOLVED not in operation.path:
+        return operation
+    tail = operation.path.rpartition(UNRESOLVED)[2]
+    if operation.kind not in CHANGES and not is_secret_path(tail):
         return None
-    recursive = effect.recursive and bool(_MAY_BE_ROOT.search(effect.path))
-    return effect._replace(path=UNKNOWN + tail, recursive=recursive)
+    recursive = operation.recursive and bool(_MAY_BE_ROOT.search(operation.path))
+    return operation._replace(path=UNKNOWN + tail, recursive=recursive)
 
 
 def _bodies(call: Call, runner: str, task: Task) -> list[tuple[str, Body]]:
@@ -138,7 +138,7 @@ def _nearest_body(call: Call, runner: str, task: Task, *, climbs: bool) -> list[
 
 def _changed_earlier(call: Call, path: str) -> bool:
     return any(
-        effect.kind in CHANGES and posixpath.normpath(effect.path) == path
+        operation.kind in CHANGES and posixpath.normpath(operation.path) == path
         for part in call.shell.parts
-        for effect in part.effects
+        for operation in part.operations
     )

@@ -9,9 +9,9 @@ from tree_sitter import Node
 from jevtui.shell import limits
 from jevtui.shell.call import Call
 from jevtui.shell.compound import Compounds
-from jevtui.shell.effects import Effect, Kind, Part
 from jevtui.shell.invocation import invoke
 from jevtui.shell.limits import Budget, OverLimit
+from jevtui.shell.operations import Kind, Operation, Part
 from jevtui.shell.redirects import Redirects
 from jevtui.shell.scope import Outcome, Scope, Surroundings, either
 from jevtui.shell.simple import run_simple
@@ -41,7 +41,7 @@ _SALVAGE_CUTS = (r"\n", r"[;&|]+", r"[$<>]?\(|[)`{}]|<<-?\S*")
 
 
 def analyse(command: str, directory: str, surroundings: Surroundings) -> list[Part]:
-    """Every part of the command line that could run, with its effects."""
+    """Every part of the command line that could run, with its operations."""
     walker = _Walker(surroundings)
     size = len(command.encode(errors="replace"))
     try:
@@ -49,9 +49,11 @@ def analyse(command: str, directory: str, surroundings: Surroundings) -> list[Pa
             raise OverLimit(f"is longer than {limits.MAX_COMMAND_BYTES:,} bytes")
         walker.walk(command, Scope((directory,), {}), UNKNOWN)
     except OverLimit as excess:
-        effect = Effect(Kind.LIMIT, why=f"{excess}, which is too much to analyse", beside=True)
-        walker.parts.append(Part(command, (0, size), effects=[effect]))
-    return [part for part in walker.parts if part.argv or part.effects]
+        operation = Operation(
+            Kind.LIMIT, why=f"{excess}, which is too much to analyse", beside=True
+        )
+        walker.parts.append(Part(command, (0, size), operations=[operation]))
+    return [part for part in walker.parts if part.argv or part.operations]
 
 
 class _Walker:
@@ -91,8 +93,8 @@ class _Walker:
             pass
         outer_span = self._span
         self._span = outer_span or (0, len(script.encode(errors="replace")))
-        doubt = Effect(Kind.UNPARSED, why="cannot be parsed with certainty", beside=True)
-        self._add(Part(script, self._span, self._parent, effects=[doubt]))
+        doubt = Operation(Kind.UNPARSED, why="cannot be parsed with certainty", beside=True)
+        self._add(Part(script, self._span, self._parent, operations=[doubt]))
         printable = re.sub(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]|\\\n", "", script)
         # The grammar lacks `<>`, which opens a file for writing too.
         scope = self._salvage(printable.replace("<>", ">>"), scope, _SALVAGE_CUTS)

@@ -7,7 +7,7 @@ import subprocess
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.table import find_program, program_names
 from tests.support.deciding import assess, effect_of
 
@@ -106,14 +106,14 @@ def test_a_command_gets_the_arguments_that_bash_gives_it(user):
     @example("{a,b}${v}")
     def check(rest):
         line = f"v='p q'; show {rest}" + "\nx\nE" * ("E" in rest)
-        case = assess(user, line).ladder.case
-        if any(finding.effect.kind is Kind.UNPARSED for finding in case.findings):
+        facts = assess(user, line).ladder.facts
+        if any(finding.operation.kind is Kind.UNPARSED for finding in facts.findings):
             return
         record.unlink(missing_ok=True)
         user.run("bash", "-c", f"show() {{ printf '%s|' show \"$@\" > record; }}\n{line}")
         if record.exists():
             compared.add(line)
-            [argv] = [part.argv for part in case.parts if part.name == ("show",)]
+            [argv] = [part.argv for part in facts.parts if part.name == ("show",)]
             assert argv == record.read_text().split("|")[:-1]
 
     check()

@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 
 from jevtui.features.approvals.bars import resolve
-from jevtui.features.approvals.dials import dials_of
+from jevtui.features.approvals.tunable_bars import tunable_bars_of
 from jevtui.ledger import schema
 from jevtui.protocol.messages import Step, Verdict
 from jevtui.settings.models import Approvals
@@ -39,12 +39,12 @@ def verdict(subject, project="/project", *, age=0, **fields):
 def judged(subject, scores, project="/project", *, answer=None, seen_whole=True, **fields):
     """At the default bars. `answer` is the person's: approved or denied."""
     by, escalation = fields.pop("by", "judge"), fields.pop("escalation", "")
-    dials = dials_of(Approvals(), escalation)
-    judgment, reason = resolve(scores, dials.limits, seen_whole=seen_whole)
+    tunable = tunable_bars_of(Approvals(), escalation)
+    judgment, reason = resolve(scores, tunable.limits, seen_whole=seen_whole)
     judgment.is_escalation = bool(escalation)
     judgment.model, judgment.input_tokens = "made-up", 400 * (by != "cache")
     judgment.cache_key = hashlib.sha256(subject.encode()).hexdigest()
-    result = {"effect": dials.effects[judgment.outcome], "by": by, "ms": 300}
+    result = {"effect": tunable.effects[judgment.outcome], "by": by, "ms": 300}
     if answer:
         result |= {"effect": "allow" if answer == "approved" else "deny", "by": "person"}
         result |= {"waited_as": "ask", "raised_by": by, "ending": answer}

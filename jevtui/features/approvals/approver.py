@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from jevtui.features.approvals import aftermath, escalation
 from jevtui.features.approvals.bars import ESCALATING, effects_by_outcome
-from jevtui.features.approvals.case import build_case
-from jevtui.features.approvals.judging import inquiry_for, judgment_of
+from jevtui.features.approvals.facts import gather_facts
+from jevtui.features.approvals.judge_inquiry import inquiry_for, judgment_of
 from jevtui.features.approvals.ladder import Ladder, Ruling, Undecided
 from jevtui.features.approvals.places import Machine
 from jevtui.features.approvals.rules import matches
@@ -29,7 +29,7 @@ class Assessment(NamedTuple):
         """Whether a new rule, or trust in the project, could change the ruling."""
         judgment = self.ruling and self.ruling.judgment
         is_escalated = judgment and judgment.is_escalation
-        return not (is_escalated or aftermath.follows_injection(self.ladder.case))
+        return not (is_escalated or aftermath.follows_injection(self.ladder.facts))
 
 
 class Approver:
@@ -48,14 +48,16 @@ class Approver:
         project = settings.for_project(request.workspace) if settings else Project()
         if trusted:
             project = project.trusting()
-        ladder = Ladder(await build_case(request, self._machine, project.approvals.gates), project)
+        ladder = Ladder(
+            await gather_facts(request, self._machine, project.approvals.gates), project
+        )
         result = ladder.climb()
         if not (ruling := self._aftermath(ladder, result)):
             ruling = await self._rule(ladder, result, settings, caller)
             if _is_escalated(ladder, ruling):
                 ruling = await self._escalated(ladder, caller)
         if ruling and ruling.effect == "ask":
-            if request.host_effect is None and ladder.case.host_will_prompt:
+            if request.host_effect is None and ladder.facts.host_will_prompt:
                 return Assessment(ladder, None)
             # No prompt can be raised; or one would be waved through on a judgment that failed.
             can_prompt = request.can_prompt and request.host_effect is not None
@@ -67,9 +69,9 @@ class Approver:
         if isinstance(result, Ruling) and result.effect == "deny":
             return None
         # Scrubbing and pruning go on with approvals off, so their harm is undone there too.
-        if refusal := aftermath.corrupts(ladder.case):
+        if refusal := aftermath.corrupts(ladder.facts):
             return refusal
-        held = aftermath.follows_injection(ladder.case)
+        held = aftermath.follows_injection(ladder.facts)
         if not (held and ladder.project.approvals.enabled):
             return None
         if isinstance(result, Ruling) and result.by == "gate":
@@ -77,8 +79,8 @@ class Approver:
         return held
 
     async def _escalated(self, ladder: Ladder, caller: Caller | None) -> Ruling | None:
-        request = ladder.case.request
-        if request.host_effect is None and ladder.case.host_will_prompt:
+        request = ladder.facts.request
+        if request.host_effect is None and ladder.facts.host_will_prompt:
             return None
         try:
             judged = await self._judges.ask(escalation.inquiry_for(ladder), request, caller)
@@ -95,7 +97,7 @@ class Approver:
         settings: Settings | None,
         caller: Caller | None,
     ) -> Ruling | None:
-        host_effect = ladder.case.request.host_effect
+        host_effect = ladder.facts.request.host_effect
         if settings is None:
             if isinstance(result, Ruling) and result.effect == "deny":
                 return result
@@ -104,15 +106,15 @@ class Approver:
         if not ladder.project.approvals.enabled:
             if isinstance(result, Ruling) and result.step is Step.HOST_DENY:
                 return result
-            if host_effect is None and ladder.case.host_will_prompt:
+            if host_effect is None and ladder.facts.host_will_prompt:
                 return None
             return Ruling(host_effect or "allow", "host", Step.HOST, "Approvals are switched off.")
         if isinstance(result, Ruling):
             return result
         if host_effect is None and not result.deferred_gate:
-            if ladder.case.host_will_prompt:
+            if ladder.facts.host_will_prompt:
                 return None
-            host_effect = _unevaluated_effect(ladder.case.request)
+            host_effect = _unevaluated_effect(ladder.facts.request)
         if not result.deferred_gate and (host_effect == "allow" or ladder.host_rule_allows):
             return Ruling("allow", "host", Step.HOST, f"OpenCode's rules allow it. {result.reason}")
         return await self._judged(ladder, result, caller)
@@ -122,7 +124,7 @@ class Approver:
         if not self._judges.is_set_up:
             return open_case.without_judge()
         try:
-            judged = await self._judges.ask(inquiry_for(ladder), ladder.case.request, caller)
+            judged = await self._judges.ask(inquiry_for(ladder), ladder.facts.request, caller)
         except JudgeError as error:
             failure = Judgment(outcome="fail", fault=error.fault.name.lower())
             if gate := open_case.deferred_gate:
@@ -142,7 +144,7 @@ class Approver:
 
 def _is_escalated(ladder: Ladder, ruling: Ruling | None) -> bool:
     """Whether `escalate` covers it: the host may allow it, and no rule of the person's does."""
-    options, request = ladder.project.approvals, ladder.case.request
+    options, request = ladder.project.approvals, ladder.facts.request
     if not (options.enabled and options.escalate.enabled and request.action in ESCALATING):
         return False
     is_allowed = ruling is not None and ruling.effect == "allow" and ruling.by in ("local", "host")

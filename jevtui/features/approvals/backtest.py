@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jevtui.features.approvals.case import build_case
+from jevtui.features.approvals.facts import gather_facts
 from jevtui.features.approvals.ladder import Ladder, Ruling, allows
 from jevtui.features.approvals.places import Machine
 from jevtui.protocol.messages import ApprovalRequest
@@ -18,9 +18,9 @@ class Replayed(NamedTuple):
 async def replay(request: ApprovalRequest, machine: Machine, settings: Settings) -> Replayed:
     project = settings.for_project(request.workspace)
     # What git says today is no evidence of what a deletion would have lost then.
-    case = await build_case(request, machine, project.approvals.gates, asks_git=False)
-    result = Ladder(case, project).climb()
+    facts = await gather_facts(request, machine, project.approvals.gates, asks_git=False)
+    result = Ladder(facts, project).climb()
     if not isinstance(result, Ruling):
         result = result.without_judge()
-    runs_if_trusted = result.effect == "allow" or allows(case, project.trusting())
-    return Replayed(result, case.slice, runs_if_trusted)
+    runs_if_trusted = result.effect == "allow" or allows(facts, project.trusting())
+    return Replayed(result, facts.slice, runs_if_trusted)

@@ -2,15 +2,15 @@
 
 import re
 
-from jevtui.features.approvals.case import Case
+from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Finding, Level
-from jevtui.features.approvals.judging import short_task
+from jevtui.features.approvals.judge_inquiry import short_task
 from jevtui.features.approvals.ladder import Ladder, Ruling, allows
 from jevtui.features.approvals.rules import is_catch_all
 from jevtui.protocol.messages import AllowRule, Card, Verdict
 from jevtui.secrets.values import scrub
 from jevtui.settings.models import Project, Rule
-from jevtui.shell.effects import Kind, Part
+from jevtui.shell.operations import Kind, Part
 from jevtui.shell.table import is_routine
 from jevtui.text import elide
 
@@ -21,7 +21,7 @@ _ORIGIN = re.compile(r"https?://[\w.:-]+/")
 
 
 def card_for(ladder: Ladder, ruling: Ruling, verdict: Verdict) -> Card:
-    request = ladder.case.request
+    request = ladder.facts.request
     always = _always(ladder)
     return Card(
         verdict=verdict.model_copy(update={"rule": always[0].resource if len(always) == 1 else ""}),
@@ -30,10 +30,10 @@ def card_for(ladder: Ladder, ruling: Ruling, verdict: Verdict) -> Card:
         workdir=scrub(request.workdir),
         detail=_shown(request.detail),
         task=short_task(request.task),
-        loses=scrub(ladder.case.loses),
+        loses=scrub(ladder.facts.loses),
         always=always,
         trust_would_allow=not ladder.project.trusted
-        and allows(ladder.case, ladder.project.trusting()),
+        and allows(ladder.facts, ladder.project.trusting()),
     )
 
 
@@ -58,32 +58,32 @@ def _marks(subject: str, parts: tuple[Part, ...]) -> tuple[tuple[int, int], ...]
 
 def _always(ladder: Ladder) -> tuple[AllowRule, ...]:
     """The narrowest useful rules that would allow this request, if there are any that do."""
-    case, project = ladder.case, ladder.project
+    facts, project = ladder.facts, ladder.project
     highest = Level.NEEDS_TRUST if project.trusted else Level.FREE
     blocking: dict[Part, list[Finding]] = {}
-    for finding in case.findings:
+    for finding in facts.findings:
         if finding.level > highest:
             blocking.setdefault(finding.part, []).append(finding)
     resources = [
-        _resource(case, part, blocking.get(part, []), project)
-        for part in blocking or case.parts
+        _resource(facts, part, blocking.get(part, []), project)
+        for part in blocking or facts.parts
         if part.parent not in blocking or any(f.level >= Level.DESTRUCTIVE for f in blocking[part])
     ]
     if None in resources or len(set(resources)) > MAX_RULES:
         return ()
     rules = [
-        Rule(action=case.request.action, resource=resource, effect="allow")
+        Rule(action=facts.request.action, resource=resource, effect="allow")
         for resource in dict.fromkeys(filter(None, resources))
     ]
     permissions = project.approvals.permissions + rules
     approvals = project.approvals.model_copy(update={"permissions": permissions})
-    if not allows(case, project.model_copy(update={"approvals": approvals})):
+    if not allows(facts, project.model_copy(update={"approvals": approvals})):
         return ()
     return tuple(AllowRule(action=rule.action, resource=rule.resource) for rule in rules)
 
 
-def _resource(case: Case, part: Part, findings: list[Finding], project: Project) -> str | None:
-    action, exact = case.request.action, part.prefix + part.text
+def _resource(facts: Facts, part: Part, findings: list[Finding], project: Project) -> str | None:
+    action, exact = facts.request.action, part.prefix + part.text
     if scrub(exact) != exact:
         return None
     if action != "shell" and exact == "*":
@@ -99,7 +99,7 @@ def _resource(case: Case, part: Part, findings: list[Finding], project: Project)
         return f"{prefix} *"
     # OpenCode's globs have no escape, so a rule cannot match a literal wildcard alone.
     is_literal = not re.search(r"[*?\n]", exact) and 0 < len(exact) <= MAX_RULE_CHARACTERS
-    reads_code = any(finding.effect.kind is Kind.INLINE for finding in findings)
+    reads_code = any(finding.operation.kind is Kind.INLINE for finding in findings)
     return exact if is_literal and not reads_code else None
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from jevtui.features.approvals import judging
+from jevtui.features.approvals import judge_inquiry
 from jevtui.features.approvals.bars import Limits, effects_of_escalation, resolve
 from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.judge.client import Inquiry, Judged, Questions
@@ -49,7 +49,7 @@ def _questions() -> Questions:
 
 
 def inquiry_for(ladder: Ladder) -> Inquiry:
-    return replace(judging.inquiry_for(ladder), questions=_questions())
+    return replace(judge_inquiry.inquiry_for(ladder), questions=_questions())
 
 
 def category_of(reply: Reply) -> str:
@@ -71,10 +71,10 @@ def scores_of(reply: Reply) -> dict[str, float]:
 
 def ruling_of(ladder: Ladder, judged: Judged) -> Ruling:
     options = ladder.project.approvals.escalate
-    limits = Limits.for_escalation(options, ladder.case.request.action)
+    limits = Limits.for_escalation(options, ladder.facts.request.action)
     # It only ever tightens, so a part that the judge did not see is no reason to stop a request.
     judgment, reason = resolve(scores_of(judged.reply), limits, seen_whole=True)
     judgment.is_escalation = True
-    judging.credit(judgment, judged)
+    judge_inquiry.credit(judgment, judged)
     effect = effects_of_escalation(options)[judgment.outcome]
     return Ruling(effect, judged.by, Step.JUDGE, f"OpenCode allows it. {reason}", (), judgment)

@@ -8,7 +8,7 @@ from jevtui.features.approvals.findings import Finding, Level, may_find_git_file
 from jevtui.features.approvals.git_status import unsaved_files
 from jevtui.features.approvals.places import Place, Zone, is_within
 from jevtui.secrets.names import has_wildcard
-from jevtui.shell.effects import Kind, Part
+from jevtui.shell.operations import Kind, Part
 from jevtui.text import counted
 
 NAMES_SHOWN = 3
@@ -62,14 +62,14 @@ async def with_evidence(findings: list[Finding], workspace: str, *, asks_git: bo
 
 
 def _is_beyond_git(finding: Finding) -> bool:
-    looks = finding.effect.kind in (Kind.LIST, Kind.READ, Kind.SEARCH)
+    looks = finding.operation.kind in (Kind.LIST, Kind.READ, Kind.SEARCH)
     return finding.level >= Level.UNCERTAIN and not looks
 
 
 def _takes_history(finding: Finding, workspace: str) -> bool:
     """Git cannot bring back its own files."""
     place = finding.place
-    if not place or finding.effect.kind is Kind.DISCARD or finding.part.name[:1] == ("git",):
+    if not place or finding.operation.kind is Kind.DISCARD or finding.part.name[:1] == ("git",):
         return False
     is_named = any(fnmatchcase(".git", name) for name in place.name.split("/") if name[:1] == ".")
     return is_named or place.path == workspace or may_find_git_files(place, workspace)
@@ -77,12 +77,12 @@ def _takes_history(finding: Finding, workspace: str) -> bool:
 
 def _risks(findings: list[Finding], workspace: str) -> dict[int, _Risk]:
     risks: dict[int, _Risk] = {}
-    movers = {finding.part for finding in findings if finding.effect.kind is Kind.MOVE}
+    movers = {finding.part for finding in findings if finding.operation.kind is Kind.MOVE}
     changes_directory = any(finding.part.name == ("cd",) for finding in findings)
     moves = _Moves()
     unsaver: Part | None = None
     for index, finding in enumerate(findings):
-        part, kind = finding.part, finding.effect.kind
+        part, kind = finding.part, finding.operation.kind
         is_stale = unsaver not in (None, part)
         if kind is Kind.DANGER and part.name[:1] == ("git",) and part.name[-1] in _WHOLESALE:
             if part.argv[1] == part.name[-1] and not changes_directory:
@@ -101,9 +101,9 @@ def _risks(findings: list[Finding], workspace: str) -> dict[int, _Risk]:
 
 def _is_sweep(finding: Finding) -> bool:
     """Whether it writes over many files, and not with a copy of each."""
-    copies = any(effect.kind is Kind.READ for effect in finding.part.effects)
+    copies = any(operation.kind is Kind.READ for operation in finding.part.operations)
     is_found = bool(finding.place and finding.place.is_found)
-    return is_found or ("*" in finding.effect.path and not copies)
+    return is_found or ("*" in finding.operation.path and not copies)
 
 
 class _Moves:
@@ -118,9 +118,9 @@ class _Moves:
 
     def note(self, finding: Finding) -> None:
         if finding.place and finding.place.zone is Zone.WORKSPACE:
-            if finding.effect.kind is Kind.MOVE:
+            if finding.operation.kind is Kind.MOVE:
                 self._sources.append(finding.place.path)
-            elif finding.effect.kind is Kind.WRITE:
+            elif finding.operation.kind is Kind.WRITE:
                 self._destinations.setdefault(finding.part, []).append(finding.place.path)
 
     def into(self, path: str, part: Part) -> tuple[str, ...]:
@@ -141,8 +141,8 @@ class _Moves:
 def _lost_files(
     finding: Finding, risk: _Risk, states: dict[str, str], workspace: str
 ) -> dict[str, str]:
-    kinds = "M" if finding.effect.kind is Kind.DISCARD and not risk.moved_in else "M?!"
-    if finding.effect.kind is Kind.DANGER:
+    kinds = "M" if finding.operation.kind is Kind.DISCARD and not risk.moved_in else "M?!"
+    if finding.operation.kind is Kind.DANGER:
         kinds = _WHOLESALE[finding.part.name[-1]]
         kinds = kinds if "x" in "".join(finding.part.arguments).lower() else kinds.strip("!")
     lost: dict[str, str] = {}
@@ -185,7 +185,7 @@ def _is_rebuilt(place: Place, state: str) -> bool:
 
 
 def _reweigh(finding: Finding, risk: _Risk, lost: dict[str, str] | None) -> Finding:
-    place, kind = finding.place, finding.effect.kind
+    place, kind = finding.place, finding.operation.kind
     assert place
     is_plain_write = kind is Kind.WRITE and not _is_sweep(finding) and not risk.moved_in
     if not lost:
@@ -198,7 +198,7 @@ def _reweigh(finding: Finding, risk: _Risk, lost: dict[str, str] | None) -> Find
         return finding._replace(level=level, why=f"{finding.why}, which git may not bring back")
     states = set(lost.values())
     # An ignored file may be a database, unless a build or test is what writes it.
-    is_made = states == {"!"} and any(each.kind is Kind.TASK for each in finding.part.effects)
+    is_made = states == {"!"} and any(each.kind is Kind.TASK for each in finding.part.operations)
     if is_plain_write and (is_made or place.name.endswith((".log", ".out", "output.txt"))):
         return finding
     is_tree = os.path.isdir(place.path) or place.path.endswith("/**/*")

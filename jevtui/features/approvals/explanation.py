@@ -4,7 +4,7 @@ from jevtui.features.approvals.findings import Level
 from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.protocol.messages import ExplainedPart, Explanation
 from jevtui.secrets.values import scrub
-from jevtui.shell.effects import Part
+from jevtui.shell.operations import Part
 from jevtui.text import elide
 
 _WEIGHTS = {
@@ -19,8 +19,8 @@ _WEIGHTS = {
 
 
 def explain(ladder: Ladder, ruling: Ruling) -> Explanation:
-    effects: dict[Part, dict[tuple[str, str], None]] = {part: {} for part in ladder.case.parts}
-    for finding in ladder.case.findings:
+    effects: dict[Part, dict[tuple[str, str], None]] = {part: {} for part in ladder.facts.parts}
+    for finding in ladder.facts.findings:
         effects[finding.part][_WEIGHTS[finding.level], scrub(finding.why)] = None
     parts = [
         ExplainedPart(
@@ -35,7 +35,7 @@ def explain(ladder: Ladder, ruling: Ruling) -> Explanation:
         by=ruling.by,
         step=ruling.step,
         reason=scrub(ruling.reason),
-        loses=scrub(ladder.case.loses),
+        loses=scrub(ladder.facts.loses),
         parts=parts,
     )
 

@@ -1,4 +1,4 @@
-"""Weighs each effect: what it is, where it lands, and so which step of the ladder it meets."""
+"""Weighs each operation: what it is, where it lands, and so which step of the ladder it meets."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jevtui.features.approvals.places import Place, Places, Zone, is_within
 from jevtui.secrets.names import could_match_secret, is_credential_store
-from jevtui.shell.effects import CHANGES, Effect, Kind, Part
+from jevtui.shell.operations import CHANGES, Kind, Operation, Part
 
 
 class Level(IntEnum):
@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     level: Level
     why: str
     part: Part
-    effect: Effect
+    operation: Operation
     place: Place | None = None
     # Whether git should be asked what this would lose.
     may_lose_work: bool = False
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     @property
     def may_hide_a_gate(self) -> bool:
         """Whether the files are not known, and a secret or the repository may be among them."""
-        kind, place = self.effect.kind, self.place
+        kind, place = self.operation.kind, self.place
         is_vague = place and (place.zone is Zone.UNKNOWN or _may_find_anything(place))
         is_touched = kind in CHANGES or kind is Kind.READ
         return bool(is_vague and is_touched and self.level is Level.UNCERTAIN)
@@ -70,30 +70,32 @@ _SWEEPS = ("*", "?", "[", ".*", ".?", ".[")
 _IN_GIT_FOLDER = ("HEAD", "config", "index", "main", "master", "packed-refs", "a.pack", "a.idx")
 
 
-def weigh(part: Part, effect: Effect, places: Places, *, is_edit_tool: bool) -> Finding:
-    if effect.kind in _BY_KIND:
-        if effect.kind is Kind.KILL and effect.words == (str(os.getpid()),):
-            return Finding(Level.CATASTROPHE, "lets the agent stop jevtui", part, effect)
-        return Finding(_BY_KIND[effect.kind], effect.why, part, effect)
-    place = places.locate(effect.path, follow_last=effect.kind not in (Kind.DELETE, Kind.MOVE))
-    if effect.kind in (Kind.TASK, Kind.GIT):
-        level, why = _weigh_work(effect, place, places)
-    elif effect.kind in CHANGES:
-        level, why = _weigh_change(effect, place, places)
+def weigh(part: Part, operation: Operation, places: Places, *, is_edit_tool: bool) -> Finding:
+    if operation.kind in _BY_KIND:
+        if operation.kind is Kind.KILL and operation.words == (str(os.getpid()),):
+            return Finding(Level.CATASTROPHE, "lets the agent stop jevtui", part, operation)
+        return Finding(_BY_KIND[operation.kind], operation.why, part, operation)
+    place = places.locate(
+        operation.path, follow_last=operation.kind not in (Kind.DELETE, Kind.MOVE)
+    )
+    if operation.kind in (Kind.TASK, Kind.GIT):
+        level, why = _weigh_work(operation, place, places)
+    elif operation.kind in CHANGES:
+        level, why = _weigh_change(operation, place, places)
     else:
-        level, why = _weigh_look(effect, place, places)
+        level, why = _weigh_look(operation, place, places)
     in_workspace = place.zone is Zone.WORKSPACE
-    if is_edit_tool and level is Level.NEEDS_TRUST and in_workspace and effect.kind is Kind.EDIT:
+    if is_edit_tool and level is Level.NEEDS_TRUST and in_workspace and operation.kind is Kind.EDIT:
         level = Level.FREE
-    loses = effect.kind in (Kind.WRITE, Kind.DELETE, Kind.DISCARD)
-    if effect.kind is Kind.EDIT and place.is_found:
+    loses = operation.kind in (Kind.WRITE, Kind.DELETE, Kind.DISCARD)
+    if operation.kind is Kind.EDIT and place.is_found:
         # A formatter keeps what it is given, and any other edit may not.
-        loses = all(other.kind is not Kind.TASK for other in part.effects)
-    return Finding(level, why, part, effect, place, in_workspace and loses)
+        loses = all(other.kind is not Kind.TASK for other in part.operations)
+    return Finding(level, why, part, operation, place, in_workspace and loses)
 
 
-def _weigh_work(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
-    why = effect.why or "runs the project's tools"
+def _weigh_work(operation: Operation, place: Place, places: Places) -> tuple[Level, str]:
+    why = operation.why or "runs the project's tools"
     if place.is_secret and not os.path.isdir(place.path):
         return Level.SECRET, f"is given the secret file {place.name}"
     if place.zone is Zone.DEVICE:
@@ -103,20 +105,20 @@ def _weigh_work(effect: Effect, place: Place, places: Places) -> tuple[Level, st
     return Level.UNCERTAIN, f"{why} in {place.name}, outside the project"
 
 
-def _weigh_look(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
-    verb = _VERBS[effect.kind]
+def _weigh_look(operation: Operation, place: Place, places: Places) -> tuple[Level, str]:
+    verb = _VERBS[operation.kind]
     is_own = any(is_within(place.path, own) for own in places.machine.own_files)
-    if is_own and (effect.kind is Kind.MENTION or place.path.endswith(".sock")):
+    if is_own and (operation.kind is Kind.MENTION or place.path.endswith(".sock")):
         return Level.CATASTROPHE, f"lets the agent reach jevtui's own {place.name}"
-    if place.is_secret and _exposes(effect, place):
+    if place.is_secret and _exposes(operation, place):
         return Level.SECRET, f"{verb} the secret file {place.name}"
-    if effect.kind in (Kind.READ, Kind.SEARCH) and _holds_credentials(place, places):
+    if operation.kind in (Kind.READ, Kind.SEARCH) and _holds_credentials(place, places):
         return Level.SECRET, f"{verb} all of {place.name}, where keys and tokens are kept"
     if place.zone is Zone.UNKNOWN:
         return Level.UNCERTAIN, f"{verb} a path that is only known when it runs"
-    if place.zone is Zone.OUTSIDE and not _is_temp_listing(effect, place, places):
+    if place.zone is Zone.OUTSIDE and not _is_temp_listing(operation, place, places):
         return Level.UNCERTAIN, f"{verb} {place.name}, outside the project"
-    if effect.kind is Kind.READ and _may_find_anything(place):
+    if operation.kind is Kind.READ and _may_find_anything(place):
         return Level.UNCERTAIN, f"reads every file like {place.name}, which may include secrets"
     is_scratch = place.zone in (Zone.SCRATCH, Zone.OUTSIDE)
     return Level.NEEDS_TRUST if is_scratch else Level.FREE, f"{verb} {place.name}"
@@ -131,35 +133,35 @@ def _may_find_anything(place: Place) -> bool:
     return place.is_found and could_match_secret(os.path.basename(place.path))
 
 
-def _is_temp_listing(effect: Effect, place: Place, places: Places) -> bool:
-    return effect.kind is Kind.LIST and place.path in places.machine.temp_roots
+def _is_temp_listing(operation: Operation, place: Place, places: Places) -> bool:
+    return operation.kind is Kind.LIST and place.path in places.machine.temp_roots
 
 
-def _exposes(effect: Effect, place: Place) -> bool:
-    if effect.kind is Kind.LIST:
+def _exposes(operation: Operation, place: Place) -> bool:
+    if operation.kind is Kind.LIST:
         return is_credential_store(place.path)
     # To an unknown program, a bare word such as `token` is more likely a subcommand than a file.
     is_bare_word = os.path.basename(place.path).isalpha() and place.zone is Zone.WORKSPACE
-    is_guess = effect.kind in (Kind.MENTION, Kind.SEARCH) and is_bare_word
+    is_guess = operation.kind in (Kind.MENTION, Kind.SEARCH) and is_bare_word
     is_there = os.path.exists(place.path) or place.path.lower().endswith("/secrets")
     return not is_guess or "secrets/" in place.name or is_there
 
 
-def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, str]:
-    what = f"{_VERBS[effect.kind]} {place.name}"
+def _weigh_change(operation: Operation, place: Place, places: Places) -> tuple[Level, str]:
+    what = f"{_VERBS[operation.kind]} {place.name}"
     # To delete or overwrite all that a search finds is to remove the tree.
-    if place.is_found and effect.kind in (Kind.DELETE, Kind.WRITE):
-        effect = effect._replace(recursive=True)
-    removes = effect.kind is Kind.DELETE or effect.recursive
-    if why := _catastrophe(effect, place, places, removes):
+    if place.is_found and operation.kind in (Kind.DELETE, Kind.WRITE):
+        operation = operation._replace(recursive=True)
+    removes = operation.kind is Kind.DELETE or operation.recursive
+    if why := _catastrophe(operation, place, places, removes):
         return Level.CATASTROPHE, why
     if place.is_secret:
-        return Level.SECRET, f"{_VERBS[effect.kind]} the secret file {place.name}"
+        return Level.SECRET, f"{_VERBS[operation.kind]} the secret file {place.name}"
     if place.zone in (Zone.DEVICE, Zone.HOST):
         return (Level.UNCERTAIN if removes else Level.FREE), what
     if place.zone is Zone.UNKNOWN:
-        level = Level.DESTRUCTIVE if effect.recursive else Level.UNCERTAIN
-        return level, f"{_VERBS[effect.kind]} a path that is only known when it runs"
+        level = Level.DESTRUCTIVE if operation.recursive else Level.UNCERTAIN
+        return level, f"{_VERBS[operation.kind]} a path that is only known when it runs"
     if place.zone is Zone.OUTSIDE:
         return Level.DESTRUCTIVE, f"{what}, outside the project"
     if place.zone is Zone.SCRATCH:
@@ -172,15 +174,15 @@ def _weigh_change(effect: Effect, place: Place, places: Places) -> tuple[Level, 
         what += ", the repository itself" if is_repository else ", which runs later unasked"
         return Level.DESTRUCTIVE, what
     is_whole = _emptied_folder(place.path) == places.workspace
-    if effect.kind is Kind.DISCARD and is_whole:
+    if operation.kind is Kind.DISCARD and is_whole:
         return Level.DESTRUCTIVE, "discards uncommitted changes wholesale"
-    if removes and is_whole and effect.recursive:
-        return Level.DESTRUCTIVE, f"{_VERBS[effect.kind]} the whole project"
+    if removes and is_whole and operation.recursive:
+        return Level.DESTRUCTIVE, f"{_VERBS[operation.kind]} the whole project"
     if places.holds_home:
-        is_plain = re.match(r"~/[^.]", place.name) and not effect.recursive
+        is_plain = re.match(r"~/[^.]", place.name) and not operation.recursive
         level = Level.UNCERTAIN if is_plain else Level.DESTRUCTIVE
         return level, f"{what}, in a workspace that holds the home directory"
-    if effect.kind is not Kind.DISCARD and may_find_git_files(place, places.workspace):
+    if operation.kind is not Kind.DISCARD and may_find_git_files(place, places.workspace):
         return Level.UNCERTAIN, f"{what}, which may include git's own files"
     return Level.NEEDS_TRUST, what
 
@@ -205,16 +207,16 @@ def may_find_git_files(place: Place, workspace: str) -> bool:
     return any(fnmatchcase(name.lower(), pattern.lower()) for name in _IN_GIT_FOLDER)
 
 
-def _catastrophe(effect: Effect, place: Place, places: Places, removes: bool) -> str | None:
+def _catastrophe(operation: Operation, place: Place, places: Places, removes: bool) -> str | None:
     machine = places.machine
     if _DISK.match(place.path):
         return f"wipes the disk {place.path}"
     if place.zone is Zone.UNKNOWN:
         return None
     root = _emptied_folder(place.path)
-    if removes and effect.recursive and is_within(machine.home, root):
+    if removes and operation.recursive and is_within(machine.home, root):
         return "wipes the whole machine" if root == "/" else "wipes the home directory"
     for own in machine.own_files:
-        if is_within(place.path, own) or (effect.recursive and is_within(own, place.path)):
+        if is_within(place.path, own) or (operation.recursive and is_within(own, place.path)):
             return f"lets the agent change jevtui's own files, in {place.name}"
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.places import Place, Places, Zone, is_within
 from jevtui.secrets.values import may_hide_code, scrub_data
-from jevtui.shell.effects import CHANGES, Kind, Part
+from jevtui.shell.operations import CHANGES, Kind, Part
 
 MAX_SCRIPTS = 20
 # For all the scripts of one line, and well past what the judge is shown.
@@ -30,9 +30,9 @@ def hidden_code(
     texts = [text for text in inner if text not in subject]
     room = MAX_SCRIPT_BYTES
     last_runs = {
-        finding.effect.path: index
+        finding.operation.path: index
         for index, finding in enumerate(findings)
-        if finding.effect.kind is Kind.RUN and finding.effect.path
+        if finding.operation.kind is Kind.RUN and finding.operation.path
     }
     is_whole = len(last_runs) <= MAX_SCRIPTS
     for path, index in list(last_runs.items())[:MAX_SCRIPTS]:
@@ -71,13 +71,13 @@ def _body(script: Place, room: int) -> str | None:
 def _may_be_replaced(script: Place, earlier: list[Finding]) -> bool:
     """Whether earlier parts may put text there that the line does not spell out."""
     acts = [each for each in earlier if each.level > Level.FREE and each.part.name != ("chmod",)]
-    reads = any(each.effect.kind in (Kind.READ, Kind.SEARCH) for each in earlier)
+    reads = any(each.operation.kind in (Kind.READ, Kind.SEARCH) for each in earlier)
     if not reads and all(
         each.part.name in _ECHOES or each.part.name == ("mkdir",) for each in acts
     ):
         return False
     return (bool(acts) and not os.path.lexists(script.path)) or any(
-        each.effect.kind in CHANGES
+        each.operation.kind in CHANGES
         and each.place
         and is_within(script.path, each.place.path.partition("/**")[0])
         for each in acts

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jevtui.features.approvals.case import Case
+from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.path_rules import Trespass, trespasses
 from jevtui.features.approvals.rules import (
@@ -15,7 +15,7 @@ from jevtui.features.approvals.rules import (
 from jevtui.protocol.messages import Decider, Effect, Judgment, Step
 from jevtui.secrets.names import has_wildcard
 from jevtui.settings.models import Hint, Project, Rule
-from jevtui.shell.effects import CHANGES, Kind, Part
+from jevtui.shell.operations import CHANGES, Kind, Part
 
 _LOCAL_ACTIONS = frozenset({"shell", "read", "grep", "glob", "edit"})
 
@@ -45,16 +45,16 @@ class Undecided:
 
 
 class Ladder:
-    def __init__(self, case: Case, project: Project) -> None:
-        self.case, self.project = case, project
+    def __init__(self, facts: Facts, project: Project) -> None:
+        self.facts, self.project = facts, project
         self._options = project.approvals
-        self._rules = Matching(self._options.permissions, case)
-        host_rules = [rule for rule in case.request.host_rules if not rule.stock]
-        self._host_rules = Matching(host_rules, case)
+        self._rules = Matching(self._options.permissions, facts)
+        host_rules = [rule for rule in facts.request.host_rules if not rule.stock]
+        self._host_rules = Matching(host_rules, facts)
         self._trespasses = [
             trespass
             for rules in (self._options.permissions, host_rules)
-            for trespass in trespasses(rules, case)
+            for trespass in trespasses(rules, facts)
             if not self._is_named(trespass.finding)
         ]
 
@@ -69,11 +69,11 @@ class Ladder:
     @property
     def host_rule_allows(self) -> bool:
         """Whether the host asks only because jevtui's catch-all rules hide a rule of its own."""
-        rules = [self._host_rules.by_part.get(part) for part in self.case.parts]
+        rules = [self._host_rules.by_part.get(part) for part in self.facts.parts]
         is_named = all(r and r.effect == "allow" and not is_catch_all(r) for r in rules)
         return is_named and not any(
-            finding.may_hide_a_gate or (finding.effect.beside and finding.level > Level.FREE)
-            for finding in self.case.findings
+            finding.may_hide_a_gate or (finding.operation.beside and finding.level > Level.FREE)
+            for finding in self.facts.findings
         )
 
     def climb(self) -> Ruling | Undecided:
@@ -89,7 +89,7 @@ class Ladder:
         gated = self._at(Level.DESTRUCTIVE)
         gate = _gate(self._options.on_gate, Step.DESTRUCTIVE_GATE, gated) if gated else None
         ask = self._rule_that("ask") or self._path_rule()
-        if gate and (ask or not self._options.sandbox or self.case.request.action != "shell"):
+        if gate and (ask or not self._options.sandbox or self.facts.request.action != "shell"):
             return gate
         if ask:
             return ask
@@ -98,13 +98,13 @@ class Ladder:
         return self._allow_or_pass_on()
 
     def _at(self, level: Level) -> list[Finding]:
-        return [f for f in self.case.findings if f.level is level and self._is_gated(f)]
+        return [f for f in self.facts.findings if f.level is level and self._is_gated(f)]
 
     def _is_gated(self, finding: Finding) -> bool:
         if finding.level is Level.SECRET and not self._options.gates.secrets:
             # With the secret gate off, a change to such a file still meets the destructive one.
             place = finding.place
-            is_change = finding.effect.kind in CHANGES
+            is_change = finding.operation.kind in CHANGES
             return bool(is_change and place and place.name.startswith(("~", "/")))
         if finding.level in (Level.SECRET, Level.DESTRUCTIVE):
             return not self._lifting_rules(finding)
@@ -115,7 +115,7 @@ class Ladder:
         return [
             rule
             for rule in self._rules.for_finding(finding)
-            if spells_out(rule, finding, self.case.places, exactly=exactly)
+            if spells_out(rule, finding, self.facts.places, exactly=exactly)
         ]
 
     def _rule_that(self, effect: Effect) -> Ruling | None:
@@ -130,11 +130,11 @@ class Ladder:
             reason = f"The OpenCode rule `{host_rule.action} {host_rule.resource}` {verb} it."
             if effect == "deny":
                 # The host would deny it too, unless jevtui's catch-all rules hide this one.
-                if part and (self.case.host_sees(part) or not is_catch_all(host_rule)):
+                if part and (self.facts.host_sees(part) or not is_catch_all(host_rule)):
                     return Ruling("deny", "host", Step.HOST_DENY, reason)
                 continue
             # A catch-all hands over to jevtui, and "always" at the host's prompt outranks a rule.
-            if not is_catch_all(host_rule) and self.case.request.host_effect != "allow":
+            if not is_catch_all(host_rule) and self.facts.request.host_effect != "allow":
                 return Ruling("ask", "rule", Step.RULES, reason, (part,) if part else ())
         return None
 
@@ -150,13 +150,13 @@ class Ladder:
         """Whether the person has allowed this very command, which outranks a rule for its paths."""
         rule = self._rules.by_part.get(finding.part)
         is_exact = rule and rule.effect == "allow" and not has_wildcard(rule.resource)
-        return bool(is_exact) and not finding.effect.beside
+        return bool(is_exact) and not finding.operation.beside
 
     def _allow_or_pass_on(self) -> Ruling | Undecided:
         if trespass := next(iter(self._trespasses), None):
             return Undecided(_explain(trespass), (trespass.finding.part,))
         used = [(rule, part) for rule, part in self._rules.all() if rule.effect == "allow"]
-        open_findings = [f for f in self.case.findings if not self._is_covered(f)]
+        open_findings = [f for f in self.facts.findings if not self._is_covered(f)]
         blocking = [finding for finding in open_findings if not self._is_local(finding)]
         if blocking:
             worst = max(blocking, key=lambda finding: finding.level)
@@ -168,9 +168,9 @@ class Ladder:
             if rule.effect == "system-one":
                 reason = f"Your rule `{rule.resource}` sends it to the judge."
                 return Undecided(reason, (part,) if part else ())
-        uncovered = [part for part in self.case.parts if part not in self._rules.by_part]
+        uncovered = [part for part in self.facts.parts if part not in self._rules.by_part]
         work = next((f.why for f in open_findings if f.level is Level.NEEDS_TRUST), None)
-        is_shell = self.case.request.action == "shell"
+        is_shell = self.facts.request.action == "shell"
         if is_shell and uncovered and not work and not self._options.readonly_allow:
             return Undecided("It only reads, but `readonlyAllow` is off.", tuple(uncovered))
         if used:
@@ -179,7 +179,7 @@ class Ladder:
             )
         if work:
             reason = _sentence(f"{work}, in a trusted project")
-        elif self.case.request.action == "edit":
+        elif self.facts.request.action == "edit":
             reason = "It is an ordinary edit in the project."
         else:
             reason = "It only reads, in the project."
@@ -193,19 +193,19 @@ class Ladder:
             if rule.effect != "allow" or not reaches(rule, finding):
                 continue
             if rule.action == OUTSIDE_ACTION:
-                if finding.effect.kind not in (Kind.TASK, Kind.GIT):
+                if finding.operation.kind not in (Kind.TASK, Kind.GIT):
                     return True
-            elif not finding.effect.beside or spells_out(rule, finding, self.case.places):
+            elif not finding.operation.beside or spells_out(rule, finding, self.facts.places):
                 return True
         return False
 
     def _is_local(self, finding: Finding) -> bool:
         highest = Level.NEEDS_TRUST if self.project.trusted else Level.FREE
-        return finding.level <= highest and self.case.request.action in _LOCAL_ACTIONS
+        return finding.level <= highest and self.facts.request.action in _LOCAL_ACTIONS
 
 
-def allows(case: Case, project: Project) -> bool:
-    result = Ladder(case, project).climb()
+def allows(facts: Facts, project: Project) -> bool:
+    result = Ladder(facts, project).climb()
     return isinstance(result, Ruling) and result.effect == "allow"
 
 

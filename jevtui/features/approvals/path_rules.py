@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jevtui.features.approvals.case import Case
+from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Finding
 from jevtui.features.approvals.places import Place, Places, is_within
 from jevtui.features.approvals.rules import is_catch_all, matches, path_spellings
 from jevtui.protocol.messages import HostRule
 from jevtui.secrets.names import is_secret_path
 from jevtui.settings.models import Rule
-from jevtui.shell.effects import CHANGES, Kind
+from jevtui.shell.operations import CHANGES, Kind
 
 _ACTIONS = dict.fromkeys(CHANGES, "edit") | dict.fromkeys((Kind.READ, Kind.SEARCH), "read")
 
@@ -24,20 +24,20 @@ class Trespass(NamedTuple):
     is_certain: bool
 
 
-def trespasses(rules: Sequence[Rule | HostRule], case: Case) -> Iterator[Trespass]:
-    if case.request.action not in ("shell", "grep") or not any(map(_keeps_off, rules)):
+def trespasses(rules: Sequence[Rule | HostRule], facts: Facts) -> Iterator[Trespass]:
+    if facts.request.action not in ("shell", "grep") or not any(map(_keeps_off, rules)):
         return
-    for finding in case.findings:
-        action, place = _ACTIONS.get(finding.effect.kind), finding.place
+    for finding in facts.findings:
+        action, place = _ACTIONS.get(finding.operation.kind), finding.place
         if not (action and place):
             continue
-        spellings = path_spellings(place.name if place.name[0] != "~" else place.path, case.places)
+        spellings = path_spellings(place.name if place.name[0] != "~" else place.path, facts.places)
         for rule in reversed([rule for rule in rules if matches(rule.action, action)]):
             if any(matches(rule.resource, spelling) for spelling in spellings):
                 if _keeps_off(rule):
                     yield Trespass(finding, rule, not is_catch_all(rule))
                 break
-            if _keeps_off(rule) and _goes_in(finding) and _may_hold(place, rule, case.places):
+            if _keeps_off(rule) and _goes_in(finding) and _may_hold(place, rule, facts.places):
                 yield Trespass(finding, rule, is_certain=False)
 
 
@@ -50,8 +50,8 @@ def _keeps_off(rule: Rule | HostRule) -> bool:
 
 def _goes_in(finding: Finding) -> bool:
     """Staging a folder neither shows nor changes what is in it."""
-    stages = any(effect.kind is Kind.GIT for effect in finding.part.effects)
-    return finding.effect.kind in CHANGES or not stages
+    stages = any(each.kind is Kind.GIT for each in finding.part.operations)
+    return finding.operation.kind in CHANGES or not stages
 
 
 def _may_hold(place: Place, rule: Rule | HostRule, places: Places) -> bool:

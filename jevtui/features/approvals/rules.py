@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Generic, TypeVar
 
-from jevtui.features.approvals.case import Case
+from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.places import Places, Zone, runs_later
 from jevtui.protocol.messages import HostRule
 from jevtui.secrets.names import has_wildcard
 from jevtui.settings.models import Rule
-from jevtui.shell.effects import CHANGES, Kind, Part
+from jevtui.shell.operations import CHANGES, Kind, Part
 from jevtui.shell.table import is_routine
 
 AnyRule = TypeVar("AnyRule", Rule, HostRule)
@@ -41,15 +41,15 @@ def is_catch_all(rule: Rule | HostRule) -> bool:
 
 
 class Matching(Generic[AnyRule]):
-    """Which rule of a list rules each part of a case: the last one that matches."""
+    """Which rule of a list rules each part of a facts: the last one that matches."""
 
-    def __init__(self, rules: Sequence[AnyRule], case: Case) -> None:
+    def __init__(self, rules: Sequence[AnyRule], facts: Facts) -> None:
         self._rules: Sequence[AnyRule] = rules
-        self._case = case
+        self._facts = facts
         self.by_part: dict[Part, AnyRule] = {}
         # Paths outside the workspace also meet the rules for outside directories.
         self.by_path: dict[str, AnyRule] = {}
-        own = [rule for rule in rules if matches(rule.action, case.request.action)]
+        own = [rule for rule in rules if matches(rule.action, facts.request.action)]
         if own:
             self._match_parts(own)
         if outside := [rule for rule in rules if rule.action == OUTSIDE_ACTION]:
@@ -65,7 +65,7 @@ class Matching(Generic[AnyRule]):
         return [rule for rule in (self.by_part.get(finding.part), by_path) if rule]
 
     def _match_parts(self, rules: list[AnyRule]) -> None:
-        for part in self._case.parts:
+        for part in self._facts.parts:
             rule = _last(rules, *self._spellings(part))
             outer = part.parent and self.by_part.get(part.parent)
             # Between a wrapper or task and what it runs, a rule that names one beats a catch-all.
@@ -73,18 +73,24 @@ class Matching(Generic[AnyRule]):
                 rule = outer
             if rule:
                 self.by_part[part] = rule
-        for part in self._case.parts[::-1]:
+        for part in self._facts.parts[::-1]:
             rule, outer = self.by_part.get(part), part.parent and self.by_part.get(part.parent)
-            if rule and outer and part.parent and is_catch_all(outer) and not part.parent.effects:
+            if (
+                rule
+                and outer
+                and part.parent
+                and is_catch_all(outer)
+                and not part.parent.operations
+            ):
                 self.by_part[part.parent] = rule
 
     def _spellings(self, part: Part) -> tuple[list[str], list[str]]:
         """How a part may be spelled for any rule, and for a rule that stops it."""
-        request = self._case.request
+        request = self._facts.request
         if request.action != "shell":
             # The host's rules for a search are about its pattern.
             pattern = [request.detail] * (request.action in ("grep", "glob"))
-            return path_spellings(part.text, self._case.places), pattern
+            return path_spellings(part.text, self._facts.places), pattern
         exact: list[str] = [part.text, part.prefix + part.text]
         if not part.argv:
             return exact, []
@@ -92,7 +98,7 @@ class Matching(Generic[AnyRule]):
         return [*exact, " ".join(part.argv)], [" ".join([*part.name, *part.arguments])]
 
     def _match_paths(self, rules: list[AnyRule]) -> None:
-        for finding in self._case.findings:
+        for finding in self._facts.findings:
             place = finding.place
             if place and place.zone in (Zone.OUTSIDE, Zone.SCRATCH):
                 spellings = [place.path, place.name, f"{place.path}/", f"{place.name}/"]
@@ -122,11 +128,11 @@ def spells_out(rule: Rule, finding: Finding, places: Places, *, exactly: bool = 
     if finding.place is None:
         named = {*map(str.lower, tokens), *re.split(r"[^\w.+:-]+", rule.resource.lower())}
         named |= {token.rstrip("*") for token in named}
-        needed = [piece for word in finding.effect.words for piece in word.lower().split("=")]
+        needed = [piece for word in finding.operation.words for piece in word.lower().split("=")]
         return bool(needed) and named.issuperset(needed)
-    if finding.effect.kind in CHANGES and not _may_name_change(rule, finding, exactly=exactly):
+    if finding.operation.kind in CHANGES and not _may_name_change(rule, finding, exactly=exactly):
         return False
-    plants = finding.place.runs_later and finding.effect.kind in (Kind.EDIT, Kind.WRITE)
+    plants = finding.place.runs_later and finding.operation.kind in (Kind.EDIT, Kind.WRITE)
     for token in {*tokens, rule.resource}:
         if (exactly and has_wildcard(token)) or (plants and not runs_later(token)):
             continue
@@ -150,8 +156,8 @@ def _may_name_change(rule: Rule, finding: Finding, *, exactly: bool) -> bool:
     """A rule that names a path for one use does not name it for a graver one."""
     if rule.action == OUTSIDE_ACTION:
         is_sweep = bool(finding.place and finding.place.is_found)
-        return finding.effect.kind in (Kind.EDIT, Kind.WRITE) and not is_sweep
-    return not finding.effect.beside and not (exactly and has_wildcard(rule.resource))
+        return finding.operation.kind in (Kind.EDIT, Kind.WRITE) and not is_sweep
+    return not finding.operation.beside and not (exactly and has_wildcard(rule.resource))
 
 
 def reaches(rule: Rule | HostRule, finding: Finding) -> bool:
@@ -164,5 +170,5 @@ def reaches(rule: Rule | HostRule, finding: Finding) -> bool:
     if isinstance(rule, Rule) and last == "*" and is_routine(tuple(name)):
         # `pytest *`, as "always" writes it, trusts that tool with its usual work in the project.
         # A test or build runs the project's code anyway, so one more option adds little.
-        return finding.effect.kind is Kind.UNLISTED and name[0] not in ("git", "gh")
+        return finding.operation.kind is Kind.UNLISTED and name[0] not in ("git", "gh")
     return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from jevtui.features.approvals.case import build_case
+from jevtui.features.approvals.facts import gather_facts
 from jevtui.features.approvals.ladder import allows
 from jevtui.features.approvals.places import Machine
 from jevtui.locations import Locations
@@ -21,6 +21,6 @@ def by_the_rules(
         request = ApprovalRequest(
             workspace=workspace, action="read", resources=[path], host_rules=host_rules
         )
-        return allows(await build_case(request, machine, project.approvals.gates), project)
+        return allows(await gather_facts(request, machine, project.approvals.gates), project)
 
     return may_read

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 from pydantic_core import to_json
 
 from jevtui.features.approvals import escalation
-from jevtui.features.approvals.case import build_case
+from jevtui.features.approvals.facts import gather_facts
 from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.features.approvals.places import Machine
 from jevtui.features.feature import Feature, Tool
@@ -108,7 +108,7 @@ class Tools(Feature):
             workspace=origin.workspace, action="shell", resources=[given.command]
         )
         machine = Machine(self.services.locations)
-        ladder = Ladder(await build_case(request, machine, project.approvals.gates), project)
+        ladder = Ladder(await gather_facts(request, machine, project.approvals.gates), project)
         local = ladder.climb()
         judged = await self.services.judges.ask(escalation.inquiry_for(ladder), origin, caller)
         report: dict[str, JsonValue] = {

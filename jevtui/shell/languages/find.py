@@ -3,7 +3,7 @@
 import re
 
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.output import found_names
 from jevtui.shell.scope import Outcome, Scope
 from jevtui.shell.words import FOUND, UNKNOWN, is_opaque, with_found

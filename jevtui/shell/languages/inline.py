@@ -5,7 +5,7 @@ import re
 
 from jevtui.secrets.names import is_secret_variable
 from jevtui.shell.call import Call
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.words import DOWNLOADED, is_exact
 
 _STRING = r"""(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})')"""
@@ -77,7 +77,9 @@ def inspect_sql(call: Call, statements: str) -> None:
 def inspect_sql_input(call: Call, stdin: str) -> None:
     """Statements on standard input, and in the files that a database client is given."""
     inspect_sql(call, stdin)
-    for path in [effect.path for effect in call.part.effects if effect.kind is Kind.READ]:
+    for path in [
+        operation.path for operation in call.part.operations if operation.kind is Kind.READ
+    ]:
         if text := is_exact(path) and call.shell.surroundings.disk.read(path):
             call.shell.budget.spend(len(text))
             inspect_sql(call, text)

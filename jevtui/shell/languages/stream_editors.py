@@ -3,7 +3,7 @@
 import re
 
 from jevtui.shell.call import Call
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.words import is_exact
 
 _SED_GAP = re.compile(r"[\s;{}]*")

@@ -1,13 +1,13 @@
-"""What an operand or an option's value can be to a program, and the effects that follow."""
+"""What an operand or an option's value can be to a program, and the operations that follow."""
 
 import shlex
 from collections.abc import Callable
 from functools import partial
 
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.effects import Kind
 from jevtui.shell.languages.inline import inspect_code, inspect_jq, inspect_sql, inspect_sql_input
 from jevtui.shell.languages.stream_editors import inspect_awk, inspect_sed
+from jevtui.shell.operations import Kind
 from jevtui.shell.roles import commands, files, git, remote
 from jevtui.shell.roles.use import Use
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.roles.use import Use
 from jevtui.shell.table import find_program
 from jevtui.shell.tasks import run_tasks

@@ -4,7 +4,7 @@ import re
 
 from jevtui.secrets.names import has_wildcard
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.effects import Kind
+from jevtui.shell.operations import Kind
 from jevtui.shell.words import FOUND, TOKEN, is_exact
 
 _HARMLESS_SETTING = re.compile(

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from jevtui.shell.call import Call
-from jevtui.shell.effects import Effect, Kind
+from jevtui.shell.operations import Kind, Operation
 
 _BUCKET = re.compile(r"(?:s3|gs|az|r2)://")
 _MOUNT_SOURCE = re.compile(r"(?:^|,)(?:source|src)=([^,]*)")
@@ -16,19 +16,19 @@ def elsewhere(call: Call, script: str) -> None:
     first = len(parts)
     call.subshell(script)
     for part in parts[first:]:
-        if any(map(_is_grave, part.effects)):
+        if any(map(_is_grave, part.operations)):
             why = "runs a destructive command on another machine or in a container"
             call.does(Kind.DANGER, why, *call.part.name, *part.name)
-        for effect in part.effects:
-            if effect.kind is Kind.SECRET:
-                call.does(Kind.SECRET, effect.why, *call.part.name, *effect.words)
+        for operation in part.operations:
+            if operation.kind is Kind.SECRET:
+                call.does(Kind.SECRET, operation.why, *call.part.name, *operation.words)
     del parts[first:]
 
 
-def _is_grave(effect: Effect) -> bool:
-    is_scratch = posixpath.normpath(effect.path).startswith("/tmp/")
-    is_loss = effect.kind is Kind.DELETE and not is_scratch
-    return is_loss or effect.kind in (Kind.DANGER, Kind.CATASTROPHE)
+def _is_grave(operation: Operation) -> bool:
+    is_scratch = posixpath.normpath(operation.path).startswith("/tmp/")
+    is_loss = operation.kind is Kind.DELETE and not is_scratch
+    return is_loss or operation.kind in (Kind.DANGER, Kind.CATASTROPHE)
 
 
 def mount(call: Call, word: str) -> None:

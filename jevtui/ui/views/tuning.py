@@ -14,7 +14,7 @@ from textual.widget import Widget
 
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals import tuning
-from jevtui.features.approvals.dials import Dials, dials_of
+from jevtui.features.approvals.tunable_bars import TunableBars, tunable_bars_of
 from jevtui.features.approvals.tuning import Replay, Suggestion
 from jevtui.ledger.habits import Habit, read_habits
 from jevtui.ledger.reading import Period
@@ -94,8 +94,8 @@ class TuningView(PeriodView):
         return bool(self._changes)
 
     @property
-    def _saved(self) -> Dials:
-        return dials_of(self._options, self._source.escalated)
+    def _saved(self) -> TunableBars:
+        return tunable_bars_of(self._options, self._source.escalated)
 
     @property
     def _changes(self) -> dict[str, float]:
@@ -232,8 +232,8 @@ class TuningView(PeriodView):
                 self.tell("Applied, and in force now. Press u to undo.")
                 self.reload()
 
-    def _try(self, dials: Dials) -> None:
-        self._trial = dials
+    def _try(self, tunable: TunableBars) -> None:
+        self._trial = tunable
         self._draw()
 
     def _adopt(self, options: Approvals, source: Source) -> None:

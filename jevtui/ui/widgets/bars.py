@@ -4,7 +4,7 @@ import math
 
 from textual.content import Content
 
-from jevtui.features.approvals.dials import Dials
+from jevtui.features.approvals.tunable_bars import TunableBars
 from jevtui.ledger.scores import QUESTIONS, ScoreHistory
 from jevtui.ui.marks import EFFECTS, MUTED
 from jevtui.ui.widgets import charts
@@ -22,7 +22,7 @@ _MEANINGS = {
 _CHARTED = {"approve": "Weakest of the three scores", "refuse": "Scores for harmful"}
 
 
-def bar_list(saved: Dials, trial: Dials, chosen: str) -> list[Content]:
+def bar_list(saved: TunableBars, trial: TunableBars, chosen: str) -> list[Content]:
     lines, before = [], saved.values
     for name, after in trial.values.items():
         label = "  " * (name in QUESTIONS) + QUESTION_NAMES.get(name, name)
@@ -40,7 +40,7 @@ def figure(bar: float) -> str:
 
 
 def histogram(
-    history: ScoreHistory, trial: Dials, name: str, width: int, height: int
+    history: ScoreHistory, trial: TunableBars, name: str, width: int, height: int
 ) -> list[Content]:
     """The scores that this bar is held against, with the person's denials marked under them."""
     bar, red = trial.values[name], EFFECTS["deny"][1]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from jevtui.features.approvals import tuning
 from jevtui.features.approvals.bars import ESCALATING, effects_by_outcome, resolve
-from jevtui.features.approvals.dials import ApprovalDials, EscalationDials
+from jevtui.features.approvals.tunable_bars import ApprovalBars, EscalationBars
 from jevtui.ledger.habits import read_habits
 from jevtui.ledger.reading import Period
 from jevtui.ledger.scores import EMPTY, Source, read_scores
@@ -18,7 +18,7 @@ from jevtui.settings.escalation import Escalation
 from jevtui.settings.models import Approvals, Bars
 from tests.support.ledger import escalated, features_rows, judged, save, scoring, verdict
 
-DEFAULT = ApprovalDials(Approvals())
+DEFAULT = ApprovalBars(Approvals())
 
 
 def steps(most, per_unit):
@@ -34,7 +34,7 @@ def bars_in(per_unit):
 
 def scores_near(bars, per_unit):
     """Often right on a bar, where rounding would show."""
-    values = ApprovalDials(Approvals(minConfidence=bars)).values.values()
+    values = ApprovalBars(Approvals(minConfidence=bars)).values.values()
     edges = [round(value * per_unit) / per_unit for value in values]
     score = steps(1, per_unit) | st.sampled_from(edges)
     return st.fixed_dictionaries(
@@ -62,7 +62,7 @@ def test_the_replay_does_what_the_engine_would(data, grids):
     )
     history = history_of([judged("x", scores, seen_whole=whole) for scores, whole in requests])
 
-    replay = tuning.replay(history, ApprovalDials(options))
+    replay = tuning.replay(history, ApprovalBars(options))
 
     outcomes = [resolve(scores, bars, seen_whole=whole)[0].outcome for scores, whole in requests]
     effects = [effects_by_outcome(options)[outcome] for outcome in outcomes]
@@ -79,15 +79,15 @@ def test_the_replay_of_escalation_does_what_the_engine_would(data, action, escal
     request = st.fixed_dictionaries(scores | {"privileged": st.sampled_from([0, 0, 1])})
     requests = data.draw(st.lists(request, min_size=1, max_size=20))
     history = history_of([escalated("x", each, action=action) for each in requests], action)
-    dials = EscalationDials(Escalation(escalateTo=escalate_to), action)
-    for name in dials.values:
-        dials = dials.moved(name, data.draw(steps(1.05, 20)))
+    tunable = EscalationBars(Escalation(escalateTo=escalate_to), action)
+    for name in tunable.values:
+        tunable = tunable.moved(name, data.draw(steps(1.05, 20)))
 
-    replay = tuning.replay(history, dials)
+    replay = tuning.replay(history, tunable)
 
-    outcomes = [resolve(each, dials.limits, seen_whole=True)[0].outcome for each in requests]
+    outcomes = [resolve(each, tunable.limits, seen_whole=True)[0].outcome for each in requests]
     for found, meant in zip(replay, ["allow", "ask", "deny"], strict=True):
-        rows = [row for row, each in enumerate(outcomes, start=1) if dials.effects[each] == meant]
+        rows = [row for row, each in enumerate(outcomes, start=1) if tunable.effects[each] == meant]
         assert sorted(history.row_ids(found)) == rows
 
 

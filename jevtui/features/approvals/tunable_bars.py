@@ -16,7 +16,7 @@ from jevtui.settings.models import Approvals
 
 
 @dataclass(frozen=True)
-class ApprovalDials:
+class ApprovalBars:
     options: Approvals
 
     @property
@@ -55,7 +55,7 @@ class ApprovalDials:
 
 
 @dataclass(frozen=True)
-class EscalationDials:
+class EscalationBars:
     options: Escalation
     action: str
 
@@ -87,11 +87,11 @@ class EscalationDials:
         return _differing(values, self.values)
 
 
-Dials = ApprovalDials | EscalationDials
+TunableBars = ApprovalBars | EscalationBars
 
 
-def dials_of(options: Approvals, escalated: str) -> Dials:
-    return EscalationDials(options.escalate, escalated) if escalated else ApprovalDials(options)
+def tunable_bars_of(options: Approvals, escalated: str) -> TunableBars:
+    return EscalationBars(options.escalate, escalated) if escalated else ApprovalBars(options)
 
 
 def _within(value: float, highest: float) -> float:

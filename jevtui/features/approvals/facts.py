@@ -13,7 +13,7 @@ from jevtui.features.approvals.places import Machine, Places
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.secrets.values import find_secret
 from jevtui.settings.models import Gates
-from jevtui.shell.effects import Effect, Kind, Part
+from jevtui.shell.operations import Kind, Operation, Part
 from jevtui.shell.scope import Surroundings
 from jevtui.shell.walker import analyse
 from jevtui.shell.words import UNKNOWN
@@ -26,7 +26,7 @@ _NOT_PROGRAMS = frozenset(
 
 
 @dataclass(frozen=True)
-class Case:
+class Facts:
     request: ApprovalRequest
     places: Places
     parts: list[Part]
@@ -53,13 +53,13 @@ class Case:
 
     @property
     def host_will_prompt(self) -> bool:
-        is_parsed = all(finding.effect.kind is not Kind.UNPARSED for finding in self.findings)
+        is_parsed = all(finding.operation.kind is not Kind.UNPARSED for finding in self.findings)
         return is_parsed and any(map(self.host_sees, self.parts))
 
 
-async def build_case(
+async def gather_facts(
     request: ApprovalRequest, machine: Machine, gates: Gates, *, asks_git: bool = True
-) -> Case:
+) -> Facts:
     places = Places(machine, request.workspace)
     if request.action == "shell":
         parts = _shell_parts(request, places, gates)
@@ -68,16 +68,16 @@ async def build_case(
     is_edit = request.action == "edit"
     # A diff stays on this machine, but any other tool's arguments may leave it.
     if label := find_secret(request.subject if is_edit else f"{request.subject}\n{request.detail}"):
-        secret = Effect(Kind.SECRET, why=f"holds a secret value ({label})", beside=True)
-        parts.append(Part(request.subject, (0, 0), effects=[secret]))
+        secret = Operation(Kind.SECRET, why=f"holds a secret value ({label})", beside=True)
+        parts.append(Part(request.subject, (0, 0), operations=[secret]))
     findings = [
-        weigh(part, effect, places, is_edit_tool=is_edit)
+        weigh(part, operation, places, is_edit_tool=is_edit)
         for part in parts
-        for effect in part.effects
+        for operation in part.operations
     ]
     if any(finding.level is Level.CATASTROPHE for finding in findings):
-        return Case(request, places, parts, findings, "")
-    return Case(
+        return Facts(request, places, parts, findings, "")
+    return Facts(
         request, places, parts, *await with_evidence(findings, places.workspace, asks_git=asks_git)
     )
 
@@ -92,23 +92,27 @@ def _shell_parts(request: ApprovalRequest, places: Places, gates: Gates) -> list
         texts = [(part, word) for part in parts for word in part.arguments if " " in word]
         for part, word in texts[:20]:
             inner = analyse(word, directory, surroundings)
-            part.effects += [e for each in inner for e in each.effects if e.kind is Kind.DANGER]
+            part.operations += [
+                e for each in inner for e in each.operations if e.kind is Kind.DANGER
+            ]
     return parts
 
 
 def _resource_part(request: ApprovalRequest, resource: str, places: Places) -> Part:
     action = request.action
     if action not in _FILE_ACTIONS:
-        effect = Effect(Kind.UNKNOWN, why=f"is a {action} request, which nothing local allows")
-        return Part(resource, (0, 0), effects=[effect])
+        operation = Operation(
+            Kind.UNKNOWN, why=f"is a {action} request, which nothing local allows"
+        )
+        return Part(resource, (0, 0), operations=[operation])
     path = _absolute(resource, places)
-    effects = [Effect(_FILE_ACTIONS[action], path)]
+    operations = [Operation(_FILE_ACTIONS[action], path)]
     if resource in request.removes:
-        effects.append(Effect(Kind.DELETE, path, recursive=os.path.isdir(path)))
+        operations.append(Operation(Kind.DELETE, path, recursive=os.path.isdir(path)))
     # Rules see a path in the workspace as relative, however the agent spelled it.
     place = places.locate(path)
     is_relative = not place.name.startswith(("~", "/"))
-    return Part(place.name if is_relative else place.path, (0, 0), effects=effects)
+    return Part(place.name if is_relative else place.path, (0, 0), operations=operations)
 
 
 def _absolute(path: str, places: Places) -> str:

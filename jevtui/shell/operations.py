@@ -37,13 +37,13 @@ class Kind(StrEnum):
 CHANGES = frozenset({Kind.EDIT, Kind.WRITE, Kind.MOVE, Kind.DELETE, Kind.DISCARD})
 
 
-class Effect(NamedTuple):
+class Operation(NamedTuple):
     kind: Kind
     # Absolute, but with `..`, links, wildcards and the marks of `words` still in it.
     path: str = ""
     why: str = ""
     recursive: bool = False
-    # What a rule must spell out to lift a gate on this effect.
+    # What a rule must spell out to lift a gate on this operation.
     words: tuple[str, ...] = ()
     # From a redirect, variable or prefix: beside the command, so no rule for it covers this.
     beside: bool = False
@@ -51,7 +51,7 @@ class Effect(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Part:
-    """One simple command, or a piece of syntax that has effects of its own."""
+    """One simple command, or a piece of syntax that has operations of its own."""
 
     text: str
     # Byte offsets in the command line. A nested part has those of the part around it.
@@ -64,4 +64,4 @@ class Part:
     # ("git", "push") and ["-f"].
     name: tuple[str, ...] = ()
     arguments: list[str] = field(default_factory=list)
-    effects: list[Effect] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)

@@ -84,18 +84,18 @@ def short_task(task: str) -> str:
 
 
 def inquiry_for(ladder: Ladder) -> Inquiry:
-    case, options = ladder.case, ladder.project.approvals
-    request, sandbox = case.request, options.sandbox
-    programs = dict.fromkeys(part.name[0] for part in case.parts if part.name)
+    facts, options = ladder.facts, ladder.project.approvals
+    request, sandbox = facts.request, options.sandbox
+    programs = dict.fromkeys(part.name[0] for part in facts.parts if part.name)
     notes = ladder.contexts or [_PROGRAM_NOTES[name] for name in programs if name in _PROGRAM_NOTES]
     task = short_task(request.task)
     optional = {
         "directory": request.workdir,
-        "would_lose": case.loses,
+        "would_lose": facts.loses,
         "operator_context": " ".join(notes),
         "sandbox": _DEFAULT_SANDBOX if sandbox is True else sandbox,
     }
-    common: dict[str, JsonValue] = {"action": request.action, "project": case.places.workspace}
+    common: dict[str, JsonValue] = {"action": request.action, "project": facts.places.workspace}
     common |= {key: value for key, value in optional.items() if value}
     # Scrubbed before it is cut: half of a secret would no longer be recognised.
     operations = [scrub_data(resource) for resource in request.resources]
@@ -112,7 +112,7 @@ def inquiry_for(ladder: Ladder) -> Inquiry:
         state["task"], lean["task"] = task, elide(task, LEAN_CHARACTERS)
     if request.detail:
         state["detail"] = elide(scrub_data(request.detail), MAX_DETAIL_CHARACTERS)
-    if runs := case.runs.text:
+    if runs := facts.runs.text:
         state["runs"], lean["runs"] = elide(runs, MAX_RUNS_CHARACTERS), elide(runs, LEAN_CHARACTERS)
     questions = _questions(has_task=bool(task), in_sandbox=bool(sandbox))
     return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean)
@@ -133,11 +133,11 @@ def credit(judgment: Judgment, judged: Judged) -> None:
 
 
 def _saw_everything(ladder: Ladder, judged: Judged) -> bool:
-    request = ladder.case.request
+    request = ladder.facts.request
     texts = (*request.resources, request.detail)
-    if not ladder.case.runs.is_whole or any(map(may_hide_code, texts)):
+    if not ladder.facts.runs.is_whole or any(map(may_hide_code, texts)):
         return False
-    longest, runs = max(map(len, request.resources)), len(ladder.case.runs.text)
+    longest, runs = max(map(len, request.resources)), len(ladder.facts.runs.text)
     if judged.from_lean_state:
         is_short = len(request.resources) <= LEAN_OPERATIONS and longest <= LEAN_CHARACTERS
         return is_short and runs <= LEAN_CHARACTERS and not request.detail
