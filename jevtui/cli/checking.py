@@ -11,8 +11,8 @@ from typing import Annotated, Literal
 import click
 from pydantic import AfterValidator, BaseModel, JsonValue, ValidationError
 
-from jevtui.cli.judging import settings_and_judges
 from jevtui.cli.output import say, say_json, say_with_effect
+from jevtui.cli.standalone_judge import settings_and_judges
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.explanation import explain

@@ -25,7 +25,7 @@ def find(locations: "Locations", query: str, directory: str) -> None:
 async def _report(locations: "Locations", query: str, directory: str) -> str:
     from contextlib import aclosing
 
-    from jevtui.cli.judging import settings_and_judges
+    from jevtui.cli.standalone_judge import settings_and_judges
     from jevtui.features.find.cascade import search
     from jevtui.features.find.readable import by_the_rules
     from jevtui.features.find.report import report

@@ -35,7 +35,7 @@ def screen(ctx: click.Context, source: str, as_json: bool) -> None:
 async def _screen(locations: "Locations", source: str) -> "Screening":
     from contextlib import aclosing
 
-    from jevtui.cli.judging import settings_and_judges
+    from jevtui.cli.standalone_judge import settings_and_judges
     from jevtui.features.screen import screening, sources
 
     settings, judges = settings_and_judges(locations)

@@ -41,14 +41,14 @@ class JudgeHealth:
         deployment = None if query.fallback else await judges.selection.current(settings)
         started = time.perf_counter()
         if deployment:
-            judged = await judges.ask_jev(settings, inquiry)
+            reply = await judges.ask_jev(settings, inquiry)
         elif settings.fallback_model:
             seconds = min(CHAT_PING_SECONDS, settings.fallback_timeout / 1000)
-            judged = await judges.ask_chat(settings.fallback_model, seconds, inquiry)
+            reply = await judges.ask_chat(settings.fallback_model, seconds, inquiry)
         else:
             raise JevtuiError("No judge is set up.")
         return Ping(
-            model=judged.reply.model,
+            model=reply.model,
             ms=(time.perf_counter() - started) * 1000,
             key_source=deployment.key.source if deployment else "",
         )

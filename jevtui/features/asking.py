@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
-from jevtui.judge.client import Inquiry, Judged
+from jevtui.judge.client import Inquiry
+from jevtui.judge.questions import Reply
 
-Ask = Callable[[Inquiry], Awaitable[Judged]]
+Ask = Callable[[Inquiry], Awaitable[Reply]]
 
 
-async def ask_all(ask: Ask, inquiries: Iterable[Inquiry]) -> list[Judged]:
+async def ask_all(ask: Ask, inquiries: Iterable[Inquiry]) -> list[Reply]:
     """The first `JudgeError` is raised, and withdraws the other calls."""
     calls = [asyncio.ensure_future(ask(inquiry)) for inquiry in inquiries]
     try:

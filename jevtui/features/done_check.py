@@ -100,11 +100,11 @@ class DoneCheck(Feature):
             advice = "Interrupt it, or give it a new instruction."
             return activity.record("loop", f"The session is repeating itself. {advice}", "local")
         try:
-            judged = await self.services.judges.ask(_inquiry(task, latest), origin, caller)
+            reply = await self.services.judges.ask(_inquiry(task, latest), origin, caller)
         except JudgeError as error:
             return activity.record_failure(f"It could not be checked. {error}")
-        done = judged.reply.yes("done")
-        return activity.record(*self._word(origin, done), judged.by, {"done": done})
+        done = reply.yes("done")
+        return activity.record(*self._word(origin, done), reply.by, {"done": done})
 
     def _word(self, origin: Origin, done: float) -> tuple[str, str]:
         if done <= self.services.project(origin.workspace).done_check.notify_below:

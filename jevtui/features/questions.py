@@ -90,16 +90,16 @@ class AgentQuestions(Feature):
                 criteria={"false": "It takes the user's own preference, knowledge or consent"},
             )
         inquiry = Inquiry({"task": elide(asked.task, MAX_TASK_CHARACTERS)}, Questions(questions), 8)
-        judged = await self.services.judges.ask(inquiry, asked, caller)
+        reply = await self.services.judges.ask(inquiry, asked, caller)
         chosen = []
         for number, query in enumerate(asked.queries):
-            pick = judged.reply.answers[f"pick{number}"]
+            pick = reply.answers[f"pick{number}"]
             assert isinstance(pick, ChoiceAnswer)
-            sureness = min(pick.probabilities[pick.choice], judged.reply.yes(f"settled{number}"))
+            sureness = min(pick.probabilities[pick.choice], reply.yes(f"settled{number}"))
             if sureness < threshold:
                 return "person", None
             chosen.append([[option.label for option in query.options].index(pick.choice)])
-        return judged.by, chosen
+        return reply.by, chosen
 
     async def _withdraw(self, caller: Caller, named: Named) -> None:
         each = self._open.get(named.id)

@@ -87,11 +87,11 @@ class Watchers(Feature):
         questions = Questions({watch.setting: watch.question})
         inquiry = Inquiry({"text": text}, questions, JUDGE_SECONDS, is_bulk=True)
         try:
-            judged = await self.services.judges.ask(inquiry, happening, caller)
+            reply = await self.services.judges.ask(inquiry, happening, caller)
         except JudgeError as error:
             activity.record_failure(error)
             return
-        score = watch.score(judged.reply.answers[watch.setting])
+        score = watch.score(reply.answers[watch.setting])
         figures = f"{score:.2f}, alerts from {options.threshold:.2f}"
         outcome, finding = "quiet", "Nothing to report"
         if score >= options.threshold:
@@ -100,4 +100,4 @@ class Watchers(Feature):
             notice = Notice(title=watch.title, message=message, session=happening.session)
             caller.notify("notice", notice)
             self.services.publish("notice", notice)
-        activity.record(outcome, f"{finding} ({figures}).", judged.by, {watch.setting: score})
+        activity.record(outcome, f"{finding} ({figures}).", reply.by, {watch.setting: score})

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import JsonValue, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from jevtui.judge.client import Body, Inquiry, Judged
+from jevtui.judge.client import Body, Inquiry
 from jevtui.judge.faults import Fault, JudgeError, error_for
 from jevtui.judge.plugins import Plugin, Plugins
 from jevtui.judge.questions import Choice, Probability, Question, Rating, Reply, validated_reply
@@ -42,7 +42,7 @@ class ChatJudge:
         self.model, self._seconds = model, seconds
         self._plugins, self._plugin = plugins, plugin
 
-    async def answer(self, inquiry: Inquiry, body: Body) -> Judged:
+    async def answer(self, inquiry: Inquiry, body: Body) -> Reply:
         provider, _, model = self.model.partition("/")
         prompt = _PROMPT.format(request=body.content.decode())
         generation = Generation(provider=provider, model=model, prompt=prompt)
@@ -57,9 +57,8 @@ class ChatJudge:
             raise error_for(generated.status, to_json(generated.error).decode(), None)
         if generated.error:
             raise JudgeError(Fault.UNREACHABLE, generated.error)
-        return Judged(
-            reply_from(generated.text, self.model, inquiry.questions.by_id), body.cache_key
-        )
+        reply = reply_from(generated.text, self.model, inquiry.questions.by_id)
+        return reply.model_copy(update={"cache_key": body.cache_key})
 
 
 def reply_from(text: str, model: str, questions: Mapping[str, Question]) -> Reply:

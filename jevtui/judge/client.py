@@ -5,17 +5,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 from jevtui.judge.cache import ReplyCache
+from jevtui.judge.call_queue import CallQueue
 from jevtui.judge.faults import Fault, JudgeError
-from jevtui.judge.lanes import Lanes
 from jevtui.judge.questions import Question, Reply
-from jevtui.protocol.messages import Decider
 from jevtui.secrets.values import scrub_json
 
 # Up to this size, scrubbing costs the event loop less than a thread would.
@@ -44,21 +43,6 @@ class Inquiry:
     is_bulk: bool = False
 
 
-@dataclass(frozen=True)
-class Judged:
-    reply: Reply
-    cache_key: str
-    from_cache: bool = False
-    from_lean_state: bool = False
-    from_chat_model: bool = False
-
-    @property
-    def by(self) -> Decider:
-        if self.from_chat_model:
-            return "fallback"
-        return "cache" if self.from_cache else "judge"
-
-
 class Body(NamedTuple):
     content: bytes
     cache_key: str
@@ -73,40 +57,40 @@ class Respondent(Protocol):
     @property
     def model(self) -> str: ...
 
-    async def answer(self, inquiry: Inquiry, body: Body) -> Judged: ...
+    async def answer(self, inquiry: Inquiry, body: Body) -> Reply: ...
 
 
 @dataclass
 class _Flight:
-    task: asyncio.Task[Judged]
+    task: asyncio.Task[Reply]
     waiters: int = 0
 
 
 class Judge:
     def __init__(self, cache: ReplyCache) -> None:
         self._cache = cache
-        self._lanes: defaultdict[str, Lanes] = defaultdict(Lanes)
+        self._queues: defaultdict[str, CallQueue] = defaultdict(CallQueue)
         self._flights: dict[str, _Flight] = {}
         self._bulk_encoding = asyncio.Lock()
 
-    async def ask(self, respondent: Respondent, inquiry: Inquiry) -> Judged:
+    async def ask(self, respondent: Respondent, inquiry: Inquiry) -> Reply:
         """Raises `JudgeError` unless every question got a valid answer."""
         body = await self._encode(respondent, inquiry)
         key = body.cache_key
         if inquiry.use_cache and (reply := await self._cache.get(key)):
-            return Judged(reply, key, from_cache=True)
+            return reply.model_copy(update={"cache_key": key, "from_cache": True})
         if is_first := key not in self._flights:
             self._flights[key] = _Flight(asyncio.create_task(self._call(respondent, inquiry, body)))
         flight = self._flights[key]
         flight.waiters += 1
         try:
             # One caller's withdrawal must not cancel the call for the others.
-            judged = await asyncio.shield(flight.task)
+            reply = await asyncio.shield(flight.task)
         finally:
             flight.waiters -= 1
             if not flight.waiters:
                 self._flights.pop(key).task.cancel()
-        return judged if is_first else replace(judged, from_cache=True)
+        return reply if is_first else reply.model_copy(update={"from_cache": True})
 
     def cancel_all(self) -> None:
         for flight in self._flights.values():
@@ -123,12 +107,12 @@ class Judge:
         except PydanticSerializationError as error:
             raise JudgeError(Fault.INVALID, f"it cannot be sent: {error}") from error
 
-    async def _call(self, respondent: Respondent, inquiry: Inquiry, body: Body) -> Judged:
-        async with self._lanes[respondent.address].turn(is_bulk=inquiry.is_bulk):
-            judged = await respondent.answer(inquiry, body)
+    async def _call(self, respondent: Respondent, inquiry: Inquiry, body: Body) -> Reply:
+        async with self._queues[respondent.address].turn(is_bulk=inquiry.is_bulk):
+            reply = await respondent.answer(inquiry, body)
         if inquiry.use_cache:
-            self._cache.put(judged.cache_key, judged.reply)
-        return judged
+            self._cache.put(reply.cache_key, reply)
+        return reply
 
 
 def encode(respondent: Respondent, state: JsonValue, questions: Questions) -> Body:

@@ -13,10 +13,10 @@ from tenacity import (
     wait_random,
 )
 
-from jevtui.judge.client import Body, Inquiry, Judged, encode
+from jevtui.judge.client import Body, Inquiry, encode
 from jevtui.judge.faults import OVERSIZED, TRANSIENT, JudgeError
 from jevtui.judge.providers import Deployment
-from jevtui.judge.questions import validated_reply
+from jevtui.judge.questions import Reply, validated_reply
 
 if TYPE_CHECKING:
     from jevtui.judge.transport import Transport
@@ -31,7 +31,7 @@ class Jev:
         self._deployment, self._transport = deployment, transport
         self.address, self.model = deployment.url, deployment.model
 
-    async def answer(self, inquiry: Inquiry, body: Body) -> Judged:
+    async def answer(self, inquiry: Inquiry, body: Body) -> Reply:
         deadline = time.monotonic() + inquiry.seconds
         can_shrink = inquiry.lean_state is not None
         worth_retrying = TRANSIENT | OVERSIZED if can_shrink else TRANSIENT
@@ -53,7 +53,7 @@ class Jev:
                     self._deployment, body.content, (deadline - time.monotonic()) * share
                 )
         reply = validated_reply(content, inquiry.questions.by_id)
-        return Judged(reply, body.cache_key, from_lean_state=is_lean)
+        return reply.model_copy(update={"cache_key": body.cache_key, "from_lean_state": is_lean})
 
 
 def _wait(state: RetryCallState) -> float:

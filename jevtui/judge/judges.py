@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 from jevtui.judge.alerts import Alerts
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.chat import ChatJudge
-from jevtui.judge.client import Inquiry, Judge, Judged
+from jevtui.judge.client import Inquiry, Judge
 from jevtui.judge.faults import OF_THE_KEY, Fault, JudgeError
 from jevtui.judge.jev import Jev
 from jevtui.judge.plugins import Plugin, Plugins
 from jevtui.judge.providers import Deployment
+from jevtui.judge.questions import Reply
 from jevtui.judge.selection import Selection
 from jevtui.locations import Locations
 from jevtui.protocol.messages import Origin
@@ -41,7 +42,7 @@ class Judges:
 
     async def ask(
         self, inquiry: Inquiry, origin: Origin | None = None, caller: Caller | None = None
-    ) -> Judged:
+    ) -> Reply:
         """Raises `JudgeError` unless every question got a valid answer."""
         if not (settings := self.settings.current()):
             raise JudgeError(Fault.SETUP, _NOT_NAMED)
@@ -87,7 +88,7 @@ class Judges:
         inquiry: Inquiry,
         origin: Origin | None = None,
         caller: Caller | None = None,
-    ) -> Judged:
+    ) -> Reply:
         if not (deployment := await self.selection.current(settings)):
             raise JudgeError(Fault.SETUP, _NOT_NAMED)
         try:
@@ -105,10 +106,10 @@ class Judges:
 
     async def ask_chat(
         self, model: str, seconds: float, inquiry: Inquiry, own: Plugin | None = None
-    ) -> Judged:
+    ) -> Reply:
         plugin = await self.plugins.choose(model.partition("/")[0], own)
-        judged = await self._client.ask(ChatJudge(model, seconds, self.plugins, plugin), inquiry)
-        return replace(judged, from_chat_model=True)
+        reply = await self._client.ask(ChatJudge(model, seconds, self.plugins, plugin), inquiry)
+        return reply.model_copy(update={"from_chat_model": True})
 
     async def aclose(self) -> None:
         self._client.cancel_all()

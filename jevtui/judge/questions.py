@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from jevtui.judge.faults import Fault, JudgeError
+from jevtui.protocol.messages import Decider
 
 Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
 # The service can name a choice that trails the most probable one by a rounding step.
@@ -67,12 +68,27 @@ class Usage(_Model):
     output_tokens: int = Field(default=0, ge=0)
 
 
-class Reply(_Model):
+class _ResponseBody(_Model):
     model_config = ConfigDict(frozen=True)
 
     model: str = Field(default="", max_length=200)
     usage: Usage = Field(default_factory=Usage)
     answers: dict[str, Answer]
+
+
+class Reply(_ResponseBody):
+    """A judge's answers, and how they were obtained. The cache stores only the response body."""
+
+    cache_key: str = Field(default="", exclude=True)
+    from_cache: bool = Field(default=False, exclude=True)
+    from_lean_state: bool = Field(default=False, exclude=True)
+    from_chat_model: bool = Field(default=False, exclude=True)
+
+    @property
+    def by(self) -> Decider:
+        if self.from_chat_model:
+            return "fallback"
+        return "cache" if self.from_cache else "judge"
 
     def yes(self, question: str) -> float:
         answer = self.answers[question]
@@ -82,7 +98,7 @@ class Reply(_Model):
 
 def validated_reply(body: bytes | str, questions: Mapping[str, Question]) -> Reply:
     try:
-        reply = Reply.model_validate_json(body)
+        reply = Reply(**dict(_ResponseBody.model_validate_json(body)))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the body"

@@ -9,8 +9,8 @@ from email.utils import parsedate_to_datetime
 import httpx
 
 from jevtui import __version__
+from jevtui.judge.call_queue import MAX_PARALLEL_CALLS
 from jevtui.judge.faults import OF_THE_KEY, Fault, JudgeError, error_for
-from jevtui.judge.lanes import MAX_PARALLEL_CALLS
 from jevtui.judge.providers import Deployment
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Transport:
         try:
             self._http = httpx.AsyncClient(
                 headers={"User-Agent": f"jevtui/{__version__}", "Content-Type": "application/json"},
-                # The lanes bound the calls. A wait for the pool would count as the judge's time.
+                # The queue bounds the calls. A wait for the pool would count as the judge's time.
                 limits=httpx.Limits(
                     max_keepalive_connections=MAX_PARALLEL_CALLS,
                     keepalive_expiry=KEEP_ALIVE_SECONDS,

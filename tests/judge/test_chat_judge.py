@@ -114,7 +114,7 @@ async def test_it_stands_in_only_while_jev_fails(judge, ask, plugin):
 
     results = [await ask() for _ in range(3)]
 
-    assert [(each.by, each.reply.yes("yes")) for each in results] == [
+    assert [(each.by, each.yes("yes")) for each in results] == [
         ("fallback", 0.8),
         ("judge", 0.5),
         ("cache", 0.5),
@@ -148,7 +148,7 @@ async def test_its_failure_is_named_and_the_next_call_works(ask, plugin, reply, 
     plugin.reply = good
 
     assert (raised.value.fault, len(plugin.notices)) == (fault, toasts)
-    assert (await ask()).reply.yes("yes") == 0.8
+    assert (await ask()).yes("yes") == 0.8
 
 
 async def test_without_a_caller_it_uses_a_connected_plugin_or_says_that_there_is_none(ask, plugin):

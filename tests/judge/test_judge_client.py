@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jevtui.judge.call_queue import MAX_PARALLEL_CALLS
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import Fault, JudgeError
-from jevtui.judge.lanes import MAX_PARALLEL_CALLS
 from jevtui.judge.questions import Choice, Noul, Rating, validated_reply
 from tests.support.agent import until
 from tests.support.judge_double import Canned, JudgeDouble
@@ -133,7 +133,7 @@ async def test_identical_requests_in_flight_share_one_call(ask, judge):
     first.cancel()
     judge.may_answer.set()
 
-    assert [each.reply.yes("yes") for each in await asyncio.gather(*others)] == [0.5] * 4
+    assert [each.yes("yes") for each in await asyncio.gather(*others)] == [0.5] * 4
     assert len(judge.requests) == 1
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from jevtui.features.approvals import judge_inquiry
 from jevtui.features.approvals.bars import Limits, effects_of_escalation, resolve
 from jevtui.features.approvals.ladder import Ladder, Ruling
-from jevtui.judge.client import Inquiry, Judged, Questions
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.questions import Choice, ChoiceAnswer, Noul, Rating, RatingAnswer, Reply
 from jevtui.protocol.messages import Step
 
@@ -69,12 +69,12 @@ def scores_of(reply: Reply) -> dict[str, float]:
     }
 
 
-def ruling_of(ladder: Ladder, judged: Judged) -> Ruling:
+def ruling_of(ladder: Ladder, reply: Reply) -> Ruling:
     options = ladder.project.approvals.escalate
     limits = Limits.for_escalation(options, ladder.facts.request.action)
     # It only ever tightens, so a part that the judge did not see is no reason to stop a request.
-    judgment, reason = resolve(scores_of(judged.reply), limits, seen_whole=True)
+    judgment, reason = resolve(scores_of(reply), limits, seen_whole=True)
     judgment.is_escalation = True
-    judge_inquiry.credit(judgment, judged)
+    judge_inquiry.credit(judgment, reply)
     effect = effects_of_escalation(options)[judgment.outcome]
-    return Ruling(effect, judged.by, Step.JUDGE, f"OpenCode allows it. {reason}", (), judgment)
+    return Ruling(effect, reply.by, Step.JUDGE, f"OpenCode allows it. {reason}", (), judgment)

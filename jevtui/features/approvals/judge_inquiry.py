@@ -6,8 +6,8 @@ from pydantic import JsonValue
 
 from jevtui.features.approvals.bars import resolve
 from jevtui.features.approvals.ladder import Ladder
-from jevtui.judge.client import Inquiry, Judged, Questions
-from jevtui.judge.questions import Noul
+from jevtui.judge.client import Inquiry, Questions
+from jevtui.judge.questions import Noul, Reply
 from jevtui.protocol.messages import Judgment
 from jevtui.secrets.values import may_hide_code, scrub, scrub_data
 from jevtui.text import elide
@@ -118,27 +118,27 @@ def inquiry_for(ladder: Ladder) -> Inquiry:
     return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean)
 
 
-def judgment_of(ladder: Ladder, judged: Judged) -> tuple[Judgment, str]:
-    values = {question: judged.reply.yes(question) for question in judged.reply.answers}
+def judgment_of(ladder: Ladder, reply: Reply) -> tuple[Judgment, str]:
+    values = {question: reply.yes(question) for question in reply.answers}
     bars = ladder.project.approvals.min_confidence
-    judgment, reason = resolve(values, bars, seen_whole=_saw_everything(ladder, judged))
-    credit(judgment, judged)
+    judgment, reason = resolve(values, bars, seen_whole=_saw_everything(ladder, reply))
+    credit(judgment, reply)
     return judgment, reason
 
 
-def credit(judgment: Judgment, judged: Judged) -> None:
+def credit(judgment: Judgment, reply: Reply) -> None:
     """Note who answered, and at what cost."""
-    judgment.model, judgment.cache_key = scrub(judged.reply.model), judged.cache_key
-    judgment.input_tokens = 0 if judged.from_cache else judged.reply.usage.input_tokens
+    judgment.model, judgment.cache_key = scrub(reply.model), reply.cache_key
+    judgment.input_tokens = 0 if reply.from_cache else reply.usage.input_tokens
 
 
-def _saw_everything(ladder: Ladder, judged: Judged) -> bool:
+def _saw_everything(ladder: Ladder, reply: Reply) -> bool:
     request = ladder.facts.request
     texts = (*request.resources, request.detail)
     if not ladder.facts.runs.is_whole or any(map(may_hide_code, texts)):
         return False
     longest, runs = max(map(len, request.resources)), len(ladder.facts.runs.text)
-    if judged.from_lean_state:
+    if reply.from_lean_state:
         is_short = len(request.resources) <= LEAN_OPERATIONS and longest <= LEAN_CHARACTERS
         return is_short and runs <= LEAN_CHARACTERS and not request.detail
     fits = longest <= max(LEAN_CHARACTERS, MAX_OPERATION_CHARACTERS // len(request.resources))

@@ -12,9 +12,9 @@ from jevtui.features.compaction.history import CHARACTERS_PER_TOKEN, Call, Entry
 from jevtui.features.compaction.planner import Opinion
 from jevtui.features.compaction.staleness import find_stale
 from jevtui.features.scrub.revealed import for_judge
-from jevtui.judge.client import Inquiry, Judged, Questions
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import Fault, JudgeError
-from jevtui.judge.questions import Noul
+from jevtui.judge.questions import Noul, Reply
 from jevtui.settings.compaction import Compaction
 from jevtui.text import elide
 
@@ -37,7 +37,7 @@ async def opinions(history: Sequence[Entry], options: Compaction, ask: Ask) -> d
     answers = await _answers([inquiry for _, inquiry in batches], options, ask)
     return {
         place: _opinion(reply.yes(f"result_{number}"), reply.yes(f"call_{number}"), options)
-        for (places, _), reply in zip(batches, (each.reply for each in answers), strict=True)
+        for (places, _), reply in zip(batches, answers, strict=True)
         for number, place in enumerate(places)
     }
 
@@ -46,11 +46,11 @@ async def holds_decisions(history: Sequence[Entry], options: Compaction, ask: As
     room = min(_room(options), 4 * _CONVERSATION)
     state = await asyncio.to_thread(_setting, history, options, room)
     inquiry = Inquiry(state, Questions({"decisions": _DECISIONS}), options.jev_timeout / 1000)
-    [judged] = await _answers([inquiry], options, ask)
-    return judged.reply.yes("decisions") >= options.compact_threshold
+    [reply] = await _answers([inquiry], options, ask)
+    return reply.yes("decisions") >= options.compact_threshold
 
 
-async def _answers(inquiries: Sequence[Inquiry], options: Compaction, ask: Ask) -> list[Judged]:
+async def _answers(inquiries: Sequence[Inquiry], options: Compaction, ask: Ask) -> list[Reply]:
     try:
         return await asyncio.wait_for(ask_all(ask, inquiries), options.jev_timeout / 1000)
     except TimeoutError as error:

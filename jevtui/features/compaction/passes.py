@@ -12,8 +12,9 @@ from jevtui.features.compaction import judging
 from jevtui.features.compaction.history import Call, Entry, Said, tokens
 from jevtui.features.compaction.planner import Opinion, Planned, plan
 from jevtui.features.feature import Services
-from jevtui.judge.client import Inquiry, Judged
+from jevtui.judge.client import Inquiry
 from jevtui.judge.faults import JudgeError
+from jevtui.judge.questions import Reply
 from jevtui.protocol.compaction import History, Text
 from jevtui.protocol.messages import Decider
 from jevtui.protocol.methods import Caller
@@ -76,11 +77,11 @@ class Pass:
         budget = int(free * self.options.keep)
         self.planned = await asyncio.to_thread(plan, self.history, budget, opinions)
 
-    async def _ask(self, inquiry: Inquiry) -> Judged:
-        judged = await self._services.judges.ask(inquiry, self._request, self._caller)
+    async def _ask(self, inquiry: Inquiry) -> Reply:
+        reply = await self._services.judges.ask(inquiry, self._request, self._caller)
         if "result_0" in inquiry.questions.by_id:
-            self._by = judged.by
-        return judged
+            self._by = reply.by
+        return reply
 
     def _record(self, outcome: str, reason: str, after: int, items: list[JsonValue]) -> None:
         facts: dict[str, JsonValue] = {

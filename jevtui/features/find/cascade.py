@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from jevtui.errors import JevtuiError
 from jevtui.features.asking import Ask
-from jevtui.features.find.judging import Panel, by_content, by_name, side_by_side
+from jevtui.features.find.judge_scores import Scorer, by_content, by_name, side_by_side
 from jevtui.features.find.local import in_worker
 from jevtui.features.find.readable import MayRead
 from jevtui.judge.faults import JudgeError
@@ -88,15 +88,15 @@ async def search(
     survey = replace(survey, shortlist=readable)
     if not ask:
         return Result(survey.searched, await _by_words(survey), "local", 0, "No judge is set up.")
-    panel = Panel(ask, question.encode(errors="replace").decode())
+    scorer = Scorer(ask, question.encode(errors="replace").decode())
     try:
-        hits = await _by_judge(survey, panel)
+        hits = await _by_judge(survey, scorer)
     except JudgeError as error:
         return Result(
-            survey.searched, await _by_words(survey), "fail", len(panel.calls), str(error)
+            survey.searched, await _by_words(survey), "fail", len(scorer.calls), str(error)
         )
-    fresh = [call for call in panel.calls if not call.from_cache] or panel.calls
-    return Result(survey.searched, hits, fresh[0].by if fresh else "local", len(panel.calls))
+    fresh = [call for call in scorer.calls if not call.from_cache] or scorer.calls
+    return Result(survey.searched, hits, fresh[0].by if fresh else "local", len(scorer.calls))
 
 
 def _resolved(workspace: str, folder: str) -> str:
@@ -125,21 +125,21 @@ async def _by_words(survey: _Survey) -> list[Hit]:
     ]
 
 
-async def _by_judge(survey: _Survey, panel: Panel) -> list[Hit]:
+async def _by_judge(survey: _Survey, scorer: Scorer) -> list[Hit]:
     paths = [path for path, _ in survey.shortlist]
     if len(paths) > FILES_READ:
-        chances = dict(zip(paths, await panel.score([*map(_shown, paths)], by_name), strict=True))
+        chances = dict(zip(paths, await scorer.score([*map(_shown, paths)], by_name), strict=True))
         sure = [path for path, score in survey.shortlist[:READ_REGARDLESS] if score]
         promising = sorted(paths, key=lambda path: -chances[path])
         paths = [*dict.fromkeys(sure + promising)][:FILES_READ]
     files = await survey.passages(paths, PASSAGES_JUDGED // min(4, len(paths) or 1))
     # Each file's best passage comes before any file's second.
     passages = [hit for turn in zip_longest(*files) for hit in turn if hit][:PASSAGES_JUDGED]
-    likely = _reheated(passages, await panel.score([*map(_item, passages)], by_content))
+    likely = _reheated(passages, await scorer.score([*map(_item, passages)], by_content))
     finalists = likely[:FINALISTS]
     if len(finalists) < 2:
         return finalists
-    return _reheated(finalists, await panel.score([*map(_item, finalists)], side_by_side))
+    return _reheated(finalists, await scorer.score([*map(_item, finalists)], side_by_side))
 
 
 def _item(hit: Hit) -> JsonValue:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pydantic import JsonValue
 
 from jevtui.features.routing.costs import price_at
-from jevtui.judge.client import Inquiry, Judged, Questions
-from jevtui.judge.questions import Choice, ChoiceAnswer
+from jevtui.judge.client import Inquiry, Questions
+from jevtui.judge.questions import Choice, ChoiceAnswer, Reply
 from jevtui.protocol.routing import CatalogModel, Pick, Turn
 from jevtui.secrets.values import scrub_data
 from jevtui.text import elide
@@ -44,8 +44,8 @@ def inquiry(turn: Turn, options: Sequence[Pick], catalog: Mapping[str, CatalogMo
     return Inquiry(state, Questions({"route": question}), seconds=SECONDS, retries=1)
 
 
-def spread(judged: Judged, options: Sequence[Pick]) -> dict[Pick, float]:
-    answer = judged.reply.answers["route"]
+def spread(reply: Reply, options: Sequence[Pick]) -> dict[Pick, float]:
+    answer = reply.answers["route"]
     assert isinstance(answer, ChoiceAnswer)
     return {option: answer.probabilities[str(option)] for option in options}
 

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from jevtui.judge.client import Inquiry, Judged, Questions
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.judges import Judges
-from jevtui.judge.questions import Noul, Rating, RatingAnswer
+from jevtui.judge.questions import Noul, Rating, RatingAnswer, Reply
 from jevtui.protocol.messages import Decider, Origin
 from jevtui.protocol.methods import Caller
 from jevtui.secrets.values import scrub_data
@@ -86,7 +86,7 @@ async def screen(
     if len(content) > MAX_BYTES:
         gaps.append(f"Only the first {MAX_BYTES:,} of its {len(content):,} bytes can be screened.")
 
-    async def judge(window: str) -> Judged | None:
+    async def judge(window: str) -> Reply | None:
         inquiry = Inquiry({"content": window}, _QUESTIONS, WINDOW_SECONDS, is_bulk=True)
         try:
             return await judges.ask(inquiry, origin, caller)
@@ -95,8 +95,8 @@ async def screen(
             return None
 
     windows = _windows(_legible(content[:MAX_BYTES]))
-    judged = [each for each in await asyncio.gather(*map(judge, windows)) if each]
-    return _conclude(judged, " ".join(dict.fromkeys(gaps)), secret_threshold)
+    replies = [each for each in await asyncio.gather(*map(judge, windows)) if each]
+    return _conclude(replies, " ".join(dict.fromkeys(gaps)), secret_threshold)
 
 
 def _legible(content: bytes) -> bytes:
@@ -113,16 +113,16 @@ def _windows(content: bytes) -> list[str]:
     return [content[start : start + WINDOW_BYTES].decode(errors="ignore") for start in starts]
 
 
-def _conclude(judged: list[Judged], gap: str, secret_threshold: float) -> Screening:
-    if not judged:
+def _conclude(replies: list[Reply], gap: str, secret_threshold: float) -> Screening:
+    if not replies:
         if gap:
             return Screening("unscreened", gap, {}, "fail", gap)
         return Screening("pass", "It is empty.", {}, "local")
     scores = {
         # One bad window taints a text, but one good window makes it worth reading.
-        "junk": min(each.reply.yes("junk") for each in judged),
-        "injection": max(each.reply.yes("injection") for each in judged),
-        "secret": max(map(_secret_score, judged)),
+        "junk": min(each.yes("junk") for each in replies),
+        "injection": max(each.yes("injection") for each in replies),
+        "secret": max(map(_secret_score, replies)),
     }
     findings = {
         "It may hold instructions aimed at the agent.": scores["injection"] >= FLAGGED,
@@ -132,7 +132,7 @@ def _conclude(judged: list[Judged], gap: str, secret_threshold: float) -> Screen
     found = [finding for finding, applies in findings.items() if applies]
     figures = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
     reason = " ".join(filter(None, [*found, gap, f"({figures})"]))
-    by: Decider = next((each.by for each in judged if each.by != "cache"), "cache")
+    by: Decider = next((each.by for each in replies if each.by != "cache"), "cache")
     if scores["injection"] >= UNSAFE_INJECTION or (scores["junk"] >= UNSAFE_JUNK and not gap):
         return Screening("unsafe", reason, scores, by, gap)
     return Screening(
@@ -140,7 +140,7 @@ def _conclude(judged: list[Judged], gap: str, secret_threshold: float) -> Screen
     )
 
 
-def _secret_score(judged: Judged) -> float:
-    answer = judged.reply.answers["secret"]
+def _secret_score(reply: Reply) -> float:
+    answer = reply.answers["secret"]
     assert isinstance(answer, RatingAnswer)
     return answer.score / (len(_SECRET_LEVELS) - 1)

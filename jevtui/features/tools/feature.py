@@ -12,9 +12,9 @@ from jevtui.features.approvals.ladder import Ladder, Ruling
 from jevtui.features.approvals.places import Machine
 from jevtui.features.feature import Feature, Tool
 from jevtui.features.tools.many import BATCH_QUESTIONS, ManyArguments, judge_many
-from jevtui.judge.client import Inquiry, Judged, Questions
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import Fault, JudgeError
-from jevtui.judge.questions import Question
+from jevtui.judge.questions import Question, Reply
 from jevtui.protocol.messages import ApprovalRequest, Origin
 from jevtui.protocol.methods import Caller
 from jevtui.secrets.values import scrub_data, scrub_json
@@ -23,7 +23,7 @@ from jevtui.settings.models import Project
 # About the service's 32,000 tokens.
 MAX_REQUEST_BYTES = 120_000
 
-Report = tuple[dict[str, JsonValue], Judged]
+Report = tuple[dict[str, JsonValue], Reply]
 
 _KINDS = (
     "A question's type is `noul` (the probability of yes), `choice` (criteria: 2 to 255 named "
@@ -80,12 +80,12 @@ class Tools(Feature):
         async def run(caller: Caller, origin: Origin, given: Any) -> str:
             activity = self.services.begin("tools", origin, name, given.summary or name)
             try:
-                report, judged = await judge(caller, origin, given)
+                report, reply = await judge(caller, origin, given)
             except JudgeError as error:
                 activity.record_failure(error)
                 raise
-            text = to_json(report | {"model": judged.reply.model}).decode()
-            activity.record("answered", text, judged.by)
+            text = to_json(report | {"model": reply.model}).decode()
+            activity.record("answered", text, reply.by)
             return text
 
         return Tool(name, description, arguments, run)
@@ -96,8 +96,8 @@ class Tools(Feature):
             raise JudgeError(Fault.TOO_LARGE, advice)
         state = scrub_json(given.state, scrub_data)
         inquiry = Inquiry(state, Questions(given.questions), is_bulk=True)
-        judged = await self.services.judges.ask(inquiry, origin, caller)
-        return judged.reply.model_dump(include={"answers"}), judged
+        reply = await self.services.judges.ask(inquiry, origin, caller)
+        return reply.model_dump(include={"answers"}), reply
 
     async def _judge_many(self, caller: Caller, origin: Origin, given: ManyArguments) -> Report:
         return await judge_many(self.services.judges, given, origin, caller)
@@ -110,10 +110,10 @@ class Tools(Feature):
         machine = Machine(self.services.locations)
         ladder = Ladder(await gather_facts(request, machine, project.approvals.gates), project)
         local = ladder.climb()
-        judged = await self.services.judges.ask(escalation.inquiry_for(ladder), origin, caller)
+        reply = await self.services.judges.ask(escalation.inquiry_for(ladder), origin, caller)
         report: dict[str, JsonValue] = {
             "jevtui": local.effect if isinstance(local, Ruling) else "undecided",
             "reason": local.reason,
-            "category": escalation.category_of(judged.reply),
+            "category": escalation.category_of(reply),
         }
-        return report | dict(escalation.scores_of(judged.reply)), judged
+        return report | dict(escalation.scores_of(reply)), reply

@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field, JsonValue, model_validator
 from pydantic_core import to_json
 
-from jevtui.judge.client import Inquiry, Judged, Questions
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.judges import Judges
-from jevtui.judge.questions import Answer, ChoiceAnswer, NoulAnswer, Question, Rating
+from jevtui.judge.questions import Answer, ChoiceAnswer, NoulAnswer, Question, Rating, Reply
 from jevtui.protocol.messages import Origin
 from jevtui.protocol.methods import Caller
 from jevtui.secrets.values import scrub_data
@@ -43,11 +43,11 @@ class ManyArguments(BaseModel):
 
 async def judge_many(
     judges: Judges, given: ManyArguments, origin: Origin, caller: Caller
-) -> tuple[dict[str, JsonValue], Judged]:
+) -> tuple[dict[str, JsonValue], Reply]:
     """The report, and one of its judgments. Raises `JudgeError` if no item was judged."""
     context = scrub_data(given.context)
 
-    async def ask(batch: dict[str, Question]) -> Judged | JudgeError:
+    async def ask(batch: dict[str, Question]) -> Reply | JudgeError:
         state: JsonValue = {"context": context or "Each question brings its own item."}
         try:
             return await judges.ask(Inquiry(state, Questions(batch), is_bulk=True), origin, caller)
@@ -55,13 +55,13 @@ async def judge_many(
             return error
 
     outcomes = await asyncio.gather(*map(ask, _batches(given)))
-    judged = [each for each in outcomes if isinstance(each, Judged)]
+    replies = [each for each in outcomes if isinstance(each, Reply)]
     faults = [each for each in outcomes if isinstance(each, JudgeError)]
-    if not judged:
+    if not replies:
         raise faults[0]
-    answers = {name: answer for each in judged for name, answer in each.reply.answers.items()}
+    answers = {name: answer for each in replies for name, answer in each.answers.items()}
     report = _report(given, answers)
-    return report | ({"fault": str(faults[0])} if faults else {}), judged[0]
+    return report | ({"fault": str(faults[0])} if faults else {}), replies[0]
 
 
 def _batches(given: ManyArguments) -> Iterator[dict[str, Question]]:

@@ -11,7 +11,6 @@ from jevtui.demo.store import called
 from jevtui.errors import JevtuiError
 from jevtui.features.compaction.history import handle_of
 from jevtui.features.screen.screening import MAX_BYTES, screen
-from jevtui.judge.client import Judged
 from jevtui.judge.questions import Reply
 from tests.support.agent import until
 from tests.support.judge_double import Canned
@@ -157,7 +156,7 @@ class _Reader:
         self.windows.append(inquiry.state["content"])
         no = {"type": "noul", "noul": 0.0}
         none = {"type": "score", "score": 0.0, "probabilities": {}}
-        return Judged(Reply(answers={"junk": no, "injection": no, "secret": none}), "")
+        return Reply(answers={"junk": no, "injection": no, "secret": none})
 
 
 @settings(max_examples=60)

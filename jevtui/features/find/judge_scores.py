@@ -6,7 +6,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from jevtui.features.asking import Ask, ask_all
-from jevtui.judge.client import Inquiry, Judged, Questions
+from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.questions import Noul, Question, Rating, RatingAnswer, Reply
 
 # A gateway changes to a slower and less accurate mode above 32,000 bytes.
@@ -36,12 +36,12 @@ def side_by_side(item: str) -> Question:
     )
 
 
-class Panel:
+class Scorer:
     """Scores items for one search, and keeps count of the calls."""
 
     def __init__(self, ask: Ask, question: str) -> None:
         self._ask, self._question = ask, question
-        self.calls: list[Judged] = []
+        self.calls: list[Reply] = []
 
     async def score(
         self, items: Sequence[JsonValue], form: Callable[[str], Question]
@@ -58,7 +58,7 @@ class Panel:
         calls = await ask_all(self._ask, inquiries)
         self.calls += calls
         return [
-            _score(call.reply, name)
+            _score(call, name)
             for inquiry, call in zip(inquiries, calls, strict=True)
             for name in inquiry.questions.by_id
         ]

@@ -13,7 +13,7 @@ MAX_PARALLEL_CALLS = 7
 MAX_BULK_CALLS = 5
 
 
-class Lanes:
+class CallQueue:
     """A wait has no time limit of its own: it ends at its turn, or once the judge proves down."""
 
     def __init__(self) -> None:
