@@ -34,15 +34,15 @@ def log(locations: "Locations", limit: int, as_json: bool) -> None:
 
 
 def _say_verdict(verdict: "Verdict") -> None:
-    from jevtui.ledger import wording
+    from jevtui.features.wording import row_of
 
     when = datetime.fromtimestamp(verdict.time / 1000).strftime("%b %d %H:%M:%S")
-    is_approval = wording.is_approval(verdict)
-    what = verdict.action if is_approval else f"{verdict.feature} {wording.outcome(verdict)}"
+    row = row_of(verdict)
+    what = verdict.action if row.is_approval else f"{verdict.feature} {row.outcome}"
     # Another feature allows nothing: it only notes what it did, unless it stops something.
-    effect = verdict.effect if is_approval or verdict.effect == "deny" else "note"
-    subject = elide(one_line(wording.gist(verdict)), 100)
+    effect = verdict.effect if row.is_approval or verdict.effect == "deny" else "note"
+    subject = elide(one_line(row.gist), 100)
     say_with_effect(f"{when}  ", effect, f"{verdict.by:<8} {one_line(what)}: {subject}")
-    if verdict.effect != "allow" or verdict.ending or wording.is_trouble(verdict):
+    if verdict.effect != "allow" or verdict.ending or row.is_trouble:
         ending = f"({verdict.waited_as}, {verdict.ending})" if verdict.ending else ""
         say(f"{'':32}{one_line(' '.join(filter(None, [verdict.reason, ending, verdict.note])))}")

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from jevtui.ledger.statistics import Statistics, Tally
-from jevtui.ledger.wording import EFFECT_WORDS
 from jevtui.text import compact, counted
 
+EFFECT_WORDS = {"allow": "ran", "ask": "asked", "hold": "held", "deny": "denied"}
 TOP_SLICES = 20
 
 

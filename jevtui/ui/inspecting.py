@@ -5,7 +5,7 @@ from typing import Any
 from textual.app import App
 
 from jevtui.errors import JevtuiError
-from jevtui.ledger import wording
+from jevtui.features.wording import row_of
 from jevtui.protocol.messages import Mark, Verdict
 from jevtui.text import elide
 from jevtui.ui import marks
@@ -19,11 +19,11 @@ _READ, _RELEASE, _WRONG = "o", "r", "x"
 
 async def inspect_verdict(app: App[Any], context: Context, verdict: Verdict) -> None:
     keys = {}
-    if wording.is_withheld(verdict):
+    if row_of(verdict).is_withheld:
         keys = {_READ: "read it", _RELEASE: "release"}
     elif _can_be_wrong(verdict):
         keys = {_WRONG: "unmark" if verdict.wrong else "mark wrong"}
-    title = "Verdict" if wording.is_approval(verdict) else verdict.feature.capitalize()
+    title = "Verdict" if row_of(verdict).is_approval else verdict.feature.capitalize()
     text = verdict_in_full(verdict, context.locations, text_width(app))
     key = await app.push_screen_wait(KeysDialog(title, text, keys))
     if key == _WRONG:
@@ -49,4 +49,4 @@ async def toggle_wrong(context: Context, verdict: Verdict) -> None:
 
 
 def _can_be_wrong(verdict: Verdict) -> bool:
-    return wording.is_approval(verdict) and verdict.is_automatic
+    return row_of(verdict).is_approval and verdict.is_automatic

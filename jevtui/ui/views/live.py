@@ -11,8 +11,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from jevtui.errors import JevtuiError
-from jevtui.ledger import wording
+from jevtui.features.wording import row_of
 from jevtui.ledger.reading import Period, count_effects
+from jevtui.ledger.report import EFFECT_WORDS
 from jevtui.opencode.sessions import Session, list_sessions, under_parents
 from jevtui.protocol.guards import Choices
 from jevtui.protocol.messages import Trust, Verdict
@@ -181,7 +182,7 @@ class LiveView(View):
             for verdict in reversed(self._verdicts.values())
             if f"{verdict.project}/".startswith(f"{here}/")
             and self.search.lower() in _searched(verdict)
-            for is_reason in (False, True)[: 1 + wording.is_worth_explaining(verdict)]
+            for is_reason in (False, True)[: 1 + row_of(verdict).is_worth_explaining]
         ]
         empty = "None matches." if self.search else "None yet."
         self._feed.show(rows, empty, keep=self._feed.has_focus)
@@ -256,13 +257,14 @@ class LiveView(View):
 
 def _feed_line(verdict: Verdict, is_reason: bool) -> Content:
     if is_reason:
-        return Content(" " * 8) + marks.line(wording.why(verdict), MUTED)
+        return Content(" " * 8) + marks.line(row_of(verdict).why, MUTED)
     return verdict_line(verdict)
 
 
 def _searched(verdict: Verdict) -> str:
-    words = [verdict.effect, wording.decider(verdict), verdict.feature, wording.outcome(verdict)]
-    return " ".join([*words, verdict.action, verdict.subject, wording.gist(verdict)]).lower()
+    row = row_of(verdict)
+    words = [verdict.effect, row.decider, verdict.feature, row.outcome]
+    return " ".join([*words, verdict.action, verdict.subject, row.gist]).lower()
 
 
 def _glance(counts: dict[str, int], width: int, *, is_wide: bool) -> Content:
@@ -271,7 +273,7 @@ def _glance(counts: dict[str, int], width: int, *, is_wide: bool) -> Content:
     def line(scope: str, *, with_words: bool) -> Content:
         tallies = [
             Content.assemble(marks.sign(effect), f" {count:,}", (f" {word}" * with_words, MUTED))
-            for effect, word in wording.EFFECT_WORDS.items()
+            for effect, word in EFFECT_WORDS.items()
             if (count := counts.get(effect))
         ]
         nothing = [Content.styled("no requests", MUTED)]

@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.message import Message
 
 from jevtui.errors import JevtuiError
-from jevtui.ledger import wording
+from jevtui.features.wording import row_of
 from jevtui.ledger.reading import verdicts_in_session
 from jevtui.opencode.transcript import Entry, read_entries
 from jevtui.protocol.messages import Verdict
@@ -220,7 +220,7 @@ def _placed(
     by_call = {entry.call: index for index, entry in enumerate(entries) if entry.call}
     times = [entry.time for entry in entries]
     for verdict in verdicts:
-        if not wording.is_approval(verdict):
+        if not row_of(verdict).is_approval:
             asides[by_call.get(verdict.call, bisect_right(times, verdict.time) - 1)].append(verdict)
         # One call can make several requests, and then the one that did not just run matters.
         elif verdict.call and (verdict.effect != "allow" or verdict.call not in approvals):
@@ -249,13 +249,13 @@ def _lines(entry: Entry, verdict: Verdict | None, is_open: bool, width: int) -> 
         effect = verdict.effect
     sign = marks.sign(effect) if effect else Content.styled("…", MUTED)
     head = Content(" ").join([sign, marks.line(entry.tool, MUTED), marks.line(entry.text)])
-    who = f"{'wrong ' * verdict.wrong}{wording.decider(verdict)}" if verdict else ""
+    who = f"{'wrong ' * verdict.wrong}{row_of(verdict).decider}" if verdict else ""
     lines = [columns(head, Content.styled(who, MUTED), width)]
     if is_open:
         is_cut = head.cell_length + len(who) >= width or "\n" in entry.text
         lines += indented(entry.text, "bold") if is_cut else []
-        lines += indented(f"jevtui: {wording.why(verdict)}", "italic") if verdict else []
+        lines += indented(f"jevtui: {row_of(verdict).why}", "italic") if verdict else []
         lines += indented(entry.output or "(no output)", MUTED, "  │ ")
     elif verdict and verdict.effect == "deny":
-        lines += [Content("  ") + marks.line(wording.why(verdict), MUTED)]
+        lines += [Content("  ") + marks.line(row_of(verdict).why, MUTED)]
     return lines
