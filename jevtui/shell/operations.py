@@ -19,9 +19,13 @@ class Kind(StrEnum):
     # Done in `path`.
     TASK = "task"  # tests, builds, lints or formats, which runs the project's code
     GIT = "git"  # changes the local repository in a way that can be undone
+    SERVE = "serve"  # starts the project's own server
     # Described by `why`.
-    FORGE = "forge"  # a read-only query of the project's forge
+    FORGE = "forge"  # a read-only query of the project's forge or remotes
+    INSPECT = "inspect"  # looks at this machine's processes, ports, containers or local servers
     NETWORK = "network"
+    SYSTEM = "system"  # works with a service, a container, a terminal or git's own files
+    BACKGROUND = "background"  # outlives its command line; harmless in itself
     RUN = "run"  # the file at `path`, if it has one
     INLINE = "inline"  # runs code that is in the command line or on its input
     KILL = "kill"  # signals the process whose id is in `words`
@@ -35,6 +39,11 @@ class Kind(StrEnum):
 
 
 CHANGES = frozenset({Kind.EDIT, Kind.WRITE, Kind.MOVE, Kind.DELETE, Kind.DISCARD})
+# These are known to need more than the project's files, so they cannot work in a sandbox.
+NEEDS_THE_MACHINE = frozenset(
+    {Kind.GIT, Kind.SERVE, Kind.FORGE, Kind.INSPECT, Kind.NETWORK, Kind.SYSTEM}
+    | {Kind.BACKGROUND, Kind.KILL}
+)
 
 
 class Operation(NamedTuple):
