@@ -48,16 +48,17 @@ def show(locations: "Locations") -> None:
 @click.argument("key", shell_complete=setting_names)
 @click.argument("value")
 @click.option(
-    "--project", type=click.Path(exists=True, file_okay=False), help="Set it for this project only."
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="Set it for this project only.",
 )
 @click.pass_obj
 def set_setting(locations: "Locations", key: str, value: str, project: str | None) -> None:
     """Change one setting, as in: jevtui config set approvals.onGate deny"""
-    from jevtui.processes import require_person
-    from jevtui.settings.editing import set_value
+    from jevtui.client.config import edit_config
+    from jevtui.protocol.config import SetValues
 
-    require_person(os.getpid())
-    set_value(locations.config, key, value, project)
+    edit_config(locations, SetValues(values={key: value}, project=project))
     say(f"Set {key} in {locations.abbreviate(locations.config)}.")
 
 

@@ -1,5 +1,7 @@
 """`jevtui doctor`."""
 
+from pathlib import Path
+
 import click
 
 from jevtui.cli.output import say
@@ -14,9 +16,11 @@ def doctor(ctx: click.Context) -> None:
     from jevtui.client.checkup import check_everything
 
     is_healthy = True
-    for finding in check_everything(ctx.obj):
+    for finding in check_everything(ctx.obj, Path.cwd()):
         mark, colour = _MARKS[finding.state]
         click.secho(f"{mark} {finding.link:<9}", fg=colour, nl=False)
-        say("\n".join(filter(None, [finding.text, finding.mend])).replace("\n", "\n" + " " * 11))
+        offers = (f"{each.ground}: `{each.command}`.\n  {each.terms}" for each in finding.offers)
+        lines = filter(None, [finding.text, finding.mend, *offers])
+        say("\n".join(lines).replace("\n", "\n" + " " * 11))
         is_healthy &= finding.state != "fault"
     ctx.exit(0 if is_healthy else 1)

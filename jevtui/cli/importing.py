@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from jevtui.cli.output import say
+from jevtui.client.config import edit_config
 from jevtui.locations import Locations
 from jevtui.opencode.migration.finding import Found, Scope, own_scope, project_scopes, switching_off
 from jevtui.opencode.migration.plan import ImportPlan
 from jevtui.secrets.values import scrub
-from jevtui.settings import editing
 from jevtui.text import one_line
 
 _COLOURS = {"set": "green", "left out": "red", "differs": "yellow", "note": "yellow"}
@@ -59,7 +59,7 @@ class Importer:
         only = f", for {one_line(self.locations.abbreviate(project))} only" if project else ""
         if not (self.yes or click.confirm(f"Write that to {config}{only}?", default=is_asked_for)):
             return False
-        editing.apply(self.locations.config, plan.change)
+        edit_config(self.locations, plan.change)
         say(f"Written to {config}{only}. `jevtui doctor` checks the judge and its key.")
         return True
 

@@ -84,10 +84,9 @@ def deny(locations: "Locations", request_id: str, reason: str) -> None:
 @click.pass_obj
 def trust(locations: "Locations", folder: str, revoke: bool) -> None:
     """Let a project's tests, builds, local git and undoable changes run unasked."""
-    from jevtui.processes import require_person
-    from jevtui.settings.editing import set_trust
+    from jevtui.client.config import edit_config
+    from jevtui.protocol.config import SetTrust
 
-    require_person(os.getpid())
     project = os.path.realpath(folder)
-    set_trust(locations.config, project, trusted=not revoke)
+    edit_config(locations, SetTrust(project=project, trusted=not revoke))
     say(f"{'No longer trusted' if revoke else 'Trusted'}: {locations.abbreviate(project)}")

@@ -10,8 +10,10 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from jevtui.build import build_stamp
+from jevtui.errors import EngineNotRunning as EngineNotRunning
 from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
+from jevtui.protocol import rpc
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -20,31 +22,24 @@ PATIENCE_SECONDS = 15
 _POLL_SECONDS = 0.005
 
 
-class EngineNotRunning(JevtuiError):
-    pass
-
-
 def call(locations: Locations, method: str, **params: object) -> Any:
     """One request on a connection of its own."""
-    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(PATIENCE_SECONDS)
             connection.connect(str(locations.socket))
-            connection.sendall(json.dumps(request).encode() + b"\n")
+            connection.sendall(rpc.request(1, method, params))
             with connection.makefile("rb") as stream:
                 # Notifications may come first, and an engine that dies leaves half a line.
                 messages = (json.loads(line) for line in stream if line.endswith(b"\n"))
-                reply = next((each for each in messages if "method" not in each), None)
+                reply = next(filter(rpc.is_reply, messages), None)
     except TimeoutError as error:
         raise JevtuiError("The engine does not answer. Run `jevtui engine stop`.") from error
     except OSError:
         reply = None
     if not reply:
         raise EngineNotRunning("The engine is not running.")
-    if "error" in reply:
-        raise JevtuiError(reply["error"]["message"])
-    return reply["result"]
+    return rpc.outcome(reply)
 
 
 def ensure_engine(locations: Locations) -> None:

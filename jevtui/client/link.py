@@ -1,4 +1,4 @@
-"""A lasting connection to the engine, which also hears its notifications."""
+"""A lasting connection to the engine, which also hears what the engine sends unasked."""
 
 import asyncio
 import itertools
@@ -8,41 +8,39 @@ from typing import Any, Self
 
 from pydantic_core import from_json
 
-from jevtui.client.commands import EngineNotRunning
-from jevtui.errors import JevtuiError
+from jevtui.errors import EngineNotRunning
 from jevtui.protocol import MAX_MESSAGE_BYTES, rpc
+from jevtui.protocol.calls import OpenCalls
 
 # A snapshot holds many cards.
 _LONGEST_LINE = 32 * MAX_MESSAGE_BYTES
 
+# Given the method and parameters of a notification or a request. It returns a request's result.
+Listener = Callable[[str, Any], object]
+
 
 class Link:
     def __init__(
-        self,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-        on_notification: Callable[[str, Any], object],
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener: Listener
     ) -> None:
-        self._writer, self._on_notification = writer, on_notification
-        self._ids = itertools.count(1)
-        self._calls: dict[int, asyncio.Future[Any]] = {}
+        self._writer, self._listener = writer, listener
+        self._calls = OpenCalls(writer.write, itertools.count(1))
+        # Replies that no call waited for: its caller had given up, or it was answered twice.
+        self.stray_replies = 0
         self.listening = asyncio.create_task(self._listen(reader))
 
     @classmethod
-    async def open(cls, socket: Path, on_notification: Callable[[str, Any], object]) -> Self:
+    async def open(cls, socket: Path, listener: Listener = lambda *_: None) -> Self:
         try:
             streams = await asyncio.open_unix_connection(socket, limit=_LONGEST_LINE)
         except OSError as error:
             raise EngineNotRunning("The engine is not running.") from error
-        return cls(*streams, on_notification)
+        return cls(*streams, listener)
 
     async def call(self, method: str, params: object = None) -> Any:
         if self.listening.done():
             raise EngineNotRunning("The engine is not running.")
-        request_id = next(self._ids)
-        self._calls[request_id] = reply = asyncio.get_running_loop().create_future()
-        self._writer.write(rpc.request(request_id, method, params or {}))
-        return await reply
+        return await self._calls.call(method, params or {})
 
     def close(self) -> None:
         self._writer.close()
@@ -50,20 +48,20 @@ class Link:
     async def _listen(self, reader: asyncio.StreamReader) -> None:
         try:
             while True:
-                message = from_json(await reader.readuntil())
-                if "method" in message:
-                    self._on_notification(message["method"], message["params"])
-                elif (reply := self._calls.pop(message["id"], None)) and not reply.done():
-                    if "error" in message:
-                        reply.set_exception(JevtuiError(message["error"]["message"]))
-                    else:
-                        reply.set_result(message["result"])
-                    # The caller sees its reply before any notification that came after it.
-                    await asyncio.sleep(0)
+                await self._receive(from_json(await reader.readuntil()))
         except (asyncio.IncompleteReadError, OSError):
             pass
         finally:
             self.close()
-            for reply in self._calls.values():
-                if not reply.done():
-                    reply.set_exception(EngineNotRunning("The engine stopped before it answered."))
+            self._calls.fail_all(EngineNotRunning("The engine stopped before it answered."))
+
+    async def _receive(self, message: dict[str, Any]) -> None:
+        if not rpc.is_reply(message):
+            answer = self._listener(message["method"], message["params"])
+            if "id" in message:
+                self._writer.write(rpc.result(message["id"], answer))
+        elif self._calls.settle(message):
+            # The caller sees its reply before any notification that came after it.
+            await asyncio.sleep(0)
+        else:
+            self.stray_replies += 1

@@ -16,6 +16,7 @@ from pydantic_core import from_json
 from jevtui.engine.wire import Wire
 from jevtui.errors import JevtuiError
 from jevtui.protocol import MAX_MESSAGE_BYTES, rpc
+from jevtui.protocol.calls import OpenCalls
 from jevtui.protocol.methods import Method, mistakes_in
 from jevtui.protocol.rpc import ErrorCode
 from jevtui.secrets.values import scrub
@@ -48,8 +49,7 @@ class Connection(Wire):
         self._find_method, self._on_open, self._on_close = find_method, on_open, on_close
         self._open: set[asyncio.Task[None]] = set()
         self._open_bytes = 0
-        self._call_ids = count(1)
-        self._calls: dict[str, asyncio.Future[dict[str, Any]]] = {}
+        self._calls = OpenCalls(self.send, (f"engine-{number}" for number in count(1)))
         self.is_closed = False
 
     @property
@@ -65,16 +65,10 @@ class Connection(Wire):
     async def call(self, method: str, params: object) -> Any:
         if self.is_closed:
             raise JevtuiError(_GONE)
-        call_id = f"engine-{next(self._call_ids)}"
-        self._calls[call_id] = answered = asyncio.get_running_loop().create_future()
-        self.send(rpc.request(call_id, method, params))
         try:
-            reply = await answered
-        finally:
-            del self._calls[call_id]
-        if error := reply.get("error"):
-            raise JevtuiError(scrub(str(error.get("message") if type(error) is dict else error)))
-        return reply.get("result")
+            return await self._calls.call(method, params)
+        except JevtuiError as error:
+            raise JevtuiError(scrub(str(error))) from None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -83,8 +77,7 @@ class Connection(Wire):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self.is_closed = True
-        for call_id in self._calls:
-            self._settle(call_id, {"error": _GONE})
+        self._calls.fail_all(JevtuiError(_GONE))
         self._on_close(self)
 
     def line_too_long(self, start: bytes) -> None:
@@ -104,8 +97,8 @@ class Connection(Wire):
         request_id = message.get("id")
         if not isinstance(request_id, int | str | None):
             self._refuse(b"", "An id is a whole number or a string.")
-        elif isinstance(request_id, str) and ("result" in message or "error" in message):
-            self._settle(request_id, message)
+        elif isinstance(request_id, str) and rpc.is_reply(message):
+            self._calls.settle(message)
         elif not isinstance(message.get("method"), str):
             problem = "A message is an object with a method."
             self.send(rpc.error(request_id, ErrorCode.INVALID_REQUEST, problem))
@@ -121,14 +114,10 @@ class Connection(Wire):
         """Tell whoever waits for a line that cannot be read: the client, or a call of ours."""
         match = _LEADING_ID.match(line, 0, 200)
         request_id = match and (int(match[1]) if match[1].isdigit() else match[1][1:-1].decode())
-        if isinstance(request_id, str) and request_id in self._calls:
-            self._settle(request_id, {"error": problem})
+        if request_id in self._calls:
+            self._calls.settle({"id": request_id, "error": problem})
         else:
             self.send(rpc.error(request_id, code, problem))
-
-    def _settle(self, call_id: str, reply: dict[str, Any]) -> None:
-        if (answered := self._calls.get(call_id)) and not answered.done():
-            answered.set_result(reply)
 
     async def _answer(self, message: dict[str, Any], size: int) -> None:
         name, request_id = message["method"], message.get("id")

@@ -98,6 +98,4 @@ class Plugins:
                 reply = from_json(await reader.readuntil())
         except (OSError, asyncio.IncompleteReadError) as error:
             raise JudgeError(Fault.NO_OPENCODE) from error
-        if "error" in reply:
-            raise JevtuiError(reply["error"]["message"])
-        return reply["result"]
+        return rpc.outcome(reply)

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
@@ -15,18 +15,16 @@ from tomlkit.items import Array, InlineTable
 
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly, replace_whole
+from jevtui.protocol.config import AddRules, Edit, RemoveRule, SetTrust, SetValues
+from jevtui.protocol.config import Change as Change
 from jevtui.protocol.messages import AllowRule
+from jevtui.protocol.methods import mistakes_in
 from jevtui.settings.comments import with_comments_kept
 from jevtui.settings.loading import parse_settings, read_config
 from jevtui.settings.models import Rule, real_folder
 from jevtui.settings.schema import Keys, spelled_out, takes_text
 
 RULES = ("approvals", "permissions")
-
-
-class Change(NamedTuple):
-    before: str
-    after: str
 
 
 class _Draft:
@@ -111,16 +109,44 @@ def _values_in(table: dict[str, Any], above: Keys = ()) -> dict[Keys, Any]:
     return values
 
 
+def carry_out(path: Path, edit: Edit) -> Change:
+    match edit:
+        case SetValues():
+            return _set_values(path, edit.values, edit.project)
+        case SetTrust():
+            return set_trust(path, edit.project, trusted=edit.trusted)
+        case AddRules():
+            return add_allow_rules(path, edit.project, edit.rules)
+        case RemoveRule():
+            try:
+                return remove_rule(path, edit.project, Rule.model_validate(edit.rule))
+            except ValidationError as error:
+                raise JevtuiError(mistakes_in(error, "rule")) from error
+        case Change():
+            apply(path, edit)
+            return edit
+
+
 def set_value(path: Path, key: str, value: str, project: str | None = None) -> Change:
     """Set a dotted key. The value is read as TOML, or else taken as a string."""
-    keys = _split_key(key)
+    return _set_values(path, {key: value}, project)
+
+
+def _set_values(path: Path, values: Mapping[str, str], project: str | None) -> Change:
+    def set_all(draft: _Draft) -> None:
+        for key, text in values.items():
+            keys = _split_key(key)
+            draft.set(keys, _value_of(keys, text))
+
+    return _edit(path, project, set_all, may_mend=True)
+
+
+def _value_of(keys: Keys, text: str) -> Any:
     try:
-        parsed = tomlkit.value(value).unwrap()
+        parsed = tomlkit.value(text).unwrap()
     except TOMLKitError:
-        parsed = value
-    if takes_text(keys) and not isinstance(parsed, str):
-        parsed = value
-    return _edit(path, project, lambda draft: draft.set(keys, parsed), may_mend=True)
+        return text
+    return text if takes_text(keys) and not isinstance(parsed, str) else parsed
 
 
 def set_trust(path: Path, project: str, *, trusted: bool) -> Change:
@@ -158,6 +184,7 @@ def with_values(text: str, path: Path, project: str | None, values: Mapping[Keys
 
 
 def apply(path: Path, change: Change) -> None:
+    _require_valid(change.after, path)
     with _locked(path):
         if read_exactly(path) != change.before:
             raise JevtuiError("The config has changed since, so nothing was written.")
@@ -165,7 +192,7 @@ def apply(path: Path, change: Change) -> None:
 
 
 def undo(path: Path, change: Change) -> None:
-    apply(path, Change(change.after, change.before))
+    apply(path, change.undoing)
 
 
 def _edit(
@@ -175,7 +202,7 @@ def _edit(
         text = read_config(path)
         changed = _edited(text, path, project, change, may_mend=may_mend)
         replace_whole(path, changed)
-    return Change(text, changed)
+    return Change(before=text, after=changed)
 
 
 def _edited(
@@ -189,7 +216,8 @@ def _edited(
             raise
     plain = text.removeprefix(BYTE_ORDER_MARK).replace("\r\n", "\n")
     # tomlkit would add a header to the end of an unfinished line.
-    plain += "\n" if plain and not plain.endswith("\n") else ""
+    if plain and not plain.endswith("\n"):
+        plain += "\n"
     # Under a dotted key, tomlkit writes a new table's header where it captures other keys.
     for inline in (False, True):
         draft = _Draft(plain, project, inline=inline)
@@ -201,11 +229,15 @@ def _edited(
         raise JevtuiError(f"{path} is laid out in a way that jevtui cannot edit. Edit it by hand.")
     if "\r\n" in text:
         changed = changed.replace("\n", "\r\n")
+    _require_valid(changed, path)
+    return changed
+
+
+def _require_valid(text: str, path: Path) -> None:
     try:
-        parse_settings(changed, path)
+        parse_settings(text, path)
     except JevtuiError as error:
         raise JevtuiError(f"Nothing was changed. {error}") from error
-    return changed
 
 
 @contextmanager

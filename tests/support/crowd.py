@@ -8,8 +8,6 @@ from collections import Counter
 from contextlib import AsyncExitStack, closing, suppress
 from itertools import count
 
-from pydantic_core import from_json
-
 from jevtui.client.commands import ensure_engine
 from jevtui.errors import JevtuiError
 from jevtui.opencode.install import REVIEW_RULES
@@ -62,24 +60,6 @@ def history(calls, name=""):
     ]
 
 
-class Client:
-    """Waits for each answer before it asks again, as an agent does."""
-
-    def __init__(self, reader, writer):
-        self._reader, self.writer = reader, writer
-        self._ids = count(1)
-
-    async def call(self, method, **params):
-        request_id = next(self._ids)
-        self.writer.write(rpc.request(request_id, method, params))
-        while "method" in (message := from_json(await self._reader.readuntil())):
-            pass
-        # A second answer to an earlier request would be read here.
-        assert message["id"] == request_id, message
-        assert "error" not in message, message
-        return message["result"]
-
-
 class Crowd:
     def __init__(self, user, judge, clients):
         self._user, self._judge, self._size = user, judge, clients
@@ -127,6 +107,7 @@ class Crowd:
         """Each request had one answer, has one row that agrees, and reached both dashboards."""
         for client in self._clients:
             assert await client.call("approval.pending") == []
+            assert client.link.stray_replies == 0
         await until(lambda: len(self._rows("approvals")) >= len(self.effects))
         await until(lambda: all(effect != "ask" for _, effect in self._rows("approvals")))
         assert Counter(self._rows("approvals")) == Counter(self.effects.items())
@@ -143,9 +124,7 @@ class Crowd:
             return ledger.execute(query, [feature]).fetchall()
 
     async def _client(self):
-        streams = await asyncio.open_unix_connection(self._user.locations.socket, limit=1 << 24)
-        self._exits.callback(streams[1].close)
-        return Client(*streams)
+        return await self._exits.enter_async_context(Agent(self._user, lambda *_: None))
 
     async def _dashboard(self):
         calls = set()

@@ -8,8 +8,9 @@ from typing import Any, Literal, NamedTuple
 from jevtui.opencode.migration.finding import Found, Scope
 from jevtui.opencode.migration.plugins import PLUGINS
 from jevtui.opencode.migration.translation import MODEL, PROVIDER, Carried, Translation, dotted
+from jevtui.protocol.config import Change
 from jevtui.settings import editing
-from jevtui.settings.editing import RULES, Change
+from jevtui.settings.editing import RULES
 from jevtui.settings.loading import parse_settings, read_config
 from jevtui.settings.models import Project, Rule, Settings, real_folder
 from jevtui.settings.schema import Keys, fields_of
@@ -43,7 +44,7 @@ class ImportPlan:
             self._consider(*offer)
 
         after = editing.with_values(text, path, self._project, self._values)
-        self.change = Change(text, after) if self._values else None
+        self.change = Change(before=text, after=after) if self._values else None
         outcome = self._in_force_under(parse_settings(after, path))
         self.report: list[tuple[Found, list[Line]]] = [
             (each.found, self._lines[each] + _remarks(each, outcome, self._written, environment))

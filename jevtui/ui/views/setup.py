@@ -1,10 +1,8 @@
 """Setup: doctor's checks, switches, trusted projects, rules, and a field to try a command."""
 
 import asyncio
-import os
-import re
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any, ClassVar, NamedTuple
 
 from textual import work
@@ -16,12 +14,13 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from jevtui.client import checkup
+from jevtui.client.checks.check import Check, Offer
+from jevtui.client.config import edit_config
 from jevtui.errors import JevtuiError
-from jevtui.processes import require_person
+from jevtui.protocol.config import Edit, RemoveRule, SetTrust, SetValues
 from jevtui.protocol.messages import ApprovalRequest, Explanation
-from jevtui.settings import editing
 from jevtui.settings.loading import load_settings
-from jevtui.settings.models import Rule, Settings
+from jevtui.settings.models import Rule, Settings, real_folder
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
@@ -40,7 +39,6 @@ _CHECK_SIGNS = {
 _NO_RULES = "None. Press A on a card to add one."
 _ROOM_FOR_ASIDES = 74
 _USE = "use it"
-_OFFER = re.compile(r"(?m)^.*`jevtui config set provider ([a-z][a-z-]*)`.*$")
 _WEIGHT_COLOURS = {
     "safe": "$text-success",
     "if trusted": "$text-primary",
@@ -54,7 +52,7 @@ class Item(NamedTuple):
     # Empty for a heading.
     detail: str = ""
     verb: str = ""
-    change: Callable[[], object] | None = None
+    edit: Edit | None = None
     is_confirmed: bool = True
     # Shown beside it where there is room.
     aside: str = ""
@@ -68,7 +66,7 @@ class SetupView(View):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._checks: list[checkup.Check] = []
+        self._checks: list[Check] = []
         self._list: Rows[Item] = Rows(
             _line, lambda item: item.detail or None, id="list", keeps_mark=True
         )
@@ -105,7 +103,7 @@ class SetupView(View):
         except JevtuiError as error:
             groups["Config"] = [Item(marks.sign("deny") + " It is broken", str(error))]
         else:
-            groups["Judges on offer"] = list(self._offers())
+            groups["On offer"] = [_offer_item(o) for check in self._checks for o in check.offers]
             groups["Projects"] = list(self._trusted(settings))
             values = settings.model_dump(by_alias=True)
             for title, switches in SWITCHES.items():
@@ -117,8 +115,8 @@ class SetupView(View):
         for title, group in groups.items():
             search = self.search.lower()
             if found := [each for each in group if search in f"{each.line} {each.detail}".lower()]:
-                items += [*[Item(Content(""))] * bool(items), Item(marks.heading(title)), *found]
-        self._list.show(items, "Nothing matches.")
+                items += [Item(Content("")), Item(marks.heading(title)), *found]
+        self._list.show(items[1:], "Nothing matches.")
 
     @work(exclusive=True, group="checks")
     async def action_check(self) -> None:
@@ -146,14 +144,13 @@ class SetupView(View):
 
     @work(exclusive=True, group="dialog")
     async def on_rows_chosen(self) -> None:
-        if not (item := self._list.selected) or not item.change:
+        if not (item := self._list.selected) or not item.edit:
             return
         dialog = TextDialog(item.verb.capitalize(), marks.plain(item.detail), item.verb)
         is_agreed = await self.app.push_screen_wait(dialog) if item.is_confirmed else True
         if is_agreed:
             with self.complaining():
-                require_person(os.getpid())
-                item.change()
+                await asyncio.to_thread(edit_config, self.shared.locations, item.edit)
             self.reload()
             if item.verb == _USE:
                 self.action_check()
@@ -175,20 +172,12 @@ class SetupView(View):
 
     def _switch_item(self, switch: Switch, values: dict[str, Any]) -> Item:
         is_on = bool(reduce(dict.__getitem__, switch.key.split("."), values))
-        config, verb = self.shared.locations.config, "switch off" if is_on else "switch on"
-        change = partial(editing.set_value, config, switch.key, str(not is_on).lower())
+        verb = "switch off" if is_on else "switch on"
+        edit = SetValues(values={switch.key: str(not is_on).lower()})
         detail = f"{switch.label}. {switch.meaning}\n{switch.key}"
         state = ("● on  ", "$text-success") if is_on else ("○ off ", MUTED)
         line = Content.assemble(state, switch.label)
-        return Item(line, detail, verb, change, is_on and switch.is_guard, switch.meaning)
-
-    def _offers(self) -> Iterator[Item]:
-        """A key that also serves chat switches nothing on by itself, so doctor offers it."""
-        for offer in _OFFER.finditer("\n".join(check.mend for check in self._checks)):
-            detail = f"{offer[0]}\nWhat is judged is then scrubbed, sent there and billed to it."
-            change = partial(editing.set_value, self.shared.locations.config, "provider", offer[1])
-            line = Content.assemble(("○ off ", MUTED), f"Judge with {offer[1]}")
-            yield Item(line, detail, _USE, change)
+        return Item(line, detail, verb, edit, is_on and switch.is_guard, switch.meaning)
 
     def _trusted(self, settings: Settings) -> Iterator[Item]:
         locations, here = self.shared.locations, str(self.shared.directory)
@@ -202,7 +191,7 @@ class SetupView(View):
                 Content.assemble(state, marks.line(name)),
                 f"While {name} is trusted, its tests, builds and local git run unasked.",
                 "stop trusting" if is_trusted else "trust it",
-                partial(editing.set_trust, locations.config, folder, trusted=not is_trusted),
+                SetTrust(project=real_folder(folder), trusted=not is_trusted),
             )
 
     def _rules(self, settings: Settings) -> Iterator[Item]:
@@ -228,9 +217,8 @@ class SetupView(View):
                 None, [f"{rule.effect} {rule.action} {rule.resource}", f"In {where}.", rule.context]
             )
         )
-        return Item(
-            line, detail, "remove", partial(editing.remove_rule, locations.config, folder, rule)
-        )
+        written = rule.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return Item(line, detail, "remove", RemoveRule(project=folder, rule=written))
 
 
 def _line(item: Item, width: int) -> Content:
@@ -239,9 +227,14 @@ def _line(item: Item, width: int) -> Content:
     return item.line.truncate(30, pad=True) + Content.styled(item.aside, MUTED)
 
 
-def _check_item(check: checkup.Check) -> Item:
+def _check_item(check: Check) -> Item:
     line = _CHECK_SIGNS[check.state] + f" {check.link:<9}" + marks.line(check.text, MUTED)
     return Item(line, "\n".join(filter(None, [f"{check.link}: {check.text}", check.mend])))
+
+
+def _offer_item(offer: Offer) -> Item:
+    line = Content.styled("○ off ", MUTED) + marks.line(offer.label)
+    return Item(line, f"{offer.ground}.\n{offer.terms}", _USE, offer.edit)
 
 
 def _explained(found: Explanation) -> Content:
@@ -249,7 +242,8 @@ def _explained(found: Explanation) -> Content:
         marks.sign(found.effect) + Content.styled(f" {found.effect} by {found.by}", "bold"),
         marks.plain(found.reason),
     ]
-    lines += [marks.plain(f"Would lose: {found.loses}")] * bool(found.loses)
+    if found.loses:
+        lines.append(marks.plain(f"Would lose: {found.loses}"))
     for part in found.parts[:20]:
         indent = Content("  " * part.depth)
         lines.append(Content("\n") + indent + marks.line(part.text, "bold"))

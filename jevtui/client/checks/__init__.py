@@ -1,0 +1,1 @@
+"""The checks of `jevtui doctor` and Setup. `checkup.py` lists them."""
