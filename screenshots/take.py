@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jevtui.demo.stage import NOTE, staged
 from jevtui.ui.app import Dashboard
-from tests.support.pane import Pane
+from tests.support.pane import NO_WAITS, Pane
 
 FOLDER = Path(__file__).parent
 NARROW, WIDE = (48, 36), (130, 32)
@@ -15,6 +15,7 @@ HELD = "git status --short &&"
 
 async def take() -> None:
     async with staged(pause=0.05) as context:
+        context.pace = NO_WAITS
         app = Dashboard(context, note=NOTE)
         async with app.run_test(size=WIDE) as pilot:
             pane = Pane(pilot)

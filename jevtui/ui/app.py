@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import events, work
-from textual.app import App, ComposeResult, SystemCommand
+from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
@@ -29,11 +29,13 @@ from jevtui.text import visible
 from jevtui.ui import marks
 from jevtui.ui.collector import PAUSE_SECONDS, Collector
 from jevtui.ui.context import Context
+from jevtui.ui.guarded_app import GuardedApp
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.themes import THEMES, saved_theme
 from jevtui.ui.views.live import LiveView
 from jevtui.ui.views.view import View
-from jevtui.ui.widgets.dialogs import HelpDialog, InstallDialog, Palette
+from jevtui.ui.widgets.dialogs import Dialog, HelpDialog, InstallDialog, Palette
 from jevtui.ui.widgets.key_bar import KeyBar
 from jevtui.ui.widgets.note import Note
 from jevtui.ui.widgets.tabs import TABS, Tabs
@@ -54,26 +56,26 @@ def _hand_over(locations: Locations) -> None:
     hand_over_variables(locations)
 
 
-class Dashboard(App[None]):
+class Dashboard(GuardedApp):
     TITLE = "jevtui"
     CSS = (files("jevtui") / "styles" / "dashboard.tcss").read_text(encoding="utf-8")
     AUTO_FOCUS = "Requests"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
-            Binding(str(n), f"open('{tab}')", tab, show=False)
+            instant(str(n), f"open('{tab}')", tab, show=False)
             for n, tab in enumerate(TABS, start=1)
         ),
         Binding("i", "install", "install"),
-        Binding("right_square_bracket", "step(1)", "tabs", key_display="[ ]"),
-        Binding("left_square_bracket", "step(-1)", "previous tab", show=False),
+        instant("right_square_bracket", "step(1)", "tabs", key_display="[ ]"),
+        instant("left_square_bracket", "step(-1)", "previous tab", show=False),
         Binding("T", "other_theme", "light or dark", show=False),
-        Binding("question_mark", "help", "help"),
+        instant("question_mark", "help", "help"),
         Binding("q", "quit", "quit"),
     ]
 
     def __init__(self, context: Context, *, note: str = "") -> None:
-        super().__init__()
+        super().__init__(context.pace)
         self._shared, self._note = context, note
         self._live = LiveView(context)
         self._views: dict[str, View] = {TABS[0]: self._live}
@@ -83,6 +85,7 @@ class Dashboard(App[None]):
             Static(id="heading"),
             Note(id="problems"),
         )
+        self._key_bar = KeyBar()
         self._stack = Container(self._live)
         self._is_trusted = False
         self._collector = Collector()
@@ -96,6 +99,15 @@ class Dashboard(App[None]):
     def _view(self) -> View:
         return self._views[self._tab]
 
+    @property
+    def view_shown_at(self) -> float:
+        return self._view.shown_at
+
+    def show_remark(self, text: str) -> None:
+        if isinstance(self.screen, Dialog):
+            self.screen.show_remark(text)
+        self._key_bar.show_remark(text)
+
     async def run_async(self, **options: Any) -> None:
         self._collector.take_over()
         return await super().run_async(**options)
@@ -105,7 +117,7 @@ class Dashboard(App[None]):
         yield self._tabs
         yield self._problems
         yield self._stack
-        yield KeyBar()
+        yield self._key_bar
 
     def on_mount(self) -> None:
         self._write_to_terminal("\x1b[22;2t")  # Save the title.
@@ -125,10 +137,6 @@ class Dashboard(App[None]):
     def on_app_focus(self) -> None:
         # The person may have run `jevtui install` in another pane.
         self._refresh_status()
-
-    def on_click(self, event: events.Click) -> None:
-        if event.chain == 1 and (key := event.style.meta.get("key")):
-            self.simulate_key(key)
 
     async def on_tabs_clicked(self, event: Tabs.Clicked) -> None:
         await self.action_open(event.tab)

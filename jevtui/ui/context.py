@@ -8,6 +8,7 @@ from jevtui.client.link import Link
 from jevtui.errors import JevtuiError
 from jevtui.ledger.reading import Period
 from jevtui.locations import Locations
+from jevtui.ui.keys import Pace
 
 PERIODS = {1: "last 24 hours", 7: "last 7 days", 30: "last 30 days", None: "all time"}
 
@@ -19,6 +20,7 @@ class Context:
     database: Path
     # What Stats and Tuning look at. Live and Sessions have a scope of their own.
     period: Period = field(default_factory=lambda: Period(None, 30))
+    pace: Pace = field(default_factory=Pace)
     link: Link | None = None
     # The sessions that have a request waiting.
     waiting: set[str] = field(default_factory=set)

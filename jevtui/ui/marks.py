@@ -38,6 +38,10 @@ def heading(text: str) -> Content:
     return line(text, "bold $text-primary")
 
 
+def remark(text: str) -> Content:
+    return line(text, "bold $text-warning")
+
+
 def cut_mark(hidden: int, advice: str = "") -> Content:
     note = f"\n[{hidden:,} more characters{advice}]" if hidden > 0 else ""
     return Content.styled(note, "bold $text-warning")

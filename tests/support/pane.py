@@ -4,16 +4,21 @@ from contextlib import asynccontextmanager
 
 from jevtui.ui.app import Dashboard
 from jevtui.ui.context import Context
+from jevtui.ui.keys import Pace
 from tests.support.agent import until
 
 NARROW, WIDE = (48, 34), (160, 40)
+# A test presses keys faster than a person types. `test_stray_keys.py` has the real pace.
+NO_WAITS = Pace(0, 0, 0, 0)
 _ENDLESS = ("_watch", "_stay_connected")
 
 
 @asynccontextmanager
-async def dashboard(user, *keys, size=NARROW):
+async def dashboard(user, *keys, size=NARROW, pace=NO_WAITS):
     """Connected to the user's engine, with those keys pressed."""
-    app = Dashboard(Context(user.locations, user.project, user.locations.opencode_storage))
+    app = Dashboard(
+        Context(user.locations, user.project, user.locations.opencode_storage, pace=pace)
+    )
     async with app.run_test(size=size, notifications=True) as pilot:
         pane = Pane(pilot)
         await pane.shows("trusted")

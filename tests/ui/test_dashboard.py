@@ -8,7 +8,6 @@ import pytest
 
 from jevtui.client.commands import ensure_engine, stop_engine
 from jevtui.demo.store import called, said
-from jevtui.ui.widgets.requests import SETTLE_SECONDS
 from tests.support.agent import Agent, until
 from tests.support.judge_double import UNCLEAR, JudgeDouble
 from tests.support.pane import dashboard
@@ -31,16 +30,45 @@ async def opened(user, size=(48, 30)):
         yield agent, pane
 
 
-@pytest.mark.parametrize(("key", "effect"), [("a", "allow"), ("d", "deny")])
-async def test_one_key_answers(user, key, effect):
+async def test_one_key_answers_an_ordinary_card(user):
     async with opened(user) as (agent, pane):
-        decision = agent.request(GATED)
-        await pane.shows("Held · shell")
+        for key in "ad":
+            agent.request(f"frob {key}")
+            await pane.shows("Asked · shell")
 
-        await pane.press(key)
+            await pane.press(key)
 
-        assert (await decision)["effect"] == effect
-        await pane.shows(f"you {GATED}")
+            await pane.shows(f"you frob {key}")
+        await until(lambda: agent.notifications("approval.answered")[1:])
+        assert [each["approved"] for each in agent.notifications("approval.answered")] == [
+            True,
+            False,
+        ]
+
+
+@pytest.mark.parametrize(
+    ("command", "warning"), [(GATED, "It publishes"), ("rm draft.txt", "You would lose")]
+)
+async def test_a_dangerous_command_or_a_loss_runs_only_after_y(user, command, warning):
+    user.commit_all()
+    user.write("draft.txt")
+    async with opened(user) as (agent, pane):
+        agent.request(command)
+        await pane.shows("a approve")
+
+        await pane.press("a")
+        await pane.shows("Are you sure?", warning)
+        await pane.press("enter", "a", "escape")
+        await pane.hides("Are you sure?")
+        assert len(await agent.cards()) == 1
+        await pane.press("a", "y")
+
+        await pane.shows(f"you {command}")
+        assert [row["effect"] for row in await until(lambda: answered(user))] == ["allow"]
+
+
+def answered(user):
+    return [row for row in user.ledger_rows().values() if row["ending"]]
 
 
 async def test_typing_a_reason_answers_no_other_card(user):
@@ -101,28 +129,10 @@ async def test_a_timed_out_hold_can_be_granted(user):
         assert (await agent.request(GATED))["effect"] == "deny"
         await pane.shows("grant next try")
 
-        await pane.press("a")
+        await pane.press("a", "y")
 
         await pane.shows("Granted once")
         assert (await agent.request(GATED))["effect"] == "allow"
-
-
-async def test_a_new_card_takes_neither_the_selection_nor_a_key_meant_for_another(user):
-    async with opened(user) as (agent, pane):
-        await agent.waits(GATED, session="first")
-        second, _ = await agent.waits("sudo id")
-        await pane.shows("Waiting: 2")
-        assert "Why It publishes" in pane.text
-
-        await agent.link.call("approval.withdraw", {"session": "first"})
-        await pane.shows("Why It raises privilege")
-        await pane.press("a")
-
-        await pane.shows("has just changed")
-        assert not second.done()
-        await asyncio.sleep(SETTLE_SECONDS)
-        await pane.press("a")
-        assert (await second)["effect"] == "allow"
 
 
 async def test_the_arrows_choose_which_card_is_answered(user):
@@ -131,7 +141,7 @@ async def test_the_arrows_choose_which_card_is_answered(user):
         second, _ = await agent.waits("sudo id")
         await pane.shows("Waiting: 2")
 
-        await pane.press("down", "a")
+        await pane.press("down", "a", "y")
 
         assert (await second)["effect"] == "allow"
         assert not first.done()

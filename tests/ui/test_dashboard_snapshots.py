@@ -15,7 +15,7 @@ from jevtui.protocol.messages import AllowRule, Card, Snapshot, Status
 from jevtui.ui.app import Dashboard
 from jevtui.ui.context import Context
 from tests.support.ledger import features_rows, judged, save, scoring, verdict
-from tests.support.pane import Pane
+from tests.support.pane import NO_WAITS, Pane
 
 REPORT_VARIABLE = "TEXTUAL_SNAPSHOT_TEMPDIR"
 NOW = 1_800_000_000
@@ -133,7 +133,9 @@ def app(report_folder, user, monkeypatch):
         patch.setattr("jevtui.ui.app.ensure_engine", lambda _: None)
         patch.setattr("jevtui.client.handover.hand_over_variables", lambda _: True)
         patch.setattr(checkup, "check_everything", lambda _: CHECKS)
-        yield Dashboard(Context(user.locations, user.project, user.locations.opencode_storage))
+        yield Dashboard(
+            Context(user.locations, user.project, user.locations.opencode_storage, pace=NO_WAITS)
+        )
     time.tzset()
 
 

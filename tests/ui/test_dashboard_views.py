@@ -340,7 +340,7 @@ async def test_a_secret_card_runs_redacted_or_revealed(user, key, is_revealed):
         decision = agent.request("cat .env")
         await pane.shows("a run redacted v reveal")
 
-        await pane.press(key)
+        await pane.press(key, "y")
 
         assert (await decision)["effect"] == "allow"
         assert (await decision)["exposure"]["revealed"] == is_revealed

@@ -15,6 +15,7 @@ from jevtui.protocol.messages import Eviction
 from jevtui.text import ago, counted, elide
 from jevtui.ui import marks
 from jevtui.ui.context import Context
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.view import View
 from jevtui.ui.widgets.charts import meter
@@ -31,7 +32,7 @@ _NOT_RECORDED = "The judged text is never kept, and no verdict in the ledger nam
 class CacheView(View):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("e", "evict", "evict", tooltip="evict this answer"),
-        Binding("f", "next_outcome", "outcome", tooltip="approved, unsure, refused or all"),
+        instant("f", "next_outcome", "outcome", tooltip="approved, unsure, refused or all"),
         Binding("E", "evict_all", "evict every answer", show=False),
     ]
     FILTER_HINT = "Search the requests"

@@ -84,6 +84,10 @@ class LiveView(View):
     def main(self) -> Widget:
         return self.requests
 
+    @property
+    def shown_at(self) -> float:
+        return max(super().shown_at, self.requests.shown_at)
+
     def body(self) -> ComposeResult:
         self._agents.border_title, self._feed.border_title = "Agents", "Verdicts"
         self._agents.display = False

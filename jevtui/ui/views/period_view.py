@@ -4,12 +4,13 @@ import time
 from typing import ClassVar
 
 from textual import work
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.content import Content
 
 from jevtui.ledger.reading import recent_projects
 from jevtui.ui import marks
 from jevtui.ui.context import PERIODS, Context
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.view import View
 from jevtui.ui.widgets.dialogs import ChoiceDialog
@@ -21,8 +22,8 @@ FRESH_SECONDS = 600
 
 class PeriodView(View):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("p", "next_period", "period", tooltip="a day, a week, a month or all"),
-        Binding("w", "choose_project", "project", tooltip="choose a project"),
+        instant("p", "next_period", "period", tooltip="a day, a week, a month or all"),
+        instant("w", "choose_project", "project", tooltip="choose a project"),
     ]
 
     def __init__(self, context: Context) -> None:

@@ -27,6 +27,7 @@ from jevtui.settings.models import Approvals, Settings
 from jevtui.text import counted
 from jevtui.ui import marks
 from jevtui.ui.context import Context
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.views.period_view import PeriodView
 from jevtui.ui.widgets.affected import Affected
@@ -45,12 +46,12 @@ _NO_HISTORY = (
 
 class BarPanel(Sheet):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "view('choose(-1)')", "the bar above", show=False),
-        Binding("down,j", "view('choose(1)')", "the bar below", show=False),
-        Binding("left,h", "view('move(-1)')", "lower it", show=False),
-        Binding("right,l", "view('move(1)')", "raise it", show=False),
-        Binding("H,shift+left", "view('move(-5)')", "lower it by 0.05", show=False),
-        Binding("L,shift+right", "view('move(5)')", "raise it by 0.05", show=False),
+        instant("up,k", "view('choose(-1)')", "the bar above", show=False),
+        instant("down,j", "view('choose(1)')", "the bar below", show=False),
+        instant("left,h", "view('move(-1)')", "lower it", show=False),
+        instant("right,l", "view('move(1)')", "raise it", show=False),
+        instant("H,shift+left", "view('move(-5)')", "lower it by 0.05", show=False),
+        instant("L,shift+right", "view('move(5)')", "raise it by 0.05", show=False),
         Binding("enter", "view('apply')", "apply the bars", show=False),
     ]
 
@@ -61,8 +62,8 @@ class BarPanel(Sheet):
 class TuningView(PeriodView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "app.focus_next", "list", tooltip="between the bars and the list"),
-        Binding("f", "next_source", "escalation's bars, or the fallback's", show=False),
-        Binding("s", "take_suggestion", "try the suggested bar", show=False),
+        instant("f", "next_source", "escalation's bars, or the fallback's", show=False),
+        instant("s", "take_suggestion", "try the suggested bar", show=False),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
         Binding("u", "undo", "undo what was applied", show=False),
     ]

@@ -19,6 +19,7 @@ from jevtui.text import visible
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.inspecting import inspect_verdict, toggle_wrong
+from jevtui.ui.keys import instant
 from jevtui.ui.widgets.note import Note
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ LAZY_SECONDS, LAZY_FACTOR = 0.3, 10
 class View(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "back", "back", tooltip="clear the filter, or go back"),
-        Binding("slash", "filter", "filter"),
+        instant("slash", "filter", "filter"),
     ]
     FILTER_HINT = "Filter"
 
@@ -42,7 +43,7 @@ class View(Vertical):
         self._filter = Input(placeholder=self.FILTER_HINT, compact=True, classes="filter")
         self._filter.display = False
         self._is_loading = self._is_stale = self._is_due = False
-        self._load_seconds = 0.0
+        self._load_seconds = self._activated_at = 0.0
         self.fault = ""
 
     @property
@@ -57,6 +58,11 @@ class View(Vertical):
     @property
     def can_go_back(self) -> bool:
         return self._filter.display or self.screen.focused is not self.main
+
+    @property
+    def shown_at(self) -> float:
+        """When what its keys act on last changed, by `time.monotonic`."""
+        return self._activated_at
 
     @property
     def is_fresh(self) -> bool:
@@ -104,6 +110,7 @@ class View(Vertical):
         return list(found.values())
 
     def activate(self) -> None:
+        self._activated_at = time.monotonic()
         # At once, so that the view is drawn once and not again for the focus.
         self.screen.set_focus(self.main, scroll_visible=False)
         if not self.is_fresh:

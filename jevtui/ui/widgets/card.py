@@ -15,6 +15,7 @@ from jevtui.protocol.messages import Card
 from jevtui.text import counted, elide, one_line
 from jevtui.ui import marks
 from jevtui.ui.waiting import Waiting
+from jevtui.ui.widgets.dialogs import ConfirmDialog
 from jevtui.ui.widgets.question import questions_on_a_card
 from jevtui.ui.widgets.verdict import Fact, fact_lines, score_facts
 
@@ -117,6 +118,21 @@ class CardView(Vertical):
         below = self.scroller.max_scroll_y - above
         hidden = f"↓ {counted(below, 'more line')}: space" if below else ""
         self.border_subtitle = hidden or (f"↑ {counted(above, 'line')} above: b" if above else "")
+
+
+def confirmation(card: Card, *, is_revealing: bool) -> ConfirmDialog | None:
+    """The second step that a loss or a dangerous request takes. An ordinary card has none."""
+    verdict = card.verdict
+    if not (card.loses or is_revealing or "gate" in (verdict.by, verdict.raised_by)):
+        return None
+    texts = [marks.plain(elide(card.text, SHORT_SUBJECT_CHARACTERS), "bold")]
+    texts.append(marks.plain(verdict.reason))
+    if card.loses:
+        texts.append(marks.plain(f"You would lose: {card.loses}", marks.BAD))
+    if is_revealing:
+        texts.append(marks.plain("The agent and its model will see the secrets.", marks.BAD))
+    confirms = "allow the next try" if card.timed_out else "run it"
+    return ConfirmDialog("Are you sure?", Content("\n\n").join(texts), confirms)
 
 
 def _subject(card: Card) -> Content:

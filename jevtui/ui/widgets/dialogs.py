@@ -1,5 +1,6 @@
 """The dashboard's dialogs. One about a card answers that card, whatever has come since."""
 
+import time
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from textual import events
@@ -17,8 +18,10 @@ from jevtui.locations import Locations
 from jevtui.protocol.messages import Answer, Card
 from jevtui.text import elide
 from jevtui.ui import marks
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.page import Page
+from jevtui.ui.widgets.tabs import TABS
 
 if TYPE_CHECKING:
     from jevtui.opencode.install import InstallPlan
@@ -42,12 +45,20 @@ class Dialog(ModalScreen[Result | None]):
     def __init__(self, title: str, confirms: str, result: Result | None, *body: Widget) -> None:
         super().__init__()
         self._heading, self._confirms, self._result, self._body = title, confirms, result, body
+        self._hints = Static(id="keys")
+        self.shown_at = time.monotonic()
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as box:
             box.border_title = marks.line(self._heading)
             yield Page(*self._body)
-            yield Static(marks.key_hints(*self.hints()), id="keys")
+            self.show_remark("")
+            yield self._hints
+
+    def show_remark(self, text: str) -> None:
+        """In place of the keys, until an empty text takes it away."""
+        hints = marks.key_hints(*self.hints(), width=text_width(self.app))
+        self._hints.update(marks.remark(text) if text else hints)
 
     def hints(self) -> list[tuple[str, str]]:
         return (
@@ -121,6 +132,24 @@ class TextDialog(Dialog[bool]):
         super().__init__(title, confirms, True, Static(text))
 
 
+class ConfirmDialog(Dialog[bool]):
+    """For what is hard to take back. Only `y` agrees, since enter also ends a typed line."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "dismiss(True)", "yes"),
+        Binding("n", "dismiss", "no"),
+    ]
+
+    def __init__(self, title: str, text: Content, confirms: str) -> None:
+        super().__init__(title, confirms, None, Static(text))
+
+    def hints(self) -> list[tuple[str, str]]:
+        return [("y", self._confirms), ("esc", "cancel")]
+
+    def action_confirm(self) -> None:
+        self.app.bell()
+
+
 class KeysDialog(Dialog[str]):
     """Something to read, with keys that act on it. The result is the key that was pressed."""
 
@@ -139,8 +168,8 @@ class KeysDialog(Dialog[str]):
 
 class Options(OptionList):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "cursor_down", "next", show=False),
-        Binding("k", "cursor_up", "previous", show=False),
+        instant("j", "cursor_down", "next", show=False),
+        instant("k", "cursor_up", "previous", show=False),
     ]
 
     def __init__(self, *prompts: Content) -> None:
@@ -167,9 +196,9 @@ class Palette(CommandPalette):
 
 
 class HelpDialog(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "dismiss", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [instant("question_mark,q", "dismiss", "close")]
     _EVERYWHERE = (
-        ("1-6", "a tab; [ and ] step through"),
+        (f"1-{len(TABS)}", "a tab; [ and ] step through"),
         ("^p", "all commands"),
         ("T", "light or dark"),
         ("q", "quit; the guard stays on"),

@@ -11,10 +11,19 @@ _GAP = "  "
 class KeyBar(Widget):
     ALLOW_SELECT = False
 
+    _remark = ""
+
+    def show_remark(self, text: str) -> None:
+        """In place of the keys, until an empty text takes it away."""
+        self._remark = text
+        self.refresh()
+
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
     def render(self) -> Content:
+        if self._remark:
+            return marks.remark(self._remark)
         # The nearest widget's keys come first, then the filter, which every view has.
         active = sorted(
             (each for each in self.screen.active_bindings.values() if each.binding.show),

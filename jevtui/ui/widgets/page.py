@@ -2,14 +2,16 @@
 
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import VerticalScroll
+
+from jevtui.ui.keys import instant
 
 
 class Page(VerticalScroll):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "scroll_down", "scroll down", show=False),
-        Binding("up,k", "scroll_up", "scroll up", show=False),
-        Binding("pagedown,space", "page_down", "a page down", show=False),
-        Binding("pageup,b", "page_up", "a page up", show=False),
+        instant("down,j", "scroll_down", "scroll down", show=False),
+        instant("up,k", "scroll_up", "scroll up", show=False),
+        instant("pagedown,space", "page_down", "a page down", show=False),
+        instant("pageup,b", "page_up", "a page up", show=False),
     ]

@@ -10,6 +10,7 @@ from textual.widgets import Static
 from jevtui.protocol.guards import Option, Query, Questionnaire
 from jevtui.text import counted
 from jevtui.ui import marks
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.dialogs import Dialog, Options, text_width
 
@@ -39,7 +40,7 @@ class QuestionDialog(Dialog[list[int]]):
     AUTO_FOCUS = "OptionList"
     # With priority, so that the list takes neither key, and a click on it only ticks.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "tick", "tick", priority=True),
+        instant("space", "tick", "tick", priority=True),
         Binding("enter", "confirm", "answer", priority=True),
     ]
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
@@ -16,18 +16,15 @@ from jevtui.protocol.guards import Choices, Questionnaire
 from jevtui.protocol.messages import Answer, Card
 from jevtui.ui import marks
 from jevtui.ui.context import Context
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.waiting import Waiting
-from jevtui.ui.widgets.card import CardView
+from jevtui.ui.widgets.card import CardView, confirmation
 from jevtui.ui.widgets.dialogs import AlwaysDialog, ReasonDialog
 from jevtui.ui.widgets.question import QuestionDialog
 from jevtui.ui.widgets.rows import Rows, columns
 from jevtui.ui.widgets.verdict import request_line
 
-# After one card gives way to another unasked, a key may still be meant for the first.
-SETTLE_SECONDS = 0.6
-# After the person's own answer, only a key that repeats or bounces is that fast.
-REPEAT_SECONDS = 0.25
 QUEUE_ROWS = 4
 # Two borders, a gap and two rows of keys.
 CARD_FRAME_ROWS = 5
@@ -35,10 +32,10 @@ CARD_FRAME_ROWS = 5
 
 class Requests(Vertical, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "the next request", show=False),
-        Binding("up,k", "move(-1)", "the one before", show=False),
-        Binding("space,pagedown", "page(1)", "scroll the card", show=False),
-        Binding("b,pageup", "page(-1)", "scroll it back", show=False),
+        instant("down,j", "move(1)", "the next request", show=False),
+        instant("up,k", "move(-1)", "the one before", show=False),
+        instant("space,pagedown", "page(1)", "scroll the card", show=False),
+        instant("b,pageup", "page(-1)", "scroll it back", show=False),
     ]
 
     @dataclass
@@ -58,8 +55,8 @@ class Requests(Vertical, can_focus=True):
         self._locations, self._directory = context.locations, str(context.directory)
         self._cards: dict[str, Waiting] = {}
         self._selected: Waiting | None = None
-        self._answered_here: str | None = None
-        self._deaf_until = self._idle_until = 0.0
+        # When the selected card last gave way to another, by `time.monotonic`.
+        self.shown_at = 0.0
         self._height = 24
         self._list: Rows[Waiting] = Rows(_row, lambda card: card.id, id="queue", keeps_mark=True)
         self._list.can_focus = False
@@ -102,10 +99,10 @@ class Requests(Vertical, can_focus=True):
         self._show()
 
     def action_approve(self) -> None:
-        if (card := self._card_meant()) and isinstance(card.source, Questionnaire):
+        if (card := self._selected) and isinstance(card.source, Questionnaire):
             self._answer_questions(card.source)
-        elif card:
-            self._send(Answer(id=card.id, choice="approve"))
+        elif request := self._request_meant():
+            self._let_run(request, Answer(id=request.verdict.id, choice="approve"))
 
     def action_deny(self) -> None:
         if card := self._request_meant():
@@ -113,7 +110,7 @@ class Requests(Vertical, can_focus=True):
 
     def action_reveal(self) -> None:
         if (card := self._request_meant()) and card.can_reveal and not card.timed_out:
-            self._send(Answer(id=card.verdict.id, choice="reveal"))
+            self._let_run(card, Answer(id=card.verdict.id, choice="reveal"))
 
     def action_deny_with_reason(self) -> None:
         if (card := self._request_meant()) and not card.timed_out:
@@ -127,11 +124,7 @@ class Requests(Vertical, can_focus=True):
 
     def action_trust(self) -> None:
         project = self._selected.project if self._selected else self._directory
-        if project != self._directory:
-            # With no card this key trusts the dashboard's own project, and may be meant for that.
-            self._deaf_until = max(self._deaf_until, self._idle_until + SETTLE_SECONDS)
-        if self._selected is None or self._card_meant():
-            self.post_message(self.TrustGiven(project))
+        self.post_message(self.TrustGiven(project))
 
     def action_move(self, step: int) -> None:
         cards = self._ordered()
@@ -150,16 +143,14 @@ class Requests(Vertical, can_focus=True):
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         event.stop()
 
-    def _card_meant(self) -> Waiting | None:
-        if self._selected and time.monotonic() < self._deaf_until:
-            # A key that is held down must not work its way through the queue.
-            self._deaf_until = max(self._deaf_until, time.monotonic() + REPEAT_SECONDS)
-            self.notify("The card has just changed. Read it, then press again.", timeout=2)
-            return None
-        return self._selected
+    @work(exclusive=True, group="dialog")
+    async def _let_run(self, card: Card, answer: Answer) -> None:
+        dialog = confirmation(card, is_revealing=answer.choice == "reveal")
+        if dialog is None or await self.app.push_screen_wait(dialog):
+            self._send(answer)
 
     def _request_meant(self) -> Card | None:
-        card = self._card_meant()
+        card = self._selected
         if card and isinstance(card.source, Questionnaire):
             self.notify("This is a question. Press a to answer it, or answer it in OpenCode.")
         return card.source if card and isinstance(card.source, Card) else None
@@ -176,8 +167,6 @@ class Requests(Vertical, can_focus=True):
 
     def _send(self, answer: Answer | Choices | None) -> None:
         if answer:
-            self._answered_here = answer.id
-            self._deaf_until = time.monotonic() + REPEAT_SECONDS
             self.post_message(self.Answered(answer))
 
     def _ordered(self) -> list[Waiting]:
@@ -187,12 +176,6 @@ class Requests(Vertical, can_focus=True):
     def _show(self) -> None:
         cards, before = self._ordered(), self._selected
         after = self._cards.get(before.id) if before else None
-        if not before:
-            self._idle_until = time.monotonic()
-        elif not after:
-            was_answered_here = before.id == self._answered_here
-            pause = REPEAT_SECONDS if was_answered_here else SETTLE_SECONDS
-            self._deaf_until = time.monotonic() + pause
         self._list.display = len(cards) > 1
         self.fit(self._height)
         self._list.show(cards)
@@ -200,6 +183,8 @@ class Requests(Vertical, can_focus=True):
         self._select(after or next(iter(cards), None))
 
     def _select(self, card: Waiting | None) -> None:
+        if (card and card.id) != (self._selected and self._selected.id):
+            self.shown_at = time.monotonic()
         self._selected = card
         if card:
             self._list.select(self._list.items.index(card))

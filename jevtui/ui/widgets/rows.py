@@ -15,6 +15,7 @@ from textual.strip import Strip
 from textual.visual import Visual
 
 from jevtui.ui import marks
+from jevtui.ui.keys import instant
 
 Item = TypeVar("Item")
 KEPT_LINES = 200
@@ -24,12 +25,12 @@ WHEEL_ROWS = 3
 class Rows(ScrollView, Generic[Item], can_focus=True):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "next", show=False),
-        Binding("up,k", "move(-1)", "previous", show=False),
+        instant("down,j", "move(1)", "next", show=False),
+        instant("up,k", "move(-1)", "previous", show=False),
         Binding("pagedown", "page(1)", "a page down", show=False),
         Binding("pageup", "page(-1)", "a page up", show=False),
-        Binding("home,g", "jump(-1)", "first", show=False),
-        Binding("end,G", "jump(1)", "last", show=False),
+        instant("home,g", "jump(-1)", "first", show=False),
+        instant("end,G", "jump(1)", "last", show=False),
         Binding("enter", "choose", "open"),
     ]
 
@@ -197,7 +198,7 @@ class Sheet(Rows[Content]):
     """Lines to read: they scroll, and none is selected."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,space", "page(1)", "a page down", show=False)
+        instant("enter,space", "page(1)", "a page down", show=False)
     ]
 
     def __init__(self) -> None:

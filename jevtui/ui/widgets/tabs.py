@@ -7,10 +7,11 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
+from jevtui.text import elide
 from jevtui.ui import marks
 
+# A tab named Foo is the class `FooView` in `views/foo.py`. Nothing else has to know of it.
 TABS = ("Live", "Sessions", "Stats", "Tuning", "Cache", "Setup")
-_ROOM_FOR_NUMBERS = 66
 
 
 class Tabs(Widget):
@@ -38,15 +39,22 @@ class Tabs(Widget):
                 return
 
     def _labels(self) -> list[Content]:
+        """With their numbers if there is room, and cut short if even the names do not fit."""
+        choices = [self._styled(is_roomy=True)]
+        choices += [self._styled(longest=longest) for longest in range(max(map(len, TABS)), 2, -1)]
+        fitting = (each for each in choices if sum(map(len, each)) <= self.size.width)
+        return next(fitting, choices[-1])
+
+    def _styled(self, *, is_roomy: bool = False, longest: int | None = None) -> list[Content]:
         labels = []
-        is_roomy = self.size.width >= _ROOM_FOR_NUMBERS
         for number, tab in enumerate(TABS, start=1):
             style = "bold underline $text-primary" if tab == self._current else marks.MUTED
             badge = f" ■{self._waiting}" if tab == TABS[0] and self._waiting else ""
+            name = tab if tab == self._current or longest is None else elide(tab, longest)
             lead = f" {number} " if is_roomy else " "
             labels.append(
                 Content.assemble(
-                    (lead, marks.MUTED), (tab, style), (badge, "bold $text-accent"), " " * is_roomy
+                    (lead, marks.MUTED), (name, style), (badge, "bold $text-accent"), " " * is_roomy
                 )
             )
         return labels

@@ -19,6 +19,7 @@ from jevtui.protocol.messages import Verdict
 from jevtui.text import elide
 from jevtui.ui import marks
 from jevtui.ui.context import Context
+from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.rows import Rows, columns
 from jevtui.ui.widgets.verdict import summary
@@ -48,9 +49,9 @@ class Transcript(Rows[Line]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "choose", "unfold", tooltip="unfold or fold a call"),
-        Binding("o", "verdict", "verdict", tooltip="the verdict on this call, in full"),
-        Binding("home,g", "read('start')", "the session's start", show=False),
-        Binding("end,G", "read('end')", "its end, and follow it", show=False),
+        instant("o", "verdict", "verdict", tooltip="the verdict on this call, in full"),
+        instant("home,g", "read('start')", "the session's start", show=False),
+        instant("end,G", "read('end')", "its end, and follow it", show=False),
     ]
 
     @dataclass
