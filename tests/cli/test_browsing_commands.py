@@ -97,7 +97,7 @@ def test_the_demo_has_cards_and_history_needs_no_colour_and_leaves_nothing(user,
         assert not terminal.colours
         terminal.press("4")
         terminal.wait_for("going by")
-        terminal.press("q")
+        terminal.decide("q")
         eventually(lambda: not any(scratch.iterdir()))
     finally:
         terminal.close()

@@ -2,7 +2,6 @@
 
 import time
 
-from jevtui.ui.widgets.requests import SETTLE_SECONDS
 from tests.support.chat_model import shell
 from tests.support.hosts import both_hosts
 from tests.support.user import eventually
@@ -25,7 +24,9 @@ def test_a_held_command_waits_and_runs_when_approved_by_a_key(opencode, user):
     dashboard.wait_for("> Do the steps.")
     assert not (user.home / "approved").exists()
 
-    dashboard.press("a")
+    dashboard.decide("a")
+    dashboard.wait_for("Are you sure?")
+    dashboard.decide("y")
     opencode.finish(tui)
 
     assert (user.home / "approved").exists()
@@ -38,7 +39,7 @@ def test_a_denied_command_does_not_run_and_the_agent_reads_why(opencode, user):
     turn = opencode.start(shell("touch ../denied"))
     dashboard.wait_for("Held · shell")
 
-    dashboard.press("r")
+    dashboard.decide("r")
     dashboard.wait_for("Deny with a reason")
     dashboard.type("Keep it in the project")
     turn.wait(60)
@@ -56,15 +57,13 @@ def test_an_ask_answered_in_either_place_closes_in_both(opencode, user):
         eventually(lambda: opencode.waiting()["subject"] == command)
         wait_for_prompt(tui, command)
         dashboard.wait_for("Asked · shell")
-        # A person reads first. A faster answer is taken for one that was meant for another card.
-        time.sleep(SETTLE_SECONDS)
 
     wait_until_asked_about("touch first")
-    dashboard.press("a")
+    dashboard.decide("a")
     wait_until_asked_about("touch second")
-    tui.press("Enter")
+    tui.decide("Enter")
     wait_until_asked_about("touch third")
-    dashboard.press("d")
+    dashboard.decide("d")
     results = opencode.finish(tui)
 
     tui.wait_for(NATIVE_PROMPT, present=False)
@@ -89,13 +88,13 @@ def test_the_agents_questions_are_answered_by_keys_in_the_dashboard(opencode):
     tui.wait_for("Type your own answer")
     dashboard.wait_for("The agent asks")
 
-    dashboard.press("a")
+    dashboard.decide("a")
     dashboard.wait_for("Question 1 of 2")
-    dashboard.press("2")
+    dashboard.decide("2")
     dashboard.wait_for("Question 2 of 2")
     dashboard.press("1", "3")
     dashboard.wait_for("● Tests")
-    dashboard.press("Enter")
+    dashboard.decide("Enter")
 
     [result] = opencode.finish(tui)
     assert '"Which indent?"="Spaces", "Which checks?"="Lint, Tests"' in result

@@ -3,7 +3,9 @@
 import re
 import shutil
 import tempfile
+import time
 
+from jevtui.ui.keys import Pace
 from tests.support.user import eventually
 
 
@@ -44,6 +46,11 @@ class Terminal:
 
     def press(self, *keys):
         self._tmux("send-keys", *keys)
+
+    def decide(self, key):
+        """Read what is on the dashboard, and then press a key that stands alone."""
+        time.sleep(Pace().quiet_before)
+        self.press(key)
 
     def type(self, text):
         self._tmux("send-keys", "-l", text)

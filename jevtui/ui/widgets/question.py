@@ -42,6 +42,8 @@ class QuestionDialog(Dialog[list[int]]):
     BINDINGS: ClassVar[list[BindingType]] = [
         instant("space", "tick", "tick", priority=True),
         Binding("enter", "confirm", "answer", priority=True),
+        # `on_key` handles the numbers that stand for an option.
+        instant("1,2,3,4,5,6,7,8,9", "no_option", "tick"),
     ]
 
     def __init__(self, query: Query, number: int, total: int) -> None:
@@ -62,9 +64,13 @@ class QuestionDialog(Dialog[list[int]]):
         self._options.add_options(map(self._prompt, range(len(self._query.options))))
         self._options.highlighted = 0
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Where one option is wanted a number answers, so it must not be an instant key.
+        return action not in ("tick", "no_option") or self._query.multiple
+
     def on_key(self, event: events.Key) -> None:
         if event.key in tuple("123456789")[: len(self._query.options)]:
-            event.stop()
+            event.stop().prevent_default()
             self._options.highlighted = int(event.key) - 1
             self._choose()
 
@@ -72,8 +78,10 @@ class QuestionDialog(Dialog[list[int]]):
         self._choose()
 
     def action_tick(self) -> None:
-        if self._query.multiple:
-            self._choose()
+        self._choose()
+
+    def action_no_option(self) -> None:
+        self.app.bell()
 
     def action_confirm(self) -> None:
         self.dismiss(sorted(self._ticked) or [self._options.highlighted or 0])

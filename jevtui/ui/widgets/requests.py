@@ -146,7 +146,8 @@ class Requests(Vertical, can_focus=True):
     @work(exclusive=True, group="dialog")
     async def _let_run(self, card: Card, answer: Answer) -> None:
         dialog = confirmation(card, is_revealing=answer.choice == "reveal")
-        if dialog is None or await self.app.push_screen_wait(dialog):
+        is_sure = await self.app.push_screen_wait(dialog) if dialog else True
+        if is_sure:
             self._send(answer)
 
     def _request_meant(self) -> Card | None:
