@@ -8,6 +8,8 @@ from tests.support.user import eventually
 
 NATIVE_PROMPT = "Permission required"
 IDLE = "Nothing is waiting"
+# A faster answer at OpenCode's prompt is taken for that of `--auto`.
+READING_SECONDS = 0.6
 
 
 def wait_for_prompt(tui, about):
@@ -143,7 +145,7 @@ def test_holds_and_asks_are_answered_from_either_side(opencode, user):
         tui.wait_for(shown)
         if shown == NATIVE_PROMPT:
             wait_for_prompt(tui, subject)
-        time.sleep(SETTLE_SECONDS)
+        time.sleep(READING_SECONDS)
         return opencode.waiting()["id"]
 
     user.jevtui("approve", card("touch ../held", "Held by jevtui"), check=True)
