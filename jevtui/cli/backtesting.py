@@ -52,9 +52,9 @@ def _write_line(request: ApprovalRequest, replayed: Replayed) -> None:
             "project": request.workspace,
             "action": request.action,
             "resource": scrub(request.subject),
-            "effect": replayed.ruling.effect,
-            "by": replayed.ruling.by,
-            "reason": scrub(replayed.ruling.reason),
+            "effect": replayed.plan.effect,
+            "by": replayed.plan.by,
+            "reason": scrub(replayed.plan.reason),
             "runsIfTrusted": replayed.runs_if_trusted,
         }
     )
@@ -69,12 +69,12 @@ class _Summary:
     run_if_trusted: int = 0
 
     def add(self, request: ApprovalRequest, replayed: Replayed) -> None:
-        self.effects[replayed.ruling.effect] += 1
+        self.effects[replayed.plan.effect] += 1
         self.sessions.add(request.session)
         self.run_if_trusted += replayed.runs_if_trusted
-        if replayed.ruling.effect == "ask":
+        if replayed.plan.effect == "ask":
             self.asked_about[replayed.slice] += 1
-        elif replayed.ruling.effect != "allow":
+        elif replayed.plan.effect != "allow":
             self.stopped.append((request.subject, replayed))
 
     def show(self) -> None:
@@ -94,8 +94,8 @@ class _Summary:
         if self.stopped:
             say("\nStopped most recently:")
         for subject, replayed in self.stopped:
-            say_with_effect("  ", replayed.ruling.effect, _brief(subject))
-            say(f"{'':8}{_brief(replayed.ruling.reason)}")
+            say_with_effect("  ", replayed.plan.effect, _brief(subject))
+            say(f"{'':8}{_brief(replayed.plan.reason)}")
 
 
 def _brief(text: str) -> str:

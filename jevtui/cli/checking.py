@@ -13,11 +13,13 @@ from pydantic import AfterValidator, BaseModel, JsonValue, ValidationError
 
 from jevtui.cli.output import say, say_json, say_with_effect
 from jevtui.cli.standalone_judge import settings_and_judges
+from jevtui.client.commands import running_pid
 from jevtui.errors import JevtuiError
-from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.explanation import explain
-from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.places import Machine
+from jevtui.features.approvals.plan import Plan
+from jevtui.features.approvals.planner import Planner
 from jevtui.locations import Locations
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.settings.models import action_meant_by
@@ -51,12 +53,13 @@ class Checker:
         trusted: bool,
     ) -> None:
         _, self._judges = settings_and_judges(locations)
-        self._approver = Approver(Machine(locations), self._judges.settings, self._judges)
+        machine = Machine(locations, running_pid(locations))
+        self._planner = Planner(machine, self._judges.settings, self._judges)
         self._workspace, self._host_effect, self._trusted = workspace, host_effect, trusted
 
     async def explain(self, action: str, resource: str) -> None:
         async with aclosing(self._judges):
-            found = explain(*await self._assess(action, resource))
+            found = explain(*await self._plan(action, resource))
         say_with_effect(
             "", found.effect, f"by {found.by}, at step {found.step} ({found.step.label})"
         )
@@ -96,22 +99,21 @@ class Checker:
                     )
                     all_read = False
                     continue
-                _, ruling = await self._assess(line.action, line.resource)
+                _, plan = await self._plan(line.action, line.resource)
                 ms = round((time.perf_counter() - started) * 1000, 3)
-                verdict = {"effect": ruling.effect, "by": ruling.by, "reason": ruling.reason}
+                verdict = {"effect": plan.effect, "by": plan.by, "reason": plan.reason}
                 say_json({"id": line.id, **verdict, "ms": ms})
         return all_read
 
-    async def _assess(self, action: str, resource: str) -> tuple[Ladder, Ruling]:
+    async def _plan(self, action: str, resource: str) -> tuple[Facts, Plan]:
         request = ApprovalRequest(
             action=action,
             resources=[resource],
             workspace=self._workspace,
             host_effect=self._host_effect,
         )
-        ladder, ruling = await self._approver.assess(request, trusted=self._trusted)
-        assert ruling
-        return ladder, ruling
+        facts = await self._planner.gather(request)
+        return await self._planner.plan(facts.trusting() if self._trusted else facts)
 
 
 def _unreadable(number: int, text: bytes, error: ValidationError) -> str:

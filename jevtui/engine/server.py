@@ -6,17 +6,18 @@ import os
 import signal
 import socket
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
 from jevtui import __version__
+from jevtui.engine.answers import Answers
 from jevtui.engine.approvals import Approvals
 from jevtui.engine.connection import Connection
 from jevtui.engine.feed import RECENT_VERDICTS, Feed
 from jevtui.engine.judge_health import JudgeHealth
+from jevtui.engine.stages import Stages
 from jevtui.errors import JevtuiError
-from jevtui.features.approvals.approver import Approver
-from jevtui.features.approvals.places import Machine
 from jevtui.features.feature import Feature, Services
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.judges import Judges
@@ -24,6 +25,7 @@ from jevtui.ledger.store import Ledger
 from jevtui.locations import Locations
 from jevtui.processes import require_person
 from jevtui.protocol import PROTOCOL_VERSION
+from jevtui.protocol.cards import AnyCard
 from jevtui.protocol.messages import (
     Empty,
     Eviction,
@@ -64,33 +66,45 @@ class Engine:
         self._judges = Judges(locations, self._settings, self._cache)
         self._judge_health = JudgeHealth(self._judges)
         self._feed = Feed(ledger, earlier)
-        approver = Approver(Machine(locations), self._settings, self._judges)
-        self._approvals = Approvals(approver, self._settings, self._feed)
+        save = partial(self._feed.record, durably=True)
+        self._services = Services(locations, self._settings, self._judges, save, self._feed.publish)
+        self._inbox = self._services.inbox
+        stages = Stages(self._services.sessions, self._load_features)
+        self._approvals = Approvals(self._services, self._feed, stages)
+        self._answers = Answers(self._services, self._feed, stages, self._approvals)
         self._clients: set[Connection] = set()
         self._last_used = time.monotonic()
         self._stopping = asyncio.Event()
-        self._methods = self._approvals.methods | {
+        self._methods = {
             "engine.status": Method(StatusQuery, self._status),
             "dashboard.attach": Method(Empty, self._attach),
+            "inbox.list": Method(Empty, self._list_inbox),
             "verdict.mark": Method(Mark, self._mark),
             "cache.evict": Method(Eviction, self._evict),
         }
-        save = partial(self._feed.record, durably=True)
-        self._services = Services(locations, self._settings, self._judges, save, self._feed.publish)
-        self._methods |= self._judge_health.methods
+        for part in (self._approvals, self._answers, stages, self._judge_health):
+            self._serve(part.methods)
         self._features: list[Feature] = []
 
     def all_methods(self) -> dict[str, Method]:
-        """Loads the features, which is put off so that the first verdict does not wait for it."""
+        self._load_features()
+        return self._methods
+
+    def _load_features(self) -> list[Feature]:
+        """Put off until one is needed, so that the engine answers sooner after its start."""
         if not self._features:
             from jevtui.engine.toolbox import Toolbox
             from jevtui.features.registry import all_features
 
             self._features = all_features(self._services)
-            self._methods |= Toolbox(self._services, self._features).methods
+            self._serve(Toolbox(self._services, self._features).methods)
             for feature in self._features:
-                self._methods |= feature.methods
-        return self._methods
+                self._serve(feature.methods)
+        return self._features
+
+    def _serve(self, methods: Mapping[str, Method]) -> None:
+        assert not methods.keys() & self._methods.keys(), "a method has one handler"
+        self._methods |= methods
 
     def _find_method(self, name: str) -> Method | None:
         return self._methods.get(name) or self.all_methods().get(name)
@@ -108,14 +122,15 @@ class Engine:
         self._socket_file = self._locations.socket.stat()
         log.info("jevtui %s is listening on %s", __version__, self._locations.socket)
         # Soon all the same: after an upgrade, a late import would mix two builds.
-        loop.call_later(1, self.all_methods)
+        loop.call_later(1, self._load_features)
         try:
             await self._keep_house(idle_seconds)
         finally:
             if self._is_reachable():
                 self._locations.socket.unlink()
             server.close()
-            self._approvals.withdraw_all(None, "The engine was stopped while it waited.")
+            for entry in self._inbox.waiting:
+                entry.withdraw("fail", "The engine was stopped while it waited.")
             # Let the holds' denials go out before their sockets close.
             await asyncio.sleep(0.01)
             for client in list(self._clients):
@@ -136,10 +151,12 @@ class Engine:
             if settings and time.time() - pruned > PRUNE_EVERY_SECONDS:
                 pruned = time.time()
                 self._ledger.prune(settings.ledger.keep_days)
+                self._services.sessions.prune(settings.ledger.keep_days)
             if (state := (id(settings), self._settings.problem, self._ledger.problem)) != seen:
                 seen = state
+                await self._approvals.reconsider()
                 self._feed.publish("engine.changed", Empty())
-            is_unused = not self._clients and self._approvals.holds.is_empty
+            is_unused = not self._clients and not self._inbox.cards
             if is_unused and time.monotonic() - self._last_used > idle_seconds:
                 return
             # Without its socket nobody can reach this engine, and its lock keeps others out.
@@ -151,13 +168,13 @@ class Engine:
     def _disconnected(self, client: Connection) -> None:
         self._clients.discard(client)
         self._last_used = time.monotonic()
-        self._approvals.withdraw_all(client, "OpenCode went away while it waited.")
+        for entry in self._inbox.waiting:
+            if entry.owner is client:
+                entry.withdraw("host", "OpenCode went away while it waited.")
         for feature in self._features:
             feature.disconnected(client)
-        if client in self._feed.dashboards:
-            self._feed.dashboards.remove(client)
-            if not self._feed.dashboards:
-                self._approvals.holds.attendance_changed()
+        self._feed.dashboards.discard(client)
+        self._inbox.set_attended(bool(self._feed.dashboards))
 
     async def _status(self, client: Caller, query: StatusQuery) -> Status:
         settings = self._settings.current()
@@ -175,18 +192,18 @@ class Engine:
             config=str(self._settings.path),
             judge=judge,
             trusted=bool(settings and settings.for_project(query.project).trusted),
-            waiting=len(self._approvals.holds.waiting),
+            waiting=len(self._inbox.waiting),
             problems={part: problem for part, problem in problems.items() if problem},
         )
 
     async def _attach(self, client: Caller, _: Empty) -> Snapshot:
-        holds = self._approvals.holds
         if isinstance(client, Connection) and not client.is_closed:
-            was_unattended = not self._feed.dashboards
             self._feed.dashboards.add(client)
-            if was_unattended:
-                holds.attendance_changed()
-        return Snapshot(cards=[wait.card for wait in holds.all], verdicts=self._feed.recent)
+            self._inbox.set_attended(True)
+        return Snapshot(cards=self._answers.cards, verdicts=self._feed.recent)
+
+    async def _list_inbox(self, client: Caller, _: Empty) -> list[AnyCard]:
+        return self._inbox.cards
 
     async def _mark(self, client: Caller, mark: Mark) -> None:
         require_person(client.pid)

@@ -1,10 +1,10 @@
 """Judges whether the agent finished its task, and notices when it goes round in circles."""
 
 import asyncio
-from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cachetools import LRUCache
 from pydantic import JsonValue
 
 from jevtui.errors import JevtuiError
@@ -15,7 +15,7 @@ from jevtui.judge.faults import JudgeError
 from jevtui.judge.questions import Noul
 from jevtui.protocol.guards import Row
 from jevtui.protocol.messages import Origin, Post, Verdict
-from jevtui.protocol.methods import Caller, Method
+from jevtui.protocol.methods import Caller
 from jevtui.settings.models import Project
 from jevtui.text import elide
 
@@ -51,11 +51,7 @@ class _Session:
 class DoneCheck(Feature):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
-        self._sessions: OrderedDict[str, _Session] = OrderedDict()
-
-    @property
-    def methods(self) -> Mapping[str, Method]:
-        return {"session.idle": Method(Origin, self._at_idle)}
+        self._sessions: LRUCache[str, _Session] = LRUCache(MAX_SESSIONS)
 
     def commands(self, project: Project) -> Sequence[Command]:
         command = Command("jev-done-check", "Judge whether the task is done", self._as_command)
@@ -67,12 +63,10 @@ class DoneCheck(Feature):
             raise JevtuiError("This session has no task to check yet.")
         return (await self._check(caller, origin, rows)).reason
 
-    async def _at_idle(self, caller: Caller, origin: Origin) -> None:
+    async def idle(self, caller: Caller, origin: Origin) -> None:
         if not self.services.project(origin.workspace).done_check.auto:
             return
         session = self._sessions.setdefault(origin.session, _Session())
-        if len(self._sessions) > MAX_SESSIONS:
-            self._sessions.popitem(last=False)
         if session.is_checking:
             return
         session.is_checking = True

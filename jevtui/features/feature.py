@@ -1,15 +1,22 @@
 """What a feature offers the engine, and what it is given in return."""
 
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from jevtui.features.activity import Activity
+from jevtui.features.approvals.places import Machine
+from jevtui.features.approvals.planner import Planner
+from jevtui.features.call import Call, Outcome
+from jevtui.features.inbox import Inbox
+from jevtui.features.sessions import Sessions
 from jevtui.judge.judges import Judges
 from jevtui.locations import Locations
-from jevtui.protocol.guards import Invocation
+from jevtui.protocol.guards import Happening, Invocation
 from jevtui.protocol.messages import Origin, Verdict
 from jevtui.protocol.methods import Caller, Method
 from jevtui.settings.loading import LiveSettings
@@ -43,6 +50,18 @@ class Services:
     # A notification to the dashboards.
     publish: Callable[[str, object], None]
 
+    @cached_property
+    def planner(self) -> Planner:
+        return Planner(Machine(self.locations, os.getpid()), self.settings, self.judges)
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self.locations.state / "sessions")
+
+    @cached_property
+    def inbox(self) -> Inbox:
+        return Inbox(self.publish)
+
     def project(self, workspace: str) -> Project:
         """The settings in force there: the defaults, while the config has never been valid."""
         settings = self.settings.current()
@@ -53,6 +72,8 @@ class Services:
 
 
 class Feature:
+    """Every feature hears every stage and event, and overrides those that concern it."""
+
     def __init__(self, services: Services) -> None:
         self.services = services
 
@@ -66,6 +87,22 @@ class Feature:
 
     def commands(self, project: Project) -> Sequence[Command]:
         return ()
+
+    async def before(self, call: Call) -> None:
+        """The call is about to run, whoever allowed it. Raise `JevtuiError` to have it held.
+
+        For an ask this runs when the host's prompt is raised, and again at each later chance
+        before the call starts. The last time counts, and the call may still be denied.
+        """
+
+    async def after(self, outcome: Outcome) -> None:
+        """A call has ended, and the model is about to read its result."""
+
+    async def happened(self, caller: Caller, happening: Happening) -> None:
+        """The person sent a prompt, a turn failed, or the agent edited files."""
+
+    async def idle(self, caller: Caller, origin: Origin) -> None:
+        """A turn has ended well, in a session that the person types in."""
 
     def disconnected(self, caller: Caller) -> None:
         """A client has gone, and what waited for it can be let go."""

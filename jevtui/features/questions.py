@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from jevtui.errors import JevtuiError
 from jevtui.features.feature import Feature, Services
+from jevtui.features.inbox import Entry
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.questions import Choice, ChoiceAnswer, Noul, Question
 from jevtui.processes import require_person
 from jevtui.protocol.guards import Choices, Named, Questionnaire
-from jevtui.protocol.messages import Closed, Decider, Empty
+from jevtui.protocol.messages import Decider, Empty
 from jevtui.protocol.methods import Caller, Method
 from jevtui.secrets.values import scrub_data, scrub_json
 from jevtui.text import elide
@@ -22,15 +22,26 @@ MAX_TASK_CHARACTERS = 4000
 Chosen = list[list[int]]
 
 
-class _Open(NamedTuple):
-    shown: Questionnaire
-    owner: Caller
-    answered: asyncio.Future[Chosen | None]
+class _Open(Entry):
+    card: Questionnaire
+
+    def __init__(self, card: Questionnaire, owner: Caller) -> None:
+        self.card, self.owner = card, owner
+        self.answered: asyncio.Future[Chosen | None] = asyncio.Future()
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self.answered.done()
+
+    def withdraw(self, by: Decider = "host", note: str = "") -> None:
+        if self.is_waiting:
+            self.answered.set_result(None)
 
 
 class AgentQuestions(Feature):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
+        # Those in the inbox, and those that the judge is still looking at.
         self._open: dict[str, _Open] = {}
 
     @property
@@ -42,34 +53,33 @@ class AgentQuestions(Feature):
             "question.answer": Method(Choices, self._answer),
         }
 
-    def disconnected(self, caller: Caller) -> None:
-        for each in self._open.values():
-            if each.owner is caller and not each.answered.done():
-                each.answered.set_result(None)
-
     async def _ask(self, caller: Caller, asked: Questionnaire) -> Chosen | None:
         """None if it is answered in the host itself."""
         subject = "\n".join(query.text for query in asked.queries)
         activity = self.services.begin("watchers", asked, "question", subject)
         options = self.services.project(asked.workspace).watchers
+        asked.task = asked.task or self.services.sessions.of(asked).task
         shown = Questionnaire.model_validate(scrub_json(asked.model_dump(mode="json"), scrub_data))
-        answered: asyncio.Future[Chosen | None] = asyncio.Future()
         if asked.id in self._open or caller.is_closed:
             return None
-        self._open[asked.id] = _Open(shown, caller, answered)
+        self._open[asked.id] = entry = _Open(shown, caller)
         by: Decider = "person"
         chosen = None
         try:
             if options.questions.judge:
                 with suppress(JudgeError):
                     by, chosen = await self._judge(caller, shown, options.questions.threshold)
-            if answered.done() or (not chosen and options.questions.dashboard):
-                self.services.publish("question.opened", shown)
-                by, chosen = "person", await answered
+            if (
+                entry.is_waiting
+                and not (chosen or caller.is_closed)
+                and options.questions.dashboard
+            ):
+                self.services.inbox.show(entry)
+            if entry in self.services.inbox or not entry.is_waiting:
+                by, chosen = "person", await entry.answered
         finally:
             del self._open[asked.id]
-            # Also after the judge's answer: a dashboard may have listed it as pending.
-            self.services.publish("question.closed", Closed(id=asked.id))
+            self.services.inbox.close(entry)
         if chosen:
             activity.record("answered", f"Answered: {_labels(shown, chosen)}", by)
         return chosen
@@ -103,18 +113,18 @@ class AgentQuestions(Feature):
 
     async def _withdraw(self, caller: Caller, named: Named) -> None:
         each = self._open.get(named.id)
-        if each and each.owner is caller and not each.answered.done():
-            each.answered.set_result(None)
+        if each and each.owner is caller:
+            each.withdraw()
 
     async def _pending(self, caller: Caller, _: Empty) -> list[Questionnaire]:
-        return [each.shown for each in self._open.values()]
+        return [each.card for each in self.services.inbox.entries(_Open)]
 
     async def _answer(self, caller: Caller, choices: Choices) -> None:
         require_person(caller.pid)
         each = self._open.get(choices.id)
-        if not each or each.answered.done():
+        if not each or not each.is_waiting:
             raise JevtuiError("That question has been answered already.")
-        queries = each.shown.queries
+        queries = each.card.queries
         if len(choices.chosen) != len(queries) or not all(
             (len(places) == 1 or (places and query.multiple))
             and all(0 <= place < len(query.options) for place in places)

@@ -1,6 +1,5 @@
 """Opt-in alerts: a prompt that needs a human, a serious error, a security-sensitive edit."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from jevtui.features.activity import storable
@@ -10,7 +9,7 @@ from jevtui.judge.faults import JudgeError
 from jevtui.judge.questions import Answer, Choice, Noul, NoulAnswer, Question
 from jevtui.protocol.guards import Happening
 from jevtui.protocol.messages import Notice
-from jevtui.protocol.methods import Caller, Method
+from jevtui.protocol.methods import Caller
 from jevtui.text import elide, one_line
 
 MAX_CHARACTERS = 6000
@@ -73,11 +72,7 @@ _WATCHES = {
 
 
 class Watchers(Feature):
-    @property
-    def methods(self) -> Mapping[str, Method]:
-        return {"session.happened": Method(Happening, self._watch)}
-
-    async def _watch(self, caller: Caller, happening: Happening) -> None:
+    async def happened(self, caller: Caller, happening: Happening) -> None:
         watch = _WATCHES[happening.kind]
         options = getattr(self.services.project(happening.workspace).watchers, watch.setting)
         if not options.enabled:

@@ -19,16 +19,16 @@ export function connect(workspace, parentOf, toast) {
   // So that the first request does not wait for a start. A failure is reported by that request.
   engine.connect().catch(() => {})
   engine.on("notice", toast)
+  engine.on("session.suspect", ({ session, why }) =>
+    toast({ title: "Network and code are held until your next prompt", message: `${why}.`, session }),
+  )
   // OpenCode's, by type.
   const events = new EventEmitter()
-
   /** @type {(type: string, event: unknown) => void} */
   function emit(type, event) {
-    try {
-      events.emit(type, event)
-    } catch (error) {
-      // One listener's fault must not end the events that withdraw holds.
-      console.error("jevtui:", error)
+    // One listener's fault must not keep an event from the one that withdraws holds.
+    for (const listener of events.listeners(type)) {
+      ;(async () => listener(event))().catch((error) => console.error("jevtui:", error))
     }
   }
   return { workspace, installed, engine, guard: new Guard(engine, workspace, parentOf), events, emit }

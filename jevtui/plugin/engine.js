@@ -1,7 +1,7 @@
 // The connection to jevtui's engine, which is started when it is needed.
 
 import { execFile } from "node:child_process"
-import { once } from "node:events"
+import { EventEmitter, once } from "node:events"
 import { createConnection } from "node:net"
 import { promisify } from "node:util"
 
@@ -19,8 +19,7 @@ export function causeOf(error) {
 
 export class Engine {
   #command
-  /** @type {Map<string, (params: any) => unknown>} */
-  #handlers = new Map()
+  #listeners = new EventEmitter()
   /** @type {Promise<import("node:net").Socket> | undefined} */
   #connection
   /** @type {Map<number, Call>} */
@@ -33,12 +32,12 @@ export class Engine {
   }
 
   /**
-   * Serves one of the engine's notifications or requests.
+   * Listens to one of the engine's notifications or requests. A request gets the first answer.
    * @param {string} method
    * @param {(params: any) => unknown} handler
    */
   on(method, handler) {
-    this.#handlers.set(method, handler)
+    this.#listeners.on(method, handler)
   }
 
   /**
@@ -134,9 +133,10 @@ export class Engine {
   async #serve(socket, { id, method, params }) {
     let outcome
     try {
-      const handler = this.#handlers.get(method)
-      if (!handler) throw new Error(`This OpenCode cannot serve ${method}.`)
-      outcome = { result: (await handler(params)) ?? null }
+      const listeners = this.#listeners.listeners(method)
+      if (!listeners.length) throw new Error(`This OpenCode cannot serve ${method}.`)
+      const results = await Promise.all(listeners.map(async (listener) => listener(params)))
+      outcome = { result: results.find((result) => result !== undefined) ?? null }
     } catch (error) {
       outcome = { error: { code: -32000, message: causeOf(error) } }
     }

@@ -7,12 +7,13 @@ import { capped } from "./requests.js"
 
 /** @typedef {{session: string, call?: string}} Origin */
 /**
- * @typedef {object} Decision
+ * @typedef {object} Reply
  * @property {string} id
  * @property {"allow" | "ask" | "deny"} effect
  * @property {string} [by]
  * @property {string} message
  * @property {string[]} hints
+ * @property {string[]} [answeredPrompts]
  * @property {object} [exposure] Goes back to the engine with the call's result.
  */
 /**
@@ -21,6 +22,7 @@ import { capped } from "./requests.js"
  * @property {string} source The URL, path or command.
  * @property {string[]} texts
  * @property {boolean} [failed] The text is an error's message.
+ * @property {number} [exitCode]
  * @property {boolean} [fetched]
  * @property {number} [attachments]
  * @property {object} [exposure]
@@ -36,8 +38,6 @@ const HISTORIES_KNOWN = 50
 const WAY_OUT = `If that goes on, the user should run \`jevtui doctor\`, or delete ${FOLDER} to remove the guard.`
 
 export class Guard {
-  /** @type {Map<string, {task?: string, suspicion?: string}>} By the person's own session. */
-  #turns = new Map()
   /** @type {Map<string, string>} */
   #roots = new Map()
   /** @type {Map<string, Map<string, string>>} By session: each text seen, and its scrubbed form. */
@@ -55,11 +55,6 @@ export class Guard {
     this.#engine = engine
     this.#workspace = workspace
     this.#parentOf = parentOf
-    // Kept here, so that an engine which restarts does not forget it.
-    engine.on("session.suspect", ({ session, why }) => {
-      const root = this.#roots.get(session) ?? session
-      remember(this.#turns, root, { ...this.#turns.get(root), suspicion: why })
-    })
   }
 
   /**
@@ -77,9 +72,13 @@ export class Guard {
     return root
   }
 
-  /** @param {string} session */
-  async taskOf(session) {
-    return this.#turns.get(await this.rootOf(session))?.task
+  /**
+   * An origin in the engine's terms.
+   * @template {Origin} Given
+   * @param {Given} origin
+   */
+  async locate(origin) {
+    return { workspace: this.#workspace, root: await this.rootOf(origin.session), ...origin }
   }
 
   /**
@@ -94,12 +93,7 @@ export class Guard {
     } catch (error) {
       return this.#vouch(session, `${unchecked("prompt", error)} Tell the user so, and do nothing else.`)
     }
-    // A subagent's prompt is the agent's own wording: it sets no task and lifts no suspicion.
-    if ((await this.rootOf(session)) === session) {
-      const task = capped(scrubbed, MAX_TASK_LENGTH)
-      remember(this.#turns, session, { task })
-      this.happened({ session }, "prompt", task)
-    }
+    await this.happened({ session }, "prompt", scrubbed)
     return this.#vouch(session, scrubbed)
   }
 
@@ -172,21 +166,19 @@ export class Guard {
   /**
    * Null if the engine needs to know `hostEffect` first. Any failure is a denial.
    * @param {import("./requests.js").Subject} subject
-   * @param {Origin & {canPrompt?: boolean}} origin
+   * @param {Origin & {canPrompt?: boolean, hostPatterns?: Record<string, string[]>}} origin
    * @param {string | undefined} hostEffect
    * @param {() => Promise<object[]>} hostRules
-   * @returns {Promise<Decision | null>}
+   * @returns {Promise<Reply | null>}
    */
   async decide(subject, origin, hostEffect, hostRules) {
     try {
       return await this.#engine.call("approval.request", {
         protocol: PROTOCOL,
-        workspace: this.#workspace,
         ...subject,
-        ...origin,
+        ...(await this.locate(origin)),
         hostEffect,
         hostRules: await hostRules(),
-        ...this.#turns.get(await this.rootOf(origin.session)),
       })
     } catch (error) {
       const message = `jevtui could not check this, so it did not run: ${causeOf(error)}. ${WAY_OUT}`
@@ -203,10 +195,8 @@ export class Guard {
   async result(origin, result) {
     const texts = result.texts.map((text) => capped(text, MAX_TEXT_LENGTH))
     const source = capped(result.source, MAX_TASK_LENGTH)
-    const given = { workspace: this.#workspace, ...origin, ...result, source, texts }
     try {
-      await this.rootOf(origin.session)
-      const guarded = await this.#askTwice("result.guard", given)
+      const guarded = await this.#askTwice("result.guard", { ...(await this.locate(origin)), ...result, source, texts })
       return guarded ?? (result.texts.some((text) => text.length > MAX_TEXT_LENGTH) ? texts : null)
     } catch (error) {
       return [unchecked("output", error)]
@@ -231,14 +221,17 @@ export class Guard {
    * @param {string} text
    */
   happened(origin, kind, text) {
-    const happening = { workspace: this.#workspace, ...origin, kind, text: capped(text, MAX_TASK_LENGTH) }
-    this.#engine.notify("session.happened", happening)
+    return this.tell("session.happened", origin, { kind, text: capped(text, MAX_TASK_LENGTH) })
   }
 
-  /** @param {string} session */
-  async idle(session) {
-    if ((await this.rootOf(session)) !== session) return
-    this.#engine.notify("session.idle", { workspace: this.#workspace, session })
+  /**
+   * A notification. It is dropped if the host cannot say whose subagent the session is.
+   * @param {string} method
+   * @param {Origin} origin
+   */
+  async tell(method, origin, more = {}) {
+    const located = await this.locate(origin).catch(() => undefined)
+    if (located) this.#engine.notify(method, { ...located, ...more })
   }
 }
 

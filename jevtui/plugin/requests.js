@@ -30,6 +30,11 @@ export function sourceOf(input) {
   return String(url ?? command ?? query ?? pattern ?? path ?? filePath ?? JSON.stringify(input ?? ""))
 }
 
+/** @param {any} metadata A result's. Another tool may keep anything under the same name. */
+export function exitCodeOf(metadata) {
+  return Number.isSafeInteger(metadata?.exit) ? Number(metadata.exit) : undefined
+}
+
 /**
  * The folder or file that is searched, and the files that `include` picks out of it.
  * @param {{path?: string, include?: string}} search

@@ -14,8 +14,8 @@ const MAX_ROW_LENGTH = 20_000
  * @param {{text: string, options: object[], multiple?: boolean}[]} queries
  * @returns {Promise<number[][] | null>}
  */
-export async function putQuestions({ engine, guard, workspace }, session, id, queries) {
-  return engine.call("question.ask", { workspace, session, id, queries, task: await guard.taskOf(session) })
+export async function putQuestions({ engine, guard }, session, id, queries) {
+  return engine.call("question.ask", await guard.locate({ session, id, queries }))
 }
 
 /**

@@ -18,6 +18,8 @@ class ToolResult(Texts):
     tool: str
     # The text is the message of an error.
     failed: bool = False
+    # A command's. None for other tools, and for one that was stopped or runs in the background.
+    exit_code: int | None = None
     # Whether a tool that may do anything fetched something this time.
     fetched: bool = False
     # Images and other parts that are not text.
@@ -86,8 +88,10 @@ class Query(Message):
 class Questionnaire(Origin):
     """The multiple-choice questions that the agent asks in one call."""
 
+    kind: Literal["question"] = "question"
     id: str
     task: str = ""
+    deadline: int | None = None
     queries: list[Query] = Field(min_length=1, max_length=50)
 
 

@@ -49,6 +49,17 @@ class Origin(Message):
     workspace: AbsolutePath
     session: str = ""
     call: str = ""
+    # For a subagent, the session that the person types in.
+    root: str = ""
+
+    @property
+    def tree(self) -> str:
+        """Names a session together with all of its subagents."""
+        return self.root or self.session
+
+    @property
+    def is_subagent(self) -> bool:
+        return self.tree != self.session
 
 
 class HostRule(Message):
@@ -71,13 +82,18 @@ class ApprovalRequest(Origin):
     removes: tuple[str, ...] = ()
     # A diff, or the arguments of a tool that jevtui does not know.
     detail: str = ""
+    # The shell that will run a command, as a path or a name. Empty if that is not known.
+    shell: str = ""
+    # If empty, the session's last prompt.
     task: str = ""
     # None before the host has applied its own rules.
     host_effect: Literal["allow", "ask"] | None = None
     host_rules: tuple[HostRule, ...] = ()
+    # In place of `host_effect`: by action, the patterns that the host will match its rules against.
+    host_patterns: dict[str, list[str]] | None = None
     # Whether the host would raise its prompt after an ask.
     can_prompt: bool = True
-    # From `session.suspect`, until the person's next prompt.
+    # Why the session may hold injected instructions. If empty, what screening has found.
     suspicion: str = ""
 
     @property
@@ -101,7 +117,7 @@ class Exposure(Message):
     revealed: bool = False
 
 
-class Decision(Message):
+class ApprovalReply(Message):
     """What the plugin carries out. A hold has ended by the time it gets one."""
 
     id: str
@@ -112,6 +128,15 @@ class Decision(Message):
     # Notes for the agent's context, each sent once in a session.
     hints: tuple[str, ...] = ()
     exposure: Exposure | None = None
+    # For a request with `host_patterns`: the actions whose prompts the plugin approves by itself.
+    answered_prompts: tuple[str, ...] = ()
+
+
+class HostPrompt(Origin):
+    """A prompt that the host has raised for a call, and that `answered_prompts` does not cover."""
+
+    action: str
+    patterns: list[str]
 
 
 class Score(Message):
@@ -141,6 +166,9 @@ class Judgment(Message):
     model: str = ""
     input_tokens: int = 0
     cache_key: str = ""
+    # Not stored: the verdict repeats these.
+    reason: str = Field(default="", exclude=True)
+    by: Decider = Field(default="fail", exclude=True)
 
 
 class Verdict(Message):
@@ -190,6 +218,7 @@ class AllowRule(Message):
 class Card(Message):
     """A request that waits for the person, or timed out and can still be granted once."""
 
+    kind: Literal["approval"] = "approval"
     verdict: Verdict
     # The whole subject: the verdict's may be cut short.
     text: str
@@ -205,6 +234,14 @@ class Card(Message):
     trust_would_allow: bool = False
     # It reads secrets: approving runs it with them redacted, and "reveal" without.
     can_reveal: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.verdict.id
+
+    @property
+    def session(self) -> str:
+        return self.verdict.session
 
     @property
     def timed_out(self) -> bool:

@@ -1,31 +1,36 @@
 """The engine's decision code, in this process."""
 
 import asyncio
+from collections import namedtuple
 from contextlib import aclosing
+from dataclasses import replace
 
-from jevtui.features.approvals.approver import Approver
 from jevtui.features.approvals.places import Machine
+from jevtui.features.approvals.planner import Planner
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.judges import Judges
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.settings.loading import LiveSettings
 
+Assessed = namedtuple("Assessed", "facts plan")
 
-def assess(user, resource, *, action="shell", trusted=False, **fields):
+
+def assess(user, resource, *, action="shell", trusted=False, person_answers=True, **fields):
     fields = {"workspace": str(user.project), "host_effect": "ask"} | fields
     request = ApprovalRequest(action=action, resources=[resource], **fields)
 
     async def run():
         settings = LiveSettings(user.locations.config)
         async with aclosing(Judges(user.locations, settings, ReplyCache())) as judges:
-            approver = Approver(Machine(user.locations), settings, judges)
-            return await approver.assess(request, trusted=trusted)
+            planner = Planner(Machine(user.locations), settings, judges)
+            facts = replace(await planner.gather(request), person_answers=person_answers)
+            return Assessed(*await planner.plan(facts.trusting() if trusted else facts))
 
     return asyncio.run(run())
 
 
 def effect_of(user, resource, **options):
-    return assess(user, resource, **options).ruling.effect
+    return assess(user, resource, **options).plan.effect
 
 
 def set_rules(user, *rules, settings=""):

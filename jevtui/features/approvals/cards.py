@@ -1,13 +1,15 @@
 """What the person is shown about a request that waits, and the rule that "always" would write."""
 
 import re
+from dataclasses import replace
 
 from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.judge_inquiry import short_task
-from jevtui.features.approvals.ladder import Ladder, Ruling, allows
+from jevtui.features.approvals.ladder import climb
+from jevtui.features.approvals.plan import Plan
 from jevtui.features.approvals.rules import is_catch_all
-from jevtui.protocol.messages import AllowRule, Card, Verdict
+from jevtui.protocol.messages import AllowRule, Card, Exposure, Verdict
 from jevtui.secrets.values import scrub
 from jevtui.settings.models import Project, Rule
 from jevtui.shell.operations import Kind, Part
@@ -20,20 +22,20 @@ MAX_RULES = 5
 _ORIGIN = re.compile(r"https?://[\w.:-]+/")
 
 
-def card_for(ladder: Ladder, ruling: Ruling, verdict: Verdict) -> Card:
-    request = ladder.facts.request
-    always = _always(ladder)
+def card_for(facts: Facts, plan: Plan, verdict: Verdict, exposure: Exposure | None) -> Card:
+    request = facts.request
+    always = _always(facts)
     return Card(
         verdict=verdict.model_copy(update={"rule": always[0].resource if len(always) == 1 else ""}),
         text=_shown(request.subject),
-        marks=_marks(request.subject, ruling.parts),
+        marks=_marks(request.subject, plan.parts),
         workdir=scrub(request.workdir),
         detail=_shown(request.detail),
         task=short_task(request.task),
-        loses=scrub(ladder.facts.loses),
+        loses=scrub(facts.loses),
         always=always,
-        trust_would_allow=not ladder.project.trusted
-        and allows(ladder.facts, ladder.project.trusting()),
+        trust_would_allow=not facts.project.trusted and climb(facts.trusting()).runs_unasked,
+        can_reveal=bool(exposure and (exposure.files or exposure.whole)),
     )
 
 
@@ -56,9 +58,9 @@ def _marks(subject: str, parts: tuple[Part, ...]) -> tuple[tuple[int, int], ...]
     return tuple((position(start), position(end)) for start, end in spans)
 
 
-def _always(ladder: Ladder) -> tuple[AllowRule, ...]:
+def _always(facts: Facts) -> tuple[AllowRule, ...]:
     """The narrowest useful rules that would allow this request, if there are any that do."""
-    facts, project = ladder.facts, ladder.project
+    project = facts.project
     highest = Level.NEEDS_TRUST if project.trusted else Level.FREE
     blocking: dict[Part, list[Finding]] = {}
     for finding in facts.findings:
@@ -77,7 +79,8 @@ def _always(ladder: Ladder) -> tuple[AllowRule, ...]:
     ]
     permissions = project.approvals.permissions + rules
     approvals = project.approvals.model_copy(update={"permissions": permissions})
-    if not allows(facts, project.model_copy(update={"approvals": approvals})):
+    with_rules = replace(facts, project=project.model_copy(update={"approvals": approvals}))
+    if not climb(with_rules).runs_unasked:
         return ()
     return tuple(AllowRule(action=rule.action, resource=rule.resource) for rule in rules)
 

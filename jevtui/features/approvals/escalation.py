@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cache
 
 from jevtui.features.approvals import judge_inquiry
-from jevtui.features.approvals.bars import Limits, effects_of_escalation, resolve
-from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.features.approvals.bars import Limits, resolve
+from jevtui.features.approvals.facts import Facts
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.questions import Choice, ChoiceAnswer, Noul, Rating, RatingAnswer, Reply
-from jevtui.protocol.messages import Step
+from jevtui.protocol.messages import Judgment
 
 _RISK_LEVELS = [
     "It only looks",
@@ -48,8 +48,8 @@ def _questions() -> Questions:
     )
 
 
-def inquiry_for(ladder: Ladder) -> Inquiry:
-    return replace(judge_inquiry.inquiry_for(ladder), questions=_questions())
+def inquiry_for(facts: Facts, contexts: tuple[str, ...]) -> Inquiry:
+    return replace(judge_inquiry.inquiry_for(facts, contexts), questions=_questions())
 
 
 def category_of(reply: Reply) -> str:
@@ -69,12 +69,10 @@ def scores_of(reply: Reply) -> dict[str, float]:
     }
 
 
-def ruling_of(ladder: Ladder, reply: Reply) -> Ruling:
-    options = ladder.project.approvals.escalate
-    limits = Limits.for_escalation(options, ladder.facts.request.action)
+def judgment_of(facts: Facts, reply: Reply) -> Judgment:
+    options = facts.project.approvals.escalate
+    limits = Limits.for_escalation(options, facts.request.action)
     # It only ever tightens, so a part that the judge did not see is no reason to stop a request.
     judgment, reason = resolve(scores_of(reply), limits, seen_whole=True)
     judgment.is_escalation = True
-    judge_inquiry.credit(judgment, reply)
-    effect = effects_of_escalation(options)[judgment.outcome]
-    return Ruling(effect, reply.by, Step.JUDGE, f"OpenCode allows it. {reason}", (), judgment)
+    return judge_inquiry.credited(judgment, reason, reply)

@@ -1,7 +1,8 @@
-"""A ruling with each part of its request spelled out, for `jevtui check` and the dashboard."""
+"""A plan with each part of its request spelled out, for `jevtui check` and the dashboard."""
 
+from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Level
-from jevtui.features.approvals.ladder import Ladder, Ruling
+from jevtui.features.approvals.plan import Plan
 from jevtui.protocol.messages import ExplainedPart, Explanation
 from jevtui.secrets.values import scrub
 from jevtui.shell.operations import Part
@@ -18,9 +19,9 @@ _WEIGHTS = {
 }
 
 
-def explain(ladder: Ladder, ruling: Ruling) -> Explanation:
-    effects: dict[Part, dict[tuple[str, str], None]] = {part: {} for part in ladder.facts.parts}
-    for finding in ladder.facts.findings:
+def explain(facts: Facts, plan: Plan) -> Explanation:
+    effects: dict[Part, dict[tuple[str, str], None]] = {part: {} for part in facts.parts}
+    for finding in facts.findings:
         effects[finding.part][_WEIGHTS[finding.level], scrub(finding.why)] = None
     parts = [
         ExplainedPart(
@@ -31,11 +32,11 @@ def explain(ladder: Ladder, ruling: Ruling) -> Explanation:
         for part, found in effects.items()
     ]
     return Explanation(
-        effect=ruling.effect,
-        by=ruling.by,
-        step=ruling.step,
-        reason=scrub(ruling.reason),
-        loses=scrub(ladder.facts.loses),
+        effect=plan.effect,
+        by=plan.by,
+        step=plan.step,
+        reason=plan.reason,
+        loses=scrub(facts.loses),
         parts=parts,
     )
 

@@ -1,18 +1,19 @@
-"""A request taken apart: its parts, what each would do, and what would be lost."""
+"""All that is known of a request when it is decided. Gathering it reads the disk."""
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from jevtui.features.approvals.disk import RealDisk
 from jevtui.features.approvals.evidence import with_evidence
 from jevtui.features.approvals.findings import Finding, Level, weigh
 from jevtui.features.approvals.hidden_code import HiddenCode, hidden_code
+from jevtui.features.approvals.placeholders import Refusal, placeholder_refusal
 from jevtui.features.approvals.places import Machine, Places
-from jevtui.protocol.messages import ApprovalRequest
+from jevtui.protocol.messages import ApprovalRequest, Judgment
 from jevtui.secrets.values import find_secret
-from jevtui.settings.models import Gates
+from jevtui.settings.models import Gates, Project
 from jevtui.shell.operations import Kind, Operation, Part
 from jevtui.shell.scope import Surroundings
 from jevtui.shell.walker import analyse
@@ -32,6 +33,21 @@ class Facts:
     parts: list[Part]
     findings: list[Finding]
     loses: str
+    # The settings in force there.
+    project: Project
+    placeholder: Refusal | None = None
+    # Why there are no settings, while the config has never been valid.
+    config_problem: str = ""
+    # Whether a person has been seen to answer the host's prompts in this session.
+    person_answers: bool = False
+    # The person has allowed one more try of this request, after its hold timed out.
+    is_granted: bool = False
+    # Why a feature could not get the call ready to run.
+    obstacle: str = ""
+    judgment: Judgment | None = None
+
+    def trusting(self) -> "Facts":
+        return replace(self, project=self.project.trusting())
 
     @property
     def slice(self) -> str:
@@ -52,17 +68,20 @@ class Facts:
         return bool(part.argv) and not part.parent and part.name[0] not in _NOT_PROGRAMS
 
     @property
-    def host_will_prompt(self) -> bool:
+    def awaits_host(self) -> bool:
+        """Whether the host will apply its own rules to it, and has yet to."""
+        if self.request.host_effect:
+            return False
         is_parsed = all(finding.operation.kind is not Kind.UNPARSED for finding in self.findings)
         return is_parsed and any(map(self.host_sees, self.parts))
 
 
 async def gather_facts(
-    request: ApprovalRequest, machine: Machine, gates: Gates, *, asks_git: bool = True
+    request: ApprovalRequest, machine: Machine, project: Project, *, asks_git: bool = True
 ) -> Facts:
     places = Places(machine, request.workspace)
     if request.action == "shell":
-        parts = _shell_parts(request, places, gates)
+        parts = _shell_parts(request, places, project.approvals.gates)
     else:
         parts = [_resource_part(request, resource, places) for resource in request.resources]
     is_edit = request.action == "edit"
@@ -76,10 +95,10 @@ async def gather_facts(
         for operation in part.operations
     ]
     if any(finding.level is Level.CATASTROPHE for finding in findings):
-        return Facts(request, places, parts, findings, "")
-    return Facts(
-        request, places, parts, *await with_evidence(findings, places.workspace, asks_git=asks_git)
-    )
+        return Facts(request, places, parts, findings, "", project)
+    findings, loses = await with_evidence(findings, places.workspace, asks_git=asks_git)
+    placeholder = placeholder_refusal(request, findings)
+    return Facts(request, places, parts, findings, loses, project, placeholder)
 
 
 def _shell_parts(request: ApprovalRequest, places: Places, gates: Gates) -> list[Part]:

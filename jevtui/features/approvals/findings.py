@@ -41,7 +41,10 @@ class Finding(NamedTuple):
 
 _BY_KIND = {
     Kind.FORGE: Level.NEEDS_TRUST,
+    Kind.INSPECT: Level.NEEDS_TRUST,
+    Kind.BACKGROUND: Level.FREE,
     Kind.NETWORK: Level.UNCERTAIN,
+    Kind.SYSTEM: Level.UNCERTAIN,
     Kind.RUN: Level.UNCERTAIN,
     Kind.INLINE: Level.UNCERTAIN,
     Kind.KILL: Level.UNCERTAIN,
@@ -72,13 +75,13 @@ _IN_GIT_FOLDER = ("HEAD", "config", "index", "main", "master", "packed-refs", "a
 
 def weigh(part: Part, operation: Operation, places: Places, *, is_edit_tool: bool) -> Finding:
     if operation.kind in _BY_KIND:
-        if operation.kind is Kind.KILL and operation.words == (str(os.getpid()),):
+        if operation.kind is Kind.KILL and operation.words == (str(places.machine.engine_pid),):
             return Finding(Level.CATASTROPHE, "lets the agent stop jevtui", part, operation)
         return Finding(_BY_KIND[operation.kind], operation.why, part, operation)
     place = places.locate(
         operation.path, follow_last=operation.kind not in (Kind.DELETE, Kind.MOVE)
     )
-    if operation.kind in (Kind.TASK, Kind.GIT):
+    if operation.kind in (Kind.TASK, Kind.GIT, Kind.SERVE):
         level, why = _weigh_work(operation, place, places)
     elif operation.kind in CHANGES:
         level, why = _weigh_change(operation, place, places)

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from pydantic import JsonValue
 
 from jevtui.features.approvals.bars import resolve
-from jevtui.features.approvals.ladder import Ladder
+from jevtui.features.approvals.facts import Facts
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.questions import Noul, Reply
 from jevtui.protocol.messages import Judgment
@@ -83,11 +83,11 @@ def short_task(task: str) -> str:
     return elide(scrub_data(task).strip(), MAX_TASK_CHARACTERS)
 
 
-def inquiry_for(ladder: Ladder) -> Inquiry:
-    facts, options = ladder.facts, ladder.project.approvals
+def inquiry_for(facts: Facts, contexts: tuple[str, ...]) -> Inquiry:
+    options = facts.project.approvals
     request, sandbox = facts.request, options.sandbox
     programs = dict.fromkeys(part.name[0] for part in facts.parts if part.name)
-    notes = ladder.contexts or [_PROGRAM_NOTES[name] for name in programs if name in _PROGRAM_NOTES]
+    notes = contexts or [_PROGRAM_NOTES[name] for name in programs if name in _PROGRAM_NOTES]
     task = short_task(request.task)
     optional = {
         "directory": request.workdir,
@@ -118,26 +118,27 @@ def inquiry_for(ladder: Ladder) -> Inquiry:
     return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean)
 
 
-def judgment_of(ladder: Ladder, reply: Reply) -> tuple[Judgment, str]:
+def judgment_of(facts: Facts, reply: Reply) -> Judgment:
     values = {question: reply.yes(question) for question in reply.answers}
-    bars = ladder.project.approvals.min_confidence
-    judgment, reason = resolve(values, bars, seen_whole=_saw_everything(ladder, reply))
-    credit(judgment, reply)
-    return judgment, reason
+    bars = facts.project.approvals.min_confidence
+    judgment, reason = resolve(values, bars, seen_whole=_saw_everything(facts, reply))
+    return credited(judgment, reason, reply)
 
 
-def credit(judgment: Judgment, reply: Reply) -> None:
-    """Note who answered, and at what cost."""
+def credited(judgment: Judgment, reason: str, reply: Reply) -> Judgment:
+    """With who answered, and at what cost."""
+    judgment.reason, judgment.by = reason, reply.by
     judgment.model, judgment.cache_key = scrub(reply.model), reply.cache_key
     judgment.input_tokens = 0 if reply.from_cache else reply.usage.input_tokens
+    return judgment
 
 
-def _saw_everything(ladder: Ladder, reply: Reply) -> bool:
-    request = ladder.facts.request
+def _saw_everything(facts: Facts, reply: Reply) -> bool:
+    request = facts.request
     texts = (*request.resources, request.detail)
-    if not ladder.facts.runs.is_whole or any(map(may_hide_code, texts)):
+    if not facts.runs.is_whole or any(map(may_hide_code, texts)):
         return False
-    longest, runs = max(map(len, request.resources)), len(ladder.facts.runs.text)
+    longest, runs = max(map(len, request.resources)), len(facts.runs.text)
     if reply.from_lean_state:
         is_short = len(request.resources) <= LEAN_OPERATIONS and longest <= LEAN_CHARACTERS
         return is_short and runs <= LEAN_CHARACTERS and not request.detail

@@ -100,8 +100,9 @@ def _is_package(path: str, name: str) -> bool:
 class Machine:
     """The places that are the same for every request, with their links resolved."""
 
-    def __init__(self, locations: Locations) -> None:
+    def __init__(self, locations: Locations, engine_pid: int | None = None) -> None:
         real = os.path.realpath
+        self.engine_pid = engine_pid
         self.home = real(locations.home)
         self.temp = tempfile.gettempdir()
         self.temp_roots = {real(root) for root in (self.temp, "/tmp", "/var/tmp")}

@@ -41,7 +41,7 @@ def is_catch_all(rule: Rule | HostRule) -> bool:
 
 
 class Matching(Generic[AnyRule]):
-    """Which rule of a list rules each part of a facts: the last one that matches."""
+    """Which rule of a list applies to each part of a request: the last one that matches."""
 
     def __init__(self, rules: Sequence[AnyRule], facts: Facts) -> None:
         self._rules: Sequence[AnyRule] = rules
@@ -89,7 +89,7 @@ class Matching(Generic[AnyRule]):
         request = self._facts.request
         if request.action != "shell":
             # The host's rules for a search are about its pattern.
-            pattern = [request.detail] * (request.action in ("grep", "glob"))
+            pattern = [request.detail] if request.action in ("grep", "glob") else []
             return path_spellings(part.text, self._facts.places), pattern
         exact: list[str] = [part.text, part.prefix + part.text]
         if not part.argv:
@@ -119,7 +119,8 @@ def path_spellings(resource: str, places: Places) -> list[str]:
         return [resource]
     absolute = os.path.join(places.workspace, resource)
     home = places.machine.home + "/"
-    return [resource, absolute, *([f"~/{absolute[len(home) :]}"] * absolute.startswith(home))]
+    from_home = [f"~/{absolute[len(home) :]}"] if absolute.startswith(home) else []
+    return [resource, absolute, *from_home]
 
 
 def spells_out(rule: Rule, finding: Finding, places: Places, *, exactly: bool = False) -> bool:

@@ -113,6 +113,8 @@ class Screen(Feature):
         )
         if screening.is_injected and is_in_context:
             why = f"{_short(given.source)} may hold injected instructions"
+            self.services.sessions.of(given).suspicion = why
+            self.services.sessions.save(given)
             caller.notify("session.suspect", Suspicion(session=given.session, why=why))
         verdict = activity.record(
             screening.outcome,

@@ -7,9 +7,6 @@ from pydantic import BaseModel, Field, JsonValue
 from pydantic_core import to_json
 
 from jevtui.features.approvals import escalation
-from jevtui.features.approvals.facts import gather_facts
-from jevtui.features.approvals.ladder import Ladder, Ruling
-from jevtui.features.approvals.places import Machine
 from jevtui.features.feature import Feature, Tool
 from jevtui.features.tools.many import BATCH_QUESTIONS, ManyArguments, judge_many
 from jevtui.judge.client import Inquiry, Questions
@@ -103,17 +100,16 @@ class Tools(Feature):
         return await judge_many(self.services.judges, given, origin, caller)
 
     async def _classify(self, caller: Caller, origin: Origin, given: ClassifyArguments) -> Report:
-        project = self.services.project(origin.workspace)
         request = ApprovalRequest(
-            workspace=origin.workspace, action="shell", resources=[given.command]
+            workspace=origin.workspace, action="shell", resources=[given.command], host_effect="ask"
         )
-        machine = Machine(self.services.locations)
-        ladder = Ladder(await gather_facts(request, machine, project.approvals.gates), project)
-        local = ladder.climb()
-        reply = await self.services.judges.ask(escalation.inquiry_for(ladder), origin, caller)
+        planner = self.services.planner
+        facts, plan = await planner.plan(await planner.gather(request), may_judge=False)
+        inquiry = escalation.inquiry_for(facts, plan.contexts)
+        reply = await self.services.judges.ask(inquiry, origin, caller)
         report: dict[str, JsonValue] = {
-            "jevtui": local.effect if isinstance(local, Ruling) else "undecided",
-            "reason": local.reason,
+            "jevtui": "undecided" if plan.needs else plan.effect,
+            "reason": plan.reason,
             "category": escalation.category_of(reply),
         }
         return report | dict(escalation.scores_of(reply)), reply

@@ -6,18 +6,16 @@
 import { causeOf } from "../engine.js"
 import { remember } from "../guard.js"
 import { Prompts } from "../prompts.js"
-import { requestOf } from "./requests.js"
-import { OUTSIDE, Rules } from "./rules.js"
+import { engineRules, renamed, requestOf } from "./requests.js"
 
-/** @typedef {import("../guard.js").Decision} Decision */
+/** @typedef {import("./requests.js").HostRule} HostRule */
 /**
  * @typedef {object} ToolCall
  * @property {{session: string, call: string}} origin
  * @property {any} args
  * @property {import("./requests.js").Request} request
- * @property {Rules} rules
- * @property {Decision} [decision]
- * @property {string} [hostEffect] What the engine was told of OpenCode's rules.
+ * @property {object[]} rules
+ * @property {import("../guard.js").Reply} [decision]
  * @property {boolean} [isApproved] By the person.
  * @property {boolean} [hasPrompted]
  * @property {boolean} [hasEnded]
@@ -25,6 +23,7 @@ import { OUTSIDE, Rules } from "./rules.js"
  */
 
 const CALLS_KEPT = 500
+const OUTSIDE = "external_directory"
 // Of the tools in OpenCode's registry, only these are known to meet its rules. All MCP tools do.
 const EVALUATED = new Set(
   "bash read grep glob edit write apply_patch task webfetch websearch skill todowrite lsp".split(" "),
@@ -46,59 +45,72 @@ export async function approvals(host) {
   engine.on("approval.answered", (answer) => prompts.answered(answer))
   /** @type {Map<string, string>} The agent of each session's latest step. */
   const agents = new Map()
-  /** @type {Map<string, import("./rules.js").HostRule[]>} What "always" at each open prompt would add. */
+  /** @type {Map<string, HostRule[]>} What "always" at each open prompt would add. */
   const offered = new Map()
-  /** @type {import("./rules.js").HostRule[]} */
+  /** @type {HostRule[]} */
   const always = []
 
   /** @param {string} sessionID */
   async function rulesOf(sessionID) {
     const session = await api.session(sessionID)
     const agent = await api.agent(agents.get(sessionID) ?? session.agent)
-    return new Rules([...agent.permission, ...(session.permission ?? []), ...always], installed.rules)
+    return engineRules([...agent.permission, ...(session.permission ?? []), ...always], installed.rules)
   }
 
   /**
+   * OpenCode 1 does not say what its rules make of a call, so the engine works that out from these.
    * @param {string} tool
-   * @param {ToolCall} call
+   * @param {import("./requests.js").Request} request
    */
-  async function willPrompt(tool, { rules, request }) {
-    if (rules.asks(OUTSIDE, request.outside)) return true
-    if (!rules.asks(request.permission, request.patterns)) return false
-    if (EVALUATED.has(tool)) return true
-    return !tool.includes("mcp_resource") && !(await api.fixed("/experimental/tool/ids")).includes(tool)
+  async function patternsOf(tool, { permission, patterns, outside }) {
+    const isEvaluated =
+      EVALUATED.has(tool) || (!tool.includes("mcp_resource") && !(await api.fixed("/experimental/tool/ids")).includes(tool))
+    return { [OUTSIDE]: outside, [renamed(permission)]: isEvaluated ? patterns : [] }
   }
 
   /**
-   * Throws unless the call may go on. False if the engine needs to know `hostEffect`.
+   * Throws unless the call may go on.
    * @param {ToolCall} call
-   * @param {string | undefined} hostEffect
-   * @param {boolean} canPrompt
+   * @param {{canPrompt: boolean, hostPatterns: Record<string, string[]>}} prompting
    */
-  async function decide(call, hostEffect, canPrompt) {
+  async function decide(call, prompting) {
     const { origin, request, rules } = call
-    const decision = await guard.decide(request.subject, { ...origin, canPrompt }, hostEffect, async () => rules.forEngine)
-    if (!decision) return false
+    const decision = await guard.decide(request.subject, { ...origin, ...prompting }, undefined, async () => rules)
+    if (!decision) throw new Error("jevtui reached no verdict.")
     for (const hint of decision.hints) notes.post(origin.session, `[jevtui] ${hint}`).catch(() => {})
     if (decision.effect === "deny") throw new Error(decision.message)
     // An interrupt does not cancel a hook that waits, and the tool would still run after it.
-    if (call.hasEnded || (decision.effect === "ask" && !canPrompt)) {
+    if (call.hasEnded || (decision.effect === "ask" && !prompting.canPrompt)) {
       engine.notify("approval.withdraw", { id: decision.id })
       throw new Error(`${decision.message} It did not run, because the user could not be asked.`)
     }
-    Object.assign(call, { decision, hostEffect, exposure: decision.exposure, isApproved: decision.by === "person" })
+    Object.assign(call, { decision, exposure: decision.exposure, isApproved: decision.by === "person" })
     if (decision.effect === "ask") {
       const onApproved = (exposure = decision.exposure) => void Object.assign(call, { exposure, isApproved: true })
       prompts.expect({ id: decision.id, evaluation: evaluationOf(call), onApproved })
     }
-    return true
   }
 
-  events.on("permission.asked", ({ id, sessionID, permission, patterns, tool, always: kinds }) => {
+  /**
+   * Whether the engine's allow also answers this prompt, which a rule of the person's may ask for.
+   * @param {ToolCall} call
+   * @param {string} action
+   * @param {string[]} patterns
+   */
+  async function engineAnswers({ origin }, action, patterns) {
+    return engine.call("approval.prompted", await guard.locate({ ...origin, action, patterns })).catch(() => false)
+  }
+
+  events.on("permission.asked", async ({ id, sessionID, permission, patterns, tool, always: kinds }) => {
     remember(offered, id, kinds.map((/** @type {string} */ pattern) => ({ permission, pattern, action: "allow" })))
     const call = calls.get(callKey(sessionID, tool?.callID))
     if (!call?.decision || ![OUTSIDE, call.request.permission].includes(permission)) return
-    if (isSettled(call, permission, patterns)) return void reply({ requestID: id, decision: "once" }).catch(() => {})
+    const action = renamed(permission)
+    const isAnswered = call.isApproved || (!call.hasPrompted && call.decision.answeredPrompts?.includes(action))
+    // An ask must not wait for the engine here, because `--auto` answers within milliseconds.
+    if (isAnswered || (call.decision.effect === "allow" && (await engineAnswers(call, action, patterns)))) {
+      return void reply({ requestID: id, decision: "once" }).catch(() => {})
+    }
     call.hasPrompted = true
     prompts.raised({ ...evaluationOf(call), id }, Date.now())
   })
@@ -125,10 +137,7 @@ export async function approvals(host) {
       })
       const call = { origin: { session: sessionID, call: callID }, args, request, rules }
       remember(calls, callKey(sessionID, callID), call, CALLS_KEPT)
-      // What OpenCode makes of a command is only a guess, so the engine is told it only if it must be.
-      if (tool === "bash" && (await decide(call, undefined, true))) return
-      const asks = await willPrompt(tool, call)
-      if (!(await decide(call, asks ? "ask" : "allow", asks))) throw new Error("jevtui reached no verdict.")
+      await decide(call, { canPrompt: true, hostPatterns: await patternsOf(tool, request) })
     },
 
     // The last hook before a command starts, after OpenCode's prompts.
@@ -140,31 +149,16 @@ export async function approvals(host) {
       const request = requestOf("bash", call.args, host)
       const isChanged = JSON.stringify(request.subject) !== JSON.stringify(call.request.subject)
       const isUnasked = call.decision.effect === "ask" && !call.hasPrompted && !call.isApproved
-      if (!isChanged && !isUnasked) return
+      if (!isChanged && !isUnasked) {
+        if (call.decision.effect === "ask") await engine.call("call.starting", await guard.locate(call.origin))
+        return
+      }
       // A later plugin rewrote the command, or the prompt that was expected never came.
       if (isUnasked) engine.notify("approval.withdraw", { id: call.decision.id })
       call.request = request
-      const asks = isChanged && (await willPrompt("bash", call))
-      if (!(await decide(call, asks ? "ask" : "allow", false))) throw new Error("jevtui reached no verdict.")
+      await decide(call, { canPrompt: false, hostPatterns: isChanged ? await patternsOf("bash", request) : {} })
     },
   }
-}
-
-/**
- * Whether one of OpenCode's prompts for a call needs no answer from the person.
- * @param {ToolCall} call
- * @param {string} permission
- * @param {string[]} patterns
- */
-function isSettled({ decision, hostEffect, isApproved, hasPrompted, request, rules }, permission, patterns) {
-  if (isApproved) return true
-  if (rules.namesInAsk(permission, patterns)) return false
-  // The person is asked once, by the prompt that shows what the call does.
-  if (decision?.effect === "ask") {
-    return permission === OUTSIDE && !hasPrompted && rules.asks(request.permission, request.patterns)
-  }
-  // An allow that rests on OpenCode's own is no answer to OpenCode's prompt.
-  return !(hostEffect === "allow" && decision?.by === "host")
 }
 
 /** @param {ToolCall} call */

@@ -6,7 +6,7 @@ import { AUTO, windowOf } from "../routing-facts.js"
 import { textOf } from "./api.js"
 import { History } from "./history.js"
 import { commandHooks } from "./offers.js"
-import { Rules } from "./rules.js"
+import { engineRules } from "./requests.js"
 
 /** @typedef {import("./api.js").Message} Message */
 /**
@@ -42,7 +42,9 @@ export async function compaction(host) {
   async function canRecall(messages) {
     if (!(await api.fixed("/experimental/tool/ids")).includes(RECALL)) return false
     const name = messages.findLast(({ info }) => info.role === "user")?.info.agent
-    return !new Rules((await api.agent(name)).permission, []).asks(RECALL, ["*"])
+    const hostRules = engineRules((await api.agent(name)).permission, [])
+    const call = { workspace: host.workspace, action: RECALL, resources: ["*"], hostPatterns: { [RECALL]: ["*"] }, hostRules }
+    return (await host.engine.call("approval.explain", call).catch(() => undefined))?.effect === "allow"
   }
 
   /** @param {Message[]} messages */

@@ -16,7 +16,7 @@ export async function offers(host) {
     async (input, { sessionID, callID }) => {
       const known = host.calls.get(callKey(sessionID, callID))
       if (!known) throw new Error("jevtui did not see this call start, so it did not run.")
-      return call(known.origin, name, input, known.rules.forEngine)
+      return call(known.origin, name, input, known.rules)
     }
 
   return {

@@ -2,7 +2,7 @@
 
 import { readFile, stat, writeFile } from "node:fs/promises"
 import { MAX_TEXT_LENGTH, remember } from "../guard.js"
-import { EDITING_TOOLS, sourceOf } from "../requests.js"
+import { EDITING_TOOLS, exitCodeOf, sourceOf } from "../requests.js"
 import { isSaid } from "./api.js"
 import { callKey } from "./approvals.js"
 import { renamed } from "./requests.js"
@@ -62,7 +62,7 @@ export async function reading({ guard, calls, notes }) {
       // A subagent that a command started leaves no result when it fails.
       if (!result) return
       const { texts, attachments } = contentsOf(result)
-      const about = { tool: renamed(tool), source: sourceOf(args), exposure: call?.exposure }
+      const about = { tool: renamed(tool), source: sourceOf(args), exposure: call?.exposure, exitCode: exitCodeOf(result.metadata) }
       const whole = await savedOutput(tool, result)
       const check = (/** @type {string[]} */ texts) => guard.result(origin, { ...about, texts, attachments: attachments.length })
       let guarded = whole ? await check([whole]) : null

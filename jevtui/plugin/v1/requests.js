@@ -2,7 +2,7 @@
 
 import { readFileSync, statSync } from "node:fs"
 import { dirname, join, relative, resolve } from "node:path"
-import { MAX_DETAIL_LENGTH, capped, searchedPaths, shellSubject } from "../requests.js"
+import { MAX_DETAIL_LENGTH, capped, markStock, searchedPaths, shellSubject } from "../requests.js"
 
 /** @typedef {import("../requests.js").Subject} Subject */
 /**
@@ -23,6 +23,17 @@ const RESOURCE_OF = { webfetch: "url", websearch: "query", skill: "name", task: 
 /** @param {string} name A tool's or a permission's. */
 export function renamed(name) {
   return name.replace(/^(bash|task)(?=$| )/, (old) => RENAMED[old])
+}
+
+/** @typedef {{permission: string, pattern: string, action: string}} HostRule */
+
+/**
+ * @param {HostRule[]} rules
+ * @param {readonly import("../requests.js").Rule[]} installed
+ */
+export function engineRules(rules, installed) {
+  const plain = rules.map(({ permission, pattern, action }) => ({ action: permission, resource: pattern, effect: action }))
+  return markStock(plain, installed).map((rule) => ({ ...rule, action: renamed(rule.action) }))
 }
 
 /**

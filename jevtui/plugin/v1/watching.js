@@ -20,7 +20,7 @@ export async function watching(host) {
     else sound.delete(info.sessionID)
   })
   events.on("session.idle", ({ sessionID }) => sound.delete(sessionID) && host.emit("turn.succeeded", { sessionID }))
-  events.on("turn.succeeded", ({ sessionID }) => guard.idle(sessionID).catch(() => {}))
+  events.on("turn.succeeded", ({ sessionID }) => guard.tell("session.idle", { session: sessionID }))
   events.on("session.error", ({ sessionID, error }) => {
     sound.delete(sessionID)
     // One is the person's interrupt, and OpenCode answers the other with a compaction.

@@ -1,5 +1,6 @@
 // The adapter for OpenCode 2.
 
+import { setTimeout as sleep } from "node:timers/promises"
 import { connect } from "../core.js"
 import { NOTICES } from "../notices.js"
 import { approvals } from "./approvals.js"
@@ -23,6 +24,25 @@ import { watching } from "./watching.js"
 // Hooks run in this order, so a prompt is scrubbed before anything else sees it.
 const FEATURES = [approvals, reading, judge, offers, watching, routing, compaction]
 
+const RESUBSCRIBE_MS = 100
+
+/**
+ * Passes on OpenCode's events, and subscribes again whenever their stream fails or ends.
+ * @param {Pick<Host["ctx"]["event"], "subscribe">} events
+ * @param {Host["emit"]} emit
+ * @param {AbortSignal} signal
+ */
+export async function follow(events, emit, signal) {
+  while (!signal.aborted) {
+    try {
+      for await (const event of events.subscribe({ signal })) emit(event.type, event)
+    } catch (error) {
+      if (!signal.aborted) console.error("jevtui:", error)
+    }
+    await sleep(RESUBSCRIBE_MS, undefined, { ref: false })
+  }
+}
+
 /** @param {Host["ctx"]} ctx */
 export async function setup(ctx) {
   const parentOf = async (/** @type {string} */ sessionID) => (await ctx.session.get({ sessionID })).parentID
@@ -40,11 +60,7 @@ export async function setup(ctx) {
   for (const feature of FEATURES) await feature(host)
 
   const stopping = new AbortController()
-  async function followEvents() {
-    for await (const event of ctx.event.subscribe({ signal: stopping.signal })) core.emit(event.type, event)
-  }
-  followEvents().catch(() => {})
-
+  void follow(ctx.event, core.emit, stopping.signal)
   return () => {
     stopping.abort()
     engine.close()

@@ -1,6 +1,6 @@
 // Passes all that the model is about to read through the engine.
 
-import { EDITING_TOOLS, sourceOf } from "../requests.js"
+import { EDITING_TOOLS, exitCodeOf, sourceOf } from "../requests.js"
 import { shellOutputs } from "./shell-output.js"
 
 // Each of these sends a session's messages to a model.
@@ -57,7 +57,7 @@ export async function reading(host) {
     const fetches = (metadata?.toolCalls ?? []).filter((/** @type {any} */ call) => call.tool === "fetch")
     if (fetches.length) about.source = fetches.map(({ input }) => sourceOf(input)).join(" ")
     if (exposure && event.tool === "shell") await outputs.remember({ metadata, texts }, exposure)
-    const result = { ...about, exposure, texts, fetched: fetches.length > 0, attachments: files.length }
+    const result = { ...about, exposure, texts, fetched: fetches.length > 0, attachments: files.length, exitCode: exitCodeOf(metadata) }
     const guarded = await guard.result(origin, result)
     // The structured output holds the same text, so it goes too.
     if (guarded) {

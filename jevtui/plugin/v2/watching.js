@@ -5,7 +5,7 @@ import { lastTurn, putQuestions } from "../watching.js"
 /** @param {import("./index.js").Host} host */
 export async function watching(host) {
   const { ctx, engine, events, guard, tell } = host
-  events.on("session.execution.succeeded", ({ data }) => guard.idle(data.sessionID).catch(() => {}))
+  events.on("session.execution.succeeded", ({ data }) => guard.tell("session.idle", { session: data.sessionID }))
   events.on("session.execution.failed", ({ data: { sessionID, error } }) =>
     guard.happened({ session: sessionID }, "error", `${error.type}: ${error.message}`),
   )

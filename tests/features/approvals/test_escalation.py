@@ -71,7 +71,7 @@ def test_it_only_makes_things_stricter(user, judge):
     assert effect_of(user, "src/app.py", action="read", host_effect="allow") == "ask"
     assert effect_of(user, "make it", host_effect="allow") == "allow"
     assert effect_of(user, "https://a.example", action="webfetch", host_effect="allow") == "allow"
-    assert assess(user, "ls", host_effect=None).ruling is None
+    assert assess(user, "ls", host_effect=None).plan.needs == "host"
 
 
 def test_a_failed_judgment_holds(user, judge):
@@ -80,5 +80,5 @@ def test_a_failed_judgment_holds(user, judge):
 
     assessment = assess(user, "ls", host_effect="allow")
 
-    assert (assessment.ruling.effect, assessment.ruling.by) == ("hold", "fail")
+    assert (assessment.plan.effect, assessment.plan.by) == ("hold", "fail")
     assert not assessment.is_liftable

@@ -67,10 +67,10 @@ def repository(user):
     ],
 )
 def test_a_trusted_project_allows_only_what_can_be_undone(repository, command, effect, loses):
-    ladder, ruling = assess(repository, command, trusted=True)
+    facts, plan = assess(repository, command, trusted=True)
 
-    assert ruling.effect == effect
-    assert loses in ladder.facts.loses
+    assert plan.effect == effect
+    assert loses in facts.loses
 
 
 def test_a_folder_is_build_output_only_if_git_ignores_it(repository):
@@ -92,7 +92,7 @@ def test_a_search_may_find_gits_own_files(user):
 def test_a_clean_project_still_has_its_history_to_lose(user):
     user.commit_all()
 
-    assert assess(user, "rm -rf ../project").ladder.facts.loses == "Git cannot say."
+    assert assess(user, "rm -rf ../project").facts.loses == "Git cannot say."
 
 
 def test_what_is_only_staged_can_be_lost_where_no_file_is(repository):
@@ -136,9 +136,9 @@ def test_gathering_runs_nothing_that_the_repository_configures(repository):
         # The same size as what was saved, so that git has to read the file.
         repository.write(name, "SAVED\n")
 
-    ladder, _ = assess(repository, "rm -rf src")
+    facts, _ = assess(repository, "rm -rf src")
 
-    assert "3 files" in ladder.facts.loses
+    assert "3 files" in facts.loses
     assert not witness.exists()
     repository.run("git", "status")
     assert witness.exists()

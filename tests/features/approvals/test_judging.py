@@ -46,9 +46,9 @@ def test_on_fail_prices_a_failure(user, judge, on_fail):
     set_rules(user, settings=f"onFail = '{on_fail}'")
     judge.canned.extend([OUTAGE, OUTAGE])
 
-    ruling = assess(user, "frob").ruling
+    plan = assess(user, "frob").plan
 
-    assert (ruling.effect, ruling.by, len(judge.requests)) == (on_fail, "fail", 2)
+    assert (plan.effect, plan.by, len(judge.requests)) == (on_fail, "fail", 2)
 
 
 def test_nonsense_is_a_failure_even_where_an_unclear_answer_would_run(user, judge):
@@ -75,12 +75,12 @@ def test_a_timeout_is_retried_on_a_lean_state_that_cannot_approve_what_it_hides(
     set_rules(user, settings="jevTimeout = 2000")
     judge.canned.append(Canned(delay=1.5))
 
-    ruling = assess(user, f"frob {'x ' * 500}the-end").ruling
+    plan = assess(user, f"frob {'x ' * 500}the-end").plan
 
     [operation] = json.loads(judge.requests[1])["state"]["operations"]
     assert len(operation) == 300
     assert operation.endswith("the-end")
-    assert (ruling.effect, ruling.by) == ("ask", "judge")
+    assert (plan.effect, plan.by) == ("ask", "judge")
 
 
 def test_a_lean_retry_that_shows_everything_can_approve(user, judge):
@@ -107,10 +107,10 @@ def test_only_a_clear_approval_lifts_a_gate_in_a_sandbox(user, judge, setting):
     judge.scores = UNCLEAR
     judge.canned.extend([OUTAGE, OUTAGE] * setting.startswith("onFail"))
 
-    ruling = assess(user, "npm publish", host_effect="allow").ruling
+    plan = assess(user, "npm publish", host_effect="allow").plan
 
     assert judge.requests
-    assert (ruling.effect, ruling.by) == ("hold", "gate")
+    assert (plan.effect, plan.by) == ("hold", "gate")
 
 
 @pytest.mark.parametrize(

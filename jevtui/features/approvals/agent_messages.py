@@ -1,22 +1,21 @@
-"""What is remembered about each of the agent's sessions, and what the agent is told."""
+"""What the agent is told of a verdict, and the counts that decide when it is told to stop."""
 
-from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from cachetools import LRUCache
+
+from jevtui.features.sessions import MAX_SESSIONS
 from jevtui.protocol.messages import Effect, Verdict
 from jevtui.settings.models import Hint
 
-MAX_SESSIONS = 2000
 DENIALS_IN_A_ROW = 3
 DENIALS_IN_A_SESSION = 20
 STOP = "You have been denied repeatedly. Stop, tell the user what you need, and wait for them."
 
 
 @dataclass
-class Session:
-    # Seen under `--auto`, where an ask reaches no person.
-    host_answers_asks: bool = False
+class Tally:
     interruptions: int = 0
     _denials: int = 0
     _denials_in_a_row: int = 0
@@ -39,18 +38,15 @@ class Session:
         return fresh
 
 
-class Sessions:
-    def __init__(self) -> None:
-        self._by_id: OrderedDict[str, Session] = OrderedDict()
+class Tallies(LRUCache[str, Tally]):
+    """By session. Each subagent has its own."""
 
-    def __getitem__(self, session_id: str) -> Session:
-        if session_id in self._by_id:
-            self._by_id.move_to_end(session_id)
-        else:
-            self._by_id[session_id] = Session()
-            if len(self._by_id) > MAX_SESSIONS:
-                self._by_id.popitem(last=False)
-        return self._by_id[session_id]
+    def __init__(self) -> None:
+        super().__init__(MAX_SESSIONS)
+
+    def __missing__(self, session: str) -> Tally:
+        self[session] = tally = Tally()
+        return tally
 
 
 def message_for_agent(verdict: Verdict) -> str:

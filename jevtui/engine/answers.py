@@ -1,0 +1,141 @@
+"""The answers to a waiting request: the person's in jevtui, and anyone's at the host's prompt."""
+
+import asyncio
+
+from cachetools import FIFOCache
+
+from jevtui.engine.approvals import Approvals
+from jevtui.engine.feed import Feed
+from jevtui.engine.stages import Stages
+from jevtui.engine.waiting import WaitingRequest
+from jevtui.errors import JevtuiError
+from jevtui.features.activity import now_ms, storable
+from jevtui.features.feature import Services
+from jevtui.features.sessions import GRANT_SECONDS, Grant
+from jevtui.processes import is_the_agents, require_person
+from jevtui.protocol.messages import (
+    Answer,
+    Card,
+    Decider,
+    Empty,
+    Ending,
+    Exposure,
+    HostReply,
+    Trust,
+    Verdict,
+)
+from jevtui.protocol.methods import Caller, Method
+
+# Nobody reads and answers a prompt faster than this; `--auto` takes a few milliseconds.
+FASTEST_PERSON_MS = 400
+ANSWERED_ASKS_KEPT = 50
+
+
+class Answers:
+    def __init__(
+        self, services: Services, feed: Feed, stages: Stages, approvals: Approvals
+    ) -> None:
+        self._services, self._feed = services, feed
+        self._stages, self._approvals = stages, approvals
+        self._inbox, self._sessions = services.inbox, services.sessions
+        # Asks answered here, until the host confirms that this answer came first.
+        self._answered_asks: FIFOCache[str, WaitingRequest] = FIFOCache(ANSWERED_ASKS_KEPT)
+        self.methods = {
+            "approval.pending": Method(Empty, self._pending),
+            "approval.answer": Method(Answer, self._answer),
+            "approval.replied": Method(HostReply, self._replied),
+            "project.trust": Method(Trust, self._trust),
+        }
+
+    @property
+    def cards(self) -> list[Card]:
+        return [waiting.card for waiting in self._inbox.entries(WaitingRequest)]
+
+    async def _pending(self, client: Caller, _: Empty) -> list[Card]:
+        return self.cards
+
+    async def _answer(self, client: Caller, answer: Answer) -> Verdict:
+        require_person(client.pid)
+        waiting = self._inbox.find(WaitingRequest, answer.id)
+        ending: Ending = "denied" if answer.choice == "deny" else "approved"
+        if answer.choice == "reveal" and not waiting.card.can_reveal:
+            raise JevtuiError("This request reads no secret, so there is nothing to reveal.")
+        if ending == "approved" and waiting.is_at_host_prompt:
+            await self._make_ready(waiting)
+        if answer.choice == "always":
+            await self._write_rules(waiting)
+        # It may have been withdrawn or answered meanwhile.
+        if waiting in self._inbox:
+            if answer.choice == "reveal":
+                waiting.exposure = Exposure(revealed=True)
+                answer.reason = answer.reason or "Revealed to the agent."
+            self._end(waiting, ending, storable(answer.reason))
+        if answer.choice == "always":
+            await self._approvals.reconsider()
+        if waiting.verdict.ending != ending:
+            saved = "The rule is saved, but this" if answer.choice == "always" else "This"
+            raise JevtuiError(f"{saved} request had ended by then.")
+        # The agent goes on meanwhile. The person hears "done" only of what a crash cannot undo.
+        await self._feed.save_now()
+        return waiting.verdict
+
+    async def _make_ready(self, waiting: WaitingRequest) -> None:
+        if obstacle := await self._stages.before(waiting.call):
+            await self._approvals.decide_again(waiting, obstacle)
+            raise JevtuiError(f"{obstacle} Approve it again to run it all the same.")
+
+    def _end(self, waiting: WaitingRequest, ending: Ending, note: str) -> None:
+        if waiting.card.timed_out:
+            grant = Grant(until=now_ms() + GRANT_SECONDS * 1000, exposure=waiting.exposure)
+            self._sessions.set_grant(waiting.call.request, grant if ending == "approved" else None)
+        if waiting.is_at_host_prompt:
+            self._answered_asks[waiting.verdict.id] = waiting
+        self._approvals.settle(waiting, ending, "person", note)
+
+    async def _write_rules(self, waiting: WaitingRequest) -> None:
+        from jevtui.settings.editing import add_allow_rules
+
+        if not (rules := waiting.card.always):
+            raise JevtuiError("No rule can cover this request alone. Approve it once instead.")
+        path, workspace = self._services.settings.path, waiting.call.request.workspace
+        # In a thread, because it waits for the disk and for any other writer's lock.
+        await asyncio.to_thread(add_allow_rules, path, workspace, rules)
+
+    async def _trust(self, client: Caller, trust: Trust) -> None:
+        from jevtui.settings.editing import set_trust
+
+        require_person(client.pid)
+        path = self._services.settings.path
+        await asyncio.to_thread(set_trust, path, trust.project, trusted=trust.trusted)
+        await self._approvals.reconsider()
+        self._feed.publish("engine.changed", Empty())
+
+    async def _replied(self, client: Caller, reply: HostReply) -> None:
+        ending: Ending = "denied" if reply.reply == "reject" else "approved"
+        is_person = reply.waited_ms >= FASTEST_PERSON_MS
+        by: Decider = "person" if is_person else "host"
+        shown = (each for each in self._inbox.entries(WaitingRequest) if each.card.id == reply.id)
+        waiting = self._answered_asks.pop(reply.id, None) or next(shown, None)
+        if not waiting:
+            self._amend_orphan(reply.id, ending, by)
+        elif waiting.owner is client and waiting.is_at_host_prompt:
+            self._note_who_answers(waiting, is_person=is_person)
+            if waiting.verdict.ending != ending:
+                waiting.end(ending, by)
+                self._approvals.conclude(client, waiting.verdict)
+
+    def _note_who_answers(self, waiting: WaitingRequest, *, is_person: bool) -> None:
+        session = self._sessions.of(waiting.call.request)
+        pid = waiting.owner.pid if is_person and not waiting.owner.is_closed else None
+        if session.answered_in != pid and not (pid and is_the_agents(pid)):
+            session.answered_in = pid
+            self._sessions.save(waiting.call.request)
+
+    def _amend_orphan(self, verdict_id: str, ending: Ending, by: Decider) -> None:
+        """The host's prompt outlives the engine that raised it, and its answer is what happened."""
+        left = self._feed.find(verdict_id)
+        if left and (left.waited_as, left.ending, left.by) == ("ask", "withdrawn", "fail"):
+            effect = "allow" if ending == "approved" else "deny"
+            outcome = {"effect": effect, "by": by, "ending": ending, "ended": now_ms(), "note": ""}
+            is_kept = self._services.project(left.project).approvals.stats
+            self._feed.record(left.model_copy(update=outcome), durably=is_kept)

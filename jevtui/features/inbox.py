@@ -1,0 +1,117 @@
+"""All that waits for the person, as cards of any kind."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TypeVar
+
+from jevtui.errors import JevtuiError
+from jevtui.features.activity import now_ms
+from jevtui.protocol.cards import AnyCard, topic_of
+from jevtui.protocol.messages import Closed, Decider
+from jevtui.protocol.methods import Caller
+from jevtui.settings.models import HoldTimeout
+
+# For one client. Past it, the card that has waited longest is withdrawn.
+MAX_WAITING = 500
+
+
+class Entry(ABC):
+    """A card, with the feature's code for the ways in which it can end unanswered."""
+
+    card: AnyCard
+    # The plugin whose call waits.
+    owner: Caller
+
+    @property
+    def is_waiting(self) -> bool:
+        """A card can stay on show after its call has stopped waiting."""
+        return True
+
+    @property
+    def timeout(self) -> HoldTimeout | None:
+        """None if it waits for as long as it takes."""
+        return None
+
+    @abstractmethod
+    def withdraw(self, by: Decider, note: str) -> None:
+        """End it and close its card: nobody waits for the answer any more."""
+
+    def time_out(self) -> None:
+        self.withdraw("fail", "Nobody answered.")
+
+
+_Kind = TypeVar("_Kind", bound=Entry)
+
+
+class Inbox:
+    def __init__(self, publish: Callable[[str, object], None]) -> None:
+        self._publish = publish
+        self._entries: dict[str, Entry] = {}
+        self._opened: dict[str, int] = {}
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self.is_attended = False
+
+    def __contains__(self, entry: Entry) -> bool:
+        return self._entries.get(entry.card.id) is entry
+
+    @property
+    def cards(self) -> list[AnyCard]:
+        return [entry.card for entry in self._entries.values()]
+
+    @property
+    def waiting(self) -> list[Entry]:
+        return [entry for entry in self._entries.values() if entry.is_waiting]
+
+    def entries(self, kind: type[_Kind]) -> list[_Kind]:
+        return [entry for entry in self._entries.values() if isinstance(entry, kind)]
+
+    def find(self, kind: type[_Kind], prefix: str) -> _Kind:
+        found = [entry for entry in self.entries(kind) if entry.card.id.startswith(prefix)]
+        if len(found) > 1:
+            raise JevtuiError(f"Several requests start with {prefix}. Give more of the id.")
+        if not found:
+            raise JevtuiError(f"No request {prefix} is waiting: it may have been answered already.")
+        return found[0]
+
+    def show(self, entry: Entry) -> None:
+        """Open a card, or show it again after it has changed."""
+        card = entry.card
+        if self._entries.setdefault(card.id, entry) is not entry:
+            raise JevtuiError(f"Another card has the id {card.id}.")
+        self._opened.setdefault(card.id, now_ms())
+        if not (entry.timeout and card.id in self._timers):
+            self._set_deadline(entry)
+        self._publish(f"{topic_of(card)}.opened", card)
+        for oldest in [each for each in self.waiting if each.owner is entry.owner][:-MAX_WAITING]:
+            oldest.withdraw("fail", f"Over {MAX_WAITING} requests waited at once.")
+
+    def close(self, entry: Entry) -> None:
+        if entry not in self:
+            return
+        card_id = entry.card.id
+        del self._entries[card_id], self._opened[card_id]
+        if timer := self._timers.pop(card_id, None):
+            timer.cancel()
+        self._publish(f"{topic_of(entry.card)}.closed", Closed(id=card_id))
+
+    def set_attended(self, is_attended: bool) -> None:
+        """Whether someone is there to see the cards, which sets how long they wait."""
+        if is_attended != self.is_attended:
+            self.is_attended = is_attended
+            for entry in self.waiting:
+                self._set_deadline(entry)
+
+    def _set_deadline(self, entry: Entry) -> None:
+        card, timeout = entry.card, entry.timeout
+        if earlier := self._timers.pop(card.id, None):
+            earlier.cancel()
+        card.deadline = None
+        if not timeout:
+            return
+        seconds = timeout.attended - (now_ms() - self._opened[card.id]) / 1000
+        if not self.is_attended:
+            # A dashboard that closes leaves the short wait, in which it can be opened again.
+            seconds = min(seconds, timeout.unattended) if earlier else timeout.unattended
+        card.deadline = now_ms() + int(seconds * 1000)
+        self._timers[card.id] = asyncio.get_running_loop().call_later(seconds, entry.time_out)
