@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from cachetools import TTLCache
@@ -127,7 +128,12 @@ class Approvals:
         started = time.perf_counter()
         tally = self._tallies[request.session]
         interruptions = tally.interruptions
-        call, exposure = await self._plan(client, self._with_session(request), obstacle)
+
+        def is_abandoned() -> bool:
+            return client.is_closed or tally.interruptions != interruptions
+
+        request = self._with_session(request)
+        call, exposure = await self._plan(client, request, obstacle, is_abandoned)
         plan = call.plan
         if plan.needs == "host":
             self._awaiting_host[_call_key(request)] = call.facts
@@ -145,7 +151,7 @@ class Approvals:
             card = card_for(call.facts, plan, verdict, exposure)
             waiting = WaitingRequest(call, card, exposure, self._inbox, self._record)
             waiting.open()
-            if client.is_closed or tally.interruptions != interruptions:
+            if is_abandoned():
                 waiting.withdraw("host", _INTERRUPTED)
             elif verdict.effect == "hold":
                 client.notify("notice", self._held_notice(waiting))
@@ -166,7 +172,11 @@ class Approvals:
         )
 
     async def _plan(
-        self, client: Caller, request: ApprovalRequest, obstacle: str
+        self,
+        client: Caller,
+        request: ApprovalRequest,
+        obstacle: str,
+        is_abandoned: Callable[[], bool],
     ) -> tuple[Call, Exposure | None]:
         _require_few_resources(request)
         planner = self._services.planner
@@ -182,6 +192,8 @@ class Approvals:
             obstacle=obstacle,
         )
         facts, plan = await planner.plan(facts, client)
+        if grant and is_abandoned():
+            facts, plan = await planner.plan(replace(facts, is_granted=False), may_judge=False)
         call = Call(new_verdict_id(), client, facts, plan)
         if grant and plan.by == "person":
             return call, grant.exposure

@@ -18,4 +18,5 @@ class Results(Feature):
             result.texts = [revealed.NOTE, *result.texts]
         else:
             result.texts = await self._scrub.clean(result, result.tool, result.exposure)
-            result.texts = await self._screen.pass_on(outcome.caller, result)
+            # A copy, because a withheld result is kept.
+            result.texts = await self._screen.pass_on(outcome.caller, result.model_copy())

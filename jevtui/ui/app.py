@@ -23,8 +23,8 @@ from jevtui.client.link import Link
 from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
 from jevtui.opencode.storage import changes
-from jevtui.protocol.guards import Questionnaire
-from jevtui.protocol.messages import Card, Notice, Snapshot, Status, StatusQuery, Verdict
+from jevtui.protocol.cards import parse_card
+from jevtui.protocol.messages import Notice, Snapshot, Status, StatusQuery, Verdict
 from jevtui.text import visible
 from jevtui.ui import marks
 from jevtui.ui.collector import PAUSE_SECONDS, Collector
@@ -264,10 +264,9 @@ class Dashboard(GuardedApp):
                 await asyncio.to_thread(ensure_engine, shared.locations)
                 shared.link = await Link.open(shared.locations.socket, self._hear)
                 snapshot = Snapshot.model_validate(await shared.call("dashboard.attach"))
-                self._live.requests.replace_all(snapshot.cards)
                 self._live.replace_verdicts(snapshot.verdicts)
-                for asked in await shared.call("question.pending"):
-                    self._live.requests.open(Questionnaire.model_validate(asked))
+                cards = await shared.call("inbox.list")
+                self._live.requests.replace_all([parse_card(card) for card in cards])
                 self._show_waiting()
                 self._refresh_status()
                 self._hand_over_keys()
@@ -292,13 +291,10 @@ class Dashboard(GuardedApp):
 
     def _hear(self, method: str, params: Any) -> None:
         match method:
-            case "card.opened":
-                self._live.requests.open(Card.model_validate(params))
+            case _ if method.endswith(".opened"):
+                self._live.requests.open(parse_card(params))
                 self._show_waiting()
-            case "question.opened":
-                self._live.requests.open(Questionnaire.model_validate(params))
-                self._show_waiting()
-            case "card.closed" | "question.closed":
+            case _ if method.endswith(".closed"):
                 self._live.requests.close(params["id"])
                 self._show_waiting()
             case "verdict.recorded":

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Self
 
+from jevtui.protocol.cards import AnyCard
 from jevtui.protocol.guards import Questionnaire
-from jevtui.protocol.messages import Card
 
 
 class Waiting(NamedTuple):
@@ -14,10 +14,10 @@ class Waiting(NamedTuple):
     state: str
     action: str
     text: str
-    source: Card | Questionnaire
+    source: AnyCard
 
     @classmethod
-    def of(cls, source: Card | Questionnaire) -> Self:
+    def of(cls, source: AnyCard) -> Self:
         if isinstance(source, Questionnaire):
             text = source.queries[0].text
             return cls(source.id, source.session, source.workspace, "ask", "question", text, source)

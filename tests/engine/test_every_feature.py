@@ -156,7 +156,7 @@ async def test_a_sick_judge_approves_and_prunes_nothing_and_needs_no_restart(use
             plugin.call("compaction.prune", messages=history("Go.", "make", "")),
         )
 
-        assert (asked["effect"], asked["by"], escalated["effect"]) == ("ask", "fail", "deny")
+        assert (asked["effect"], asked["by"], escalated["effect"]) == ("deny", "fail", "deny")
         assert cuts["outputs"] == {}
         judge.canned.clear()
         user.configure(EVERYTHING.replace("2000", "60000"))

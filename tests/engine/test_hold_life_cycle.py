@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from jevtui.client.link import Link
-from jevtui.engine import holds
 from jevtui.engine.server import serve
 from jevtui.errors import JevtuiError
 from jevtui.features import activity
+from jevtui.features.sessions import GRANT_SECONDS
 from tests.support.agent import until
 from tests.support.user import User
 
@@ -72,8 +72,7 @@ class HoldLifeCycle(RuleBasedStateMachine):
             time=lambda: time.time() + loop.jumped,
             time_ns=lambda: time.time_ns() + loop.jumped * 10**9,
         )
-        for module in (holds, activity):
-            self.exits.enter_context(mock.patch.object(module, "time", clock))
+        self.exits.enter_context(mock.patch.object(activity, "time", clock))
         self.wait_for = loop.run_until_complete
         self.engine = loop.create_task(serve(self.user.locations, [0], idle_seconds=10**9))
         self.wait_for(until(self.user.locations.socket.exists))
@@ -155,7 +154,7 @@ class HoldLifeCycle(RuleBasedStateMachine):
         is_late, approves = request.ending == "timeout", choice != "deny"
         if is_late and approves:
             self.grants[request.command] = (
-                self.loop.jumped + holds.GRANT_SECONDS,
+                self.loop.jumped + GRANT_SECONDS,
                 choice == "reveal",
             )
         elif is_late:
@@ -179,7 +178,7 @@ class HoldLifeCycle(RuleBasedStateMachine):
         for each in self.requests:
             if each.has_card and each.until and each.until < self.loop.jumped:
                 each.has_card = not each.ending
-                each.ending, each.until = "timeout", self.loop.jumped + holds.GRANT_SECONDS
+                each.ending, each.until = "timeout", self.loop.jumped + GRANT_SECONDS
 
     @precondition(waiting)
     @rule(agent=AGENTS, session=SESSIONS)

@@ -14,9 +14,9 @@ import pytest
 from jevtui.client.commands import running_pid
 from jevtui.engine.approvals import MAX_RESOURCES
 from jevtui.engine.connection import MAX_MESSAGE_VALUES, MAX_OPEN_BYTES, MAX_OPEN_CALLS
-from jevtui.engine.holds import MAX_WAITING
 from jevtui.engine.wire import MAX_UNREAD_NEWS_BYTES
 from jevtui.errors import JevtuiError
+from jevtui.features.inbox import MAX_WAITING
 from jevtui.ledger import store
 from jevtui.protocol import MAX_MESSAGE_BYTES, rpc
 from jevtui.protocol.messages import Verdict

@@ -49,7 +49,7 @@ def _for_the_person(plan: Plan, facts: Facts) -> Plan:
         return replace(plan, needs="host")
     if facts.is_granted and not facts.obstacle:
         reason = f"You granted it once. {plan.reason}"
-        return Plan("allow", "person", plan.step, reason)
+        return Plan("allow", "person", plan.step, reason, needs=plan.needs)
     can_prompt = request.can_prompt and request.host_effect is not None
     # Under `--auto` the host approves every ask, which would turn a failure into an approval.
     is_safe_to_ask = plan.by != "fail" or facts.person_answers

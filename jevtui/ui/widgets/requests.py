@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from jevtui.protocol.cards import AnyCard
 from jevtui.protocol.guards import Choices, Questionnaire
 from jevtui.protocol.messages import Answer, Card
 from jevtui.ui import marks
@@ -83,11 +84,11 @@ class Requests(Vertical, can_focus=True):
         self._list.styles.height = listed
         self._view.scroller.styles.max_height = max(height - listed - CARD_FRAME_ROWS, 2)
 
-    def replace_all(self, cards: list[Card]) -> None:
+    def replace_all(self, cards: list[AnyCard]) -> None:
         self._cards = {card.id: card for card in map(Waiting.of, cards)}
         self._show()
 
-    def open(self, source: Card | Questionnaire) -> None:
+    def open(self, source: AnyCard) -> None:
         card = Waiting.of(source)
         if card.id not in self._cards:
             self.app.bell()

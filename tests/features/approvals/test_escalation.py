@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jevtui.features.approvals.bars import ESCALATING, Limits, effects_of_escalation, resolve
+from jevtui.features.approvals.ladder import climb
 from jevtui.settings.escalation import Escalation
 from tests.support.deciding import assess, effect_of, set_rules
 from tests.support.judge_double import Canned
@@ -81,4 +82,4 @@ def test_a_failed_judgment_holds(user, judge):
     assessment = assess(user, "ls", host_effect="allow")
 
     assert (assessment.plan.effect, assessment.plan.by) == ("hold", "fail")
-    assert not assessment.is_liftable
+    assert not climb(assessment.facts.trusting()).runs_unasked
