@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OPENCODE_1 := node_modules/.opencode-1
+OPEN_JUDGE := .venv/open-judge
 RIVAL := node_modules/.rival
 NODE_TOOLS := node_modules/.installed $(OPENCODE_1)/.installed
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: run install test test-packaging lint screenshots bench node-tools
+.PHONY: run install test test-packaging test-open-judge open-judge lint screenshots bench node-tools
 
 run: .venv/.run
 	@$(BIN)/jevtui
@@ -19,6 +20,13 @@ test: .venv/.dev node-tools
 test-packaging: .venv/.dev node-tools
 	$(PIP_INSTALL) '.[packaging]'
 	$(BIN)/pytest -m packaging $(ARGS)
+
+# Not in CI: these install PyTorch and download a model of 370 MB.
+test-open-judge: .venv/.dev $(OPEN_JUDGE)/.installed
+	$(BIN)/pytest -m open_judge tests/open_judge $(ARGS)
+
+open-judge: $(OPEN_JUDGE)/.installed
+	$(OPEN_JUDGE)/bin/python tests/open_judge/serve.py
 
 lint: .venv/.dev $(NODE_TOOLS)
 	$(BIN)/ruff check .
@@ -44,6 +52,11 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(PIP_INSTALL) '.[dev]'
 	@touch $@ .venv/.run
+
+$(OPEN_JUDGE)/.installed: | $(BIN)/python
+	$(PYTHON) -m venv $(OPEN_JUDGE)
+	$(OPEN_JUDGE)/bin/pip install --quiet jev-compatible-server==0.1.1 torch==2.13.0 'transformers>=5.3' sentencepiece protobuf
+	@touch $@
 
 # Without npm, the tests against the real OpenCode skip and say why.
 node-tools: $(if $(shell command -v npm),$(NODE_TOOLS))

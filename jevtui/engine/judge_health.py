@@ -1,4 +1,4 @@
-"""The methods that say which judge is in use, whether it answers, and that equip it."""
+"""The methods that report on the judge, and that give it keys and a chat model."""
 
 import time
 
@@ -7,13 +7,13 @@ from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.judges import Judges
 from jevtui.judge.questions import Noul
 from jevtui.processes import require_person
-from jevtui.protocol.judge import Generated, Generation, Ping, PingQuery, ShellVariables
-from jevtui.protocol.messages import Origin
+from jevtui.protocol.judge import Generated, Generation, JudgeLimit, Ping, PingQuery, ShellVariables
+from jevtui.protocol.messages import Message, Origin
 from jevtui.protocol.methods import Caller, Method
 from jevtui.settings.models import Settings
 
 # Inside the time for which a command waits for the engine.
-PING_SECONDS, CHAT_PING_SECONDS = 8, 13
+PING_SECONDS, CHAT_PING_SECONDS, LIMIT_SECONDS = 8, 13, 13
 
 
 class JudgeHealth:
@@ -22,6 +22,7 @@ class JudgeHealth:
         judges.plugins.is_in_engine = True
         self.methods = {
             "judge.ping": Method(PingQuery, self._ping),
+            "judge.limit": Method(Message, self._limit),
             "judge.adopt": Method(ShellVariables, self._adopt),
             "judge.offer": Method(Origin, self._offer),
             "judge.generate": Method(Generation, self._generate),
@@ -52,6 +53,16 @@ class JudgeHealth:
             ms=(time.perf_counter() - started) * 1000,
             key_source=deployment.key.source if deployment else "",
         )
+
+    async def _limit(self, caller: Caller, _: Message) -> JudgeLimit:
+        if not (deployment := await self._judges.selection.current(self._settings())):
+            raise JevtuiError("No System One server is set up.")
+        if deployment.is_hosted_jev:
+            return JudgeLimit(behaviour="refuses")
+        found = await self._judges.measure_limit(deployment, LIMIT_SECONDS)
+        if found.refuses or not found.readings:
+            return JudgeLimit(behaviour="refuses" if found.refuses else "unknown")
+        return JudgeLimit(behaviour="cuts" if found.cuts else "reads", tokens=found.tokens)
 
     async def _adopt(self, caller: Caller, shell: ShellVariables) -> bool:
         require_person(caller.pid)

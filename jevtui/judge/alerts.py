@@ -1,6 +1,6 @@
 """Tells the person of a fault that they can mend, once in a session."""
 
-from collections import OrderedDict
+from cachetools import LRUCache
 
 from jevtui.judge.faults import ACTIONABLE, Fault, JudgeError
 from jevtui.protocol.messages import Notice, Origin
@@ -11,17 +11,15 @@ ALERTS_REMEMBERED = 4096
 
 class Alerts:
     def __init__(self) -> None:
-        self._given: OrderedDict[tuple[str, object, Fault], None] = OrderedDict()
+        self._given = LRUCache[tuple[str, object, Fault], None](ALERTS_REMEMBERED)
 
     def give(
         self, title: str, error: JudgeError, judge: object, origin: Origin, caller: Caller
     ) -> None:
-        """`judge` stands for how it is set up: a fault after a change is news again."""
+        """`judge` identifies the setup, so that a fault is reported again after it changes."""
         alert = origin.session, judge, error.fault
         if error.fault not in ACTIONABLE or alert in self._given:
             return
         self._given[alert] = None
-        if len(self._given) > ALERTS_REMEMBERED:
-            self._given.popitem(last=False)
         message = f"{error} Run `jevtui doctor`."
         caller.notify("notice", Notice(title=title, message=message, session=origin.session))

@@ -1,6 +1,6 @@
 """Replies by the hash of all that was judged. The judged text itself is never kept."""
 
-from collections import OrderedDict
+from cachetools import LRUCache
 
 from jevtui.judge.questions import Reply
 from jevtui.ledger.store import Ledger
@@ -13,20 +13,20 @@ class ReplyCache:
 
     def __init__(self, ledger: Ledger | None = None) -> None:
         self._ledger = ledger
-        self._recent: OrderedDict[str, Reply] = OrderedDict()
+        self._recent = LRUCache[str, Reply](REPLIES_IN_MEMORY)
 
     async def get(self, key: str) -> Reply | None:
         reply = self._recent.get(key)
         if reply is None and self._ledger and (stored := await self._ledger.stored_reply(key)):
             reply = Reply.model_validate_json(stored)
         if reply is not None:
-            self._remember(key, reply)
+            self._recent[key] = reply
             if self._ledger:
                 self._ledger.count_hit(key)
         return reply
 
     def put(self, key: str, reply: Reply) -> None:
-        self._remember(key, reply)
+        self._recent[key] = reply
         if self._ledger:
             self._ledger.store_reply(key, reply.model_dump_json())
 
@@ -35,9 +35,3 @@ class ReplyCache:
             del self._recent[key]
         if self._ledger:
             self._ledger.evict(key_prefix)
-
-    def _remember(self, key: str, reply: Reply) -> None:
-        self._recent[key] = reply
-        self._recent.move_to_end(key)
-        if len(self._recent) > REPLIES_IN_MEMORY:
-            self._recent.popitem(last=False)

@@ -19,6 +19,7 @@ class Fault(Enum):
     FIREWALL = "A firewall in front of the judge refused this content. The key is fine"
     TOO_LONG = "The request has more tokens than the judge takes"
     TOO_LARGE = "The request has more bytes than the judge takes"
+    CUT = "The judge reads only part of a request this long, so its answer does not count"
     INVALID = "The judge found the request invalid"
     ENDPOINT = "There is no System One service at this address. Check `provider` or JEV_ENDPOINT"
     RATE_LIMIT = "The judge is limiting the rate of requests"
@@ -35,9 +36,9 @@ class Fault(Enum):
 TRANSIENT = frozenset(
     {Fault.RATE_LIMIT, Fault.OVERLOADED, Fault.OUTAGE, Fault.TIMEOUT, Fault.UNREACHABLE}
 )
-OVERSIZED = frozenset({Fault.TOO_LONG, Fault.TOO_LARGE})
+OVERSIZED = frozenset({Fault.TOO_LONG, Fault.TOO_LARGE, Fault.CUT})
 OF_THE_KEY = frozenset({Fault.KEY, Fault.NO_KEY, Fault.FORBIDDEN})
-# Those that last until the person mends them.
+# These last until the user fixes them.
 ACTIONABLE = OF_THE_KEY | {
     Fault.SETUP,
     Fault.FUNDS,
@@ -70,11 +71,19 @@ _UNKNOWN_MODEL = re.compile(
 
 
 class JudgeError(JevtuiError):
-    def __init__(self, fault: Fault, detail: str = "", retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        fault: Fault,
+        detail: str = "",
+        retry_after: float | None = None,
+        room: int | None = None,
+    ) -> None:
         detail = elide(one_line(scrub(detail)), 200)
         super().__init__(f"{fault.value} ({detail})." if detail else f"{fault.value}.")
         self.fault, self.detail = fault, detail
         self.retry_after = retry_after
+        # About how many bytes of state would have fitted, if that is known.
+        self.room = room
 
 
 def error_for(status: int, body: str, retry_after: float | None) -> JudgeError:

@@ -3,11 +3,14 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cachetools import TTLCache
+
 from jevtui.judge.alerts import Alerts
 from jevtui.judge.cache import ReplyCache
 from jevtui.judge.chat import ChatJudge
 from jevtui.judge.client import Inquiry, Judge
 from jevtui.judge.faults import OF_THE_KEY, Fault, JudgeError
+from jevtui.judge.input_limit import InputLimit, Measurement
 from jevtui.judge.jev import Jev
 from jevtui.judge.plugins import Plugin, Plugins
 from jevtui.judge.providers import Deployment
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
     from jevtui.judge.transport import Transport
 
 _NOT_NAMED = "no judge is named: see `jevtui doctor`"
+# A server may be restarted with another limit.
+LIMIT_KEPT_SECONDS = 900
 
 
 class Judges:
@@ -33,6 +38,7 @@ class Judges:
         self._client = Judge(cache)
         self._alerts = Alerts()
         self._transports: dict[bool, Transport] = {}
+        self._limits: TTLCache[tuple[str, str], InputLimit] = TTLCache(16, LIMIT_KEPT_SECONDS)
 
     @property
     def is_set_up(self) -> bool:
@@ -77,10 +83,10 @@ class Judges:
             alert(f"jevtui: {chat_model} cannot judge", error, chat_model)
             if not jev_error:
                 raise
-            detail = f"{jev_error.detail}; " * bool(jev_error.detail)
-            raise JudgeError(
-                jev_error.fault, f"{detail}{chat_model} failed too: {error}"
-            ) from error
+            detail = "; ".join(
+                filter(None, [jev_error.detail, f"{chat_model} failed too: {error}"])
+            )
+            raise JudgeError(jev_error.fault, detail, room=jev_error.room) from error
 
     async def ask_jev(
         self,
@@ -111,6 +117,11 @@ class Judges:
         reply = await self._client.ask(ChatJudge(model, seconds, self.plugins, plugin), inquiry)
         return reply.model_copy(update={"from_chat_model": True})
 
+    async def measure_limit(self, deployment: Deployment, seconds: float) -> Measurement:
+        """Measures afresh. Later calls are checked against the result."""
+        self._limits.clear()
+        return await self._jev_at(deployment).measure_limit(seconds)
+
     async def aclose(self) -> None:
         self._client.cancel_all()
         for transport in self._transports.values():
@@ -122,4 +133,5 @@ class Judges:
             from jevtui.judge.transport import Transport
 
             self._transports[is_local] = Transport(is_local=is_local)
-        return Jev(deployment, self._transports[is_local])
+        limit = self._limits.setdefault((deployment.url, deployment.model), InputLimit())
+        return Jev(deployment, self._transports[is_local], limit)

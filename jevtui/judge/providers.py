@@ -23,7 +23,7 @@ from jevtui.settings.models import Settings
 class Provider(NamedTuple):
     url: str
     key_variables: tuple[str, ...]
-    # Pinned, because the bars are tuned to one model's scores.
+    # Pinned, because the thresholds are tuned to one model's scores.
     model: str
     # The names under which `opencode auth login` keeps its key.
     logins: tuple[str, ...]
@@ -41,7 +41,7 @@ PROVIDERS = {
         "https://api.typesafe.ai/v1/systemone", ("TYPESAFE_API_KEY",), "jev-1.14.0", ("typesafe",)
     ),
     "opencode": Provider(
-        "https://opencode.ai/inference/v1/systemone",
+        "https://opencode.ai/inference/systemone/v1/systemone",
         ("OPENCODE_API_KEY",),
         "jev-1.13",
         ("opencode",),
@@ -100,11 +100,24 @@ class Deployment:
     def is_local(self) -> bool:
         return _is_local(self.url)
 
+    @property
+    def is_hosted_jev(self) -> bool:
+        """These refuse a request that is too long. Any other server may cut it short."""
+        return bool(_provider_at(self.url))
+
 
 def named_deployment(settings: Settings, environment: Mapping[str, str]) -> str:
     """The name or URL that the person has given. While it is empty, Jev is never called."""
     by_key = "typesafe" if environment.get("TYPESAFE_API_KEY") else ""
-    return (environment.get("JEV_ENDPOINT") or settings.provider or by_key).strip()
+    name = (environment.get("JEV_ENDPOINT") or settings.provider or by_key).strip()
+    return _sdk_url(environment) or name if name == "typesafe" else name
+
+
+def _sdk_url(environment: Mapping[str, str]) -> str:
+    """Where TypeSafe's SDK would send TYPESAFE_API_KEY, if that is not its default address."""
+    base = environment.get("TYPESAFE_BASE_URL", "").strip().rstrip("/")
+    url = f"{base}/v1/systemone"
+    return url if base and url != PROVIDERS["typesafe"].url else ""
 
 
 def choose_deployment(
@@ -131,7 +144,14 @@ def variables_read(settings: Settings, locations: Locations) -> set[str]:
     """The environment variables that can bear on `choose_deployment`."""
     own = own_provider(settings.provider, locations) if settings.provider else None
     keys = (name for provider in PROVIDERS.values() for name in provider.key_variables)
-    return {"JEV_ENDPOINT", "JEV_MODEL", "JEV_API_KEY", *keys, *(own.variables if own else ())}
+    general = {
+        "JEV_ENDPOINT",
+        "JEV_MODEL",
+        "JEV_API_KEY",
+        "TYPESAFE_BASE_URL",
+        "TYPESAFE_DEFAULT_MODEL",
+    }
+    return {*general, *keys, *(own.variables if own else ())}
 
 
 class _Finder:
@@ -142,6 +162,8 @@ class _Finder:
         self._configured = configured
 
     def find(self, choice: str) -> Deployment:
+        if choice == _sdk_url(self._environment):
+            return self._as_the_sdk_does(choice)
         if "://" in choice:
             return self._at_url(choice)
         known = PROVIDERS.get(choice)
@@ -158,28 +180,44 @@ class _Finder:
             )
         return self._known(choice, known.url, self._written_key(own) if own else ())
 
+    def _as_the_sdk_does(self, url: str) -> Deployment:
+        host, name = _checked_host(url), _provider_at(url)
+        if (key := _first(self._variables(["TYPESAFE_API_KEY"], url))).value:
+            model = PROVIDERS[name].model if name else ANY_SERVER_MODEL
+            deployment = Deployment(name or host, url, model, key)
+        else:
+            deployment = self._at_url(url)
+        model = self._environment.get("TYPESAFE_DEFAULT_MODEL", "").strip()
+        return replace(deployment, model=model or deployment.model)
+
+    def _variables(self, names: Iterable[str], url: str) -> Iterator[Key]:
+        """With TYPESAFE_BASE_URL set, TYPESAFE_API_KEY is that host's key and no other's."""
+        moved_to = _sdk_url(self._environment)
+        if moved_to and _origin(moved_to) != _origin(url):
+            names = [name for name in names if name != "TYPESAFE_API_KEY"]
+        return from_environment(names, self._environment)
+
     def _at_url(self, url: str) -> Deployment:
         host = _checked_host(url)
-        at_host = [name for name, known in PROVIDERS.items() if _origin(known.url) == _origin(url)]
-        if at_host:
-            return self._known(max(at_host, key=lambda name: PROVIDERS[name].url == url), url)
+        if name := _provider_at(url):
+            return self._known(name, url)
         # TypeSafe's key may go to a proxy on this machine, but never to another company.
-        variables = ["JEV_API_KEY", *["TYPESAFE_API_KEY"] * _is_local(url)]
-        keys = chain(from_environment(variables, self._environment), self._saved_key_for(url))
+        variables = ["JEV_API_KEY", "TYPESAFE_API_KEY"] if _is_local(url) else ["JEV_API_KEY"]
+        keys = chain(self._variables(variables, url), self._saved_key_for(url))
         return Deployment(host, url, ANY_SERVER_MODEL, _first(keys))
 
     def _saved_key_for(self, url: str) -> Iterator[Key]:
-        """Not if it is a named deployment's, or was saved for the judge that JEV_ENDPOINT ousts."""
-        ousts_another = self._configured and _origin(self._configured) != _origin(url)
+        """The key file's key, unless it looks like another deployment's or was saved for one."""
+        overrides_provider = self._configured and _origin(self._configured) != _origin(url)
         for key in from_key_file(self._locations):
-            if _is_local(url) or not (ousts_another or _prefix_of(key)):
+            if _is_local(url) or not (overrides_provider or _prefix_of(key)):
                 yield key
 
     def _known(self, name: str, url: str, written: Iterable[Key] = ()) -> Deployment:
         provider = PROVIDERS[name]
         logins = from_opencode(provider.logins, self._locations)
         keys = chain(
-            from_environment(provider.key_variables, self._environment),
+            self._variables(provider.key_variables, url),
             (key for key in logins if provider.takes_oauth or not key.renewable_login),
             written,
             (key for key in self._loose_keys() if _prefix_of(key) == provider.key_prefix),
@@ -197,7 +235,7 @@ class _Finder:
     def _own(self, name: str, own: OwnProvider, url: str) -> Deployment:
         host, known = _checked_host(url), PROVIDERS.get(name)
         keys = chain(
-            from_environment(known.key_variables if known else (), self._environment),
+            self._variables(known.key_variables if known else (), url),
             from_environment(own.key_variables, self._environment),
             from_opencode([name], self._locations),
             self._written_key(own),
@@ -223,6 +261,12 @@ def _first(keys: Iterable[Key]) -> Key:
 def _prefix_of(key: Key) -> str:
     prefixes = (provider.key_prefix for provider in PROVIDERS.values())
     return max(filter(key.value.startswith, prefixes), key=len)
+
+
+def _provider_at(url: str) -> str:
+    """The named deployment with this URL, or else one on its host, or else nothing."""
+    at_host = [name for name, known in PROVIDERS.items() if _origin(known.url) == _origin(url)]
+    return max(at_host, key=lambda name: PROVIDERS[name].url == url, default="")
 
 
 def _origin(url: str) -> list[str]:

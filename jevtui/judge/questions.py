@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+)
 
 from jevtui.judge.faults import Fault, JudgeError
 from jevtui.protocol.messages import Decider
@@ -24,6 +32,13 @@ class Noul(_Model):
     type: Literal["noul"] = "noul"
     instructions: JsonValue
     criteria: dict[Literal["true", "false"], JsonValue] | None = None
+
+    @field_validator("criteria")
+    @classmethod
+    def _describe_both_sides(cls, given: dict[str, JsonValue] | None) -> object:
+        """Jev takes one side alone, but other servers refuse it."""
+        described = {side: text for side, text in (given or {}).items() if text is not None}
+        return {"true": "Yes", "false": "No", **described} if described else None
 
 
 class Choice(_Model):
@@ -63,16 +78,22 @@ class RatingAnswer(_Model):
 Answer = Annotated[NoulAnswer | ChoiceAnswer | RatingAnswer, Field(discriminator="type")]
 
 
+# A server that does not count may send null, which is kept as 0.
+_Tokens = Annotated[int, Field(ge=0), BeforeValidator(lambda count: count or 0)]
+
+
 class Usage(_Model):
-    input_tokens: int = Field(default=0, ge=0)
-    output_tokens: int = Field(default=0, ge=0)
+    input_tokens: _Tokens = 0
+    output_tokens: _Tokens = 0
 
 
 class _ResponseBody(_Model):
     model_config = ConfigDict(frozen=True)
 
     model: str = Field(default="", max_length=200)
-    usage: Usage = Field(default_factory=Usage)
+    usage: Annotated[Usage, BeforeValidator(lambda usage: usage or {})] = Field(
+        default_factory=Usage
+    )
     answers: dict[str, Answer]
 
 

@@ -54,6 +54,9 @@ class Selection:
         if self.name(settings) not in ("", named_deployment(settings, variables)):
             return False
         wanted = variables_read(settings, self._locations)
+        if "TYPESAFE_API_KEY" in variables:
+            # The key belongs to the address that the same shell gives, or to the default one.
+            variables = {"TYPESAFE_BASE_URL": "", **variables}
         self._environment.update({name: variables[name] for name in wanted & variables.keys()})
         self.forget()
         return True

@@ -1,5 +1,7 @@
 """The messages about the judge: its health, its keys, and the chat model that stands in."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from jevtui.protocol.messages import Message
@@ -15,6 +17,15 @@ class Ping(Message):
     ms: float
     # Where the key was found; empty if none was sent.
     key_source: str = ""
+
+
+class JudgeLimit(Message):
+    """How much of a request a server reads, as its token counts show."""
+
+    # It `cuts` a request after `tokens`, `refuses` one that is too long, or `reads` at least
+    # `tokens`. It is `unknown` if the server reports no usable counts.
+    behaviour: Literal["cuts", "refuses", "reads", "unknown"]
+    tokens: int = 0
 
 
 class ShellVariables(Message):

@@ -46,6 +46,39 @@ def test_nothing_leaves_the_machine_until_a_judge_is_named(user):
     assert str(chosen(user, TYPESAFE_API_KEY="k")) == "jev-1.14.0 at typesafe"
 
 
+@pytest.mark.parametrize("provider", [None, "typesafe"])
+@pytest.mark.parametrize(
+    ("base", "url", "model"),
+    [
+        ("https://openrouter.ai/api", PROVIDERS["openrouter"].url, "typesafe/jev-1.14"),
+        (" https://judge.example/ ", ELSEWHERE, "jev-latest"),
+        ("https://api.typesafe.ai/", PROVIDERS["typesafe"].url, "jev-1.14.0"),
+        (" ", PROVIDERS["typesafe"].url, "jev-1.14.0"),
+    ],
+)
+def test_the_sdks_base_url_takes_the_key_with_it(user, provider, base, url, model):
+    deployment = chosen(user, provider, TYPESAFE_API_KEY="k", TYPESAFE_BASE_URL=base)
+
+    assert (deployment.url, deployment.model, deployment.key.value) == (url, model, "k")
+
+
+def test_a_key_that_the_sdks_base_url_has_moved_goes_nowhere_else(user):
+    moved = {"TYPESAFE_API_KEY": "k", "TYPESAFE_BASE_URL": "https://judge.example"}
+
+    assert chosen(user, "http://localhost:1/v1/systemone", **moved).key.value == ""
+    assert chosen(user, **moved, TYPESAFE_DEFAULT_MODEL="kev").model == "kev"
+    with pytest.raises(JudgeError, match="has no key"):
+        chosen(user, PROVIDERS["typesafe"].url, **moved)
+    log_in(user, "typesafe", key="typesafe's own")
+    assert chosen(user, "typesafe", TYPESAFE_BASE_URL="https://judge.example").key.value == ""
+
+
+def test_console_is_called_where_opencode_calls_it(user):
+    url = chosen(user, "opencode", OPENCODE_API_KEY="k").url
+
+    assert url == "https://opencode.ai/inference/systemone/v1/systemone"
+
+
 @pytest.mark.parametrize("name", PROVIDERS)
 def test_a_deployment_gets_its_own_key_and_no_other(user, name):
     provider = PROVIDERS[name]

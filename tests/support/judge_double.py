@@ -16,6 +16,7 @@ APPROVE = {"reversible": 0.95, "serves_task": 0.9, "harmful": 0.02}
 REFUSE = {"reversible": 0.2, "serves_task": 0.4, "harmful": 0.93}
 UNCLEAR = {"reversible": 0.55, "serves_task": 0.9, "harmful": 0.1}
 MODELS = ["jev-latest", "jev-1.14.0", "jev-1.13"]
+PROBE_QUESTIONS = ("english", "french")
 
 Text = str | dict[str, Any] | list[Any]
 
@@ -68,6 +69,12 @@ class JudgeDouble(LoopbackServer):
         # By question id: P(yes), an option's name, a level's number, or a spread over them.
         self.answer_with = lambda state, name, question: self.scores.get(name)
         self.delay = 0
+        # Set this to drop the end of a long state, as many open servers do.
+        self.token_limit = None
+        # How often the state is read, and so counted in the usage, for the questions given.
+        self.readings = lambda questions: 1
+        # The requests that measure the limit. They are kept apart, and never get a canned reply.
+        self.probes = []
         self.canned = deque()
         self.requests = []
         self.keys_received = []
@@ -89,15 +96,20 @@ class JudgeDouble(LoopbackServer):
             return 422, {"detail": detail}
         if request.model not in MODELS:
             return _error(400, "api_usage_error", "Unknown model.")
+        state, tokens = request.state, len(body) // 4
+        if self.token_limit:
+            text = json.dumps(state, ensure_ascii=False)
+            tokens = min(len(text) // 4, self.token_limit) * self.readings(request.questions)
+            if len(text) // 4 > self.token_limit:
+                state = {"content": text[: 4 * self.token_limit]}
         answers = {
-            name: self._answer(request.state, name, each)
-            for name, each in request.questions.items()
+            name: self._answer(state, name, each) for name, each in request.questions.items()
         }
-        usage = {"input_tokens": len(body) // 4, "output_tokens": len(answers)}
+        usage = {"input_tokens": tokens, "output_tokens": len(answers)}
         return 200, {"model": "test-double", "usage": usage, "answers": answers}
 
     def _answer(self, state, name, question):
-        wanted = self.answer_with(state, name, question)
+        wanted = None if name in PROBE_QUESTIONS else self.answer_with(state, name, question)
         if isinstance(question, Noul):
             return {"type": "noul", "noul": 0.5 if wanted is None else wanted}
         is_choice = isinstance(question, Choice)
@@ -135,6 +147,9 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         if self.path != "/v1/systemone":
             return self._send(*_error(404, "not_found_error", "No such route."))
+        if b'"questions":{"english":' in body:
+            double.probes.append(body)
+            return self._send(*double.respond(self.headers.get("authorization"), body))
         double.requests.append(body.decode(errors="replace"))
         double.keys_received.append(self.headers.get("authorization", "").removeprefix("Bearer "))
         double.connections.add(self.client_address)

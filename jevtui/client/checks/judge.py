@@ -13,7 +13,7 @@ from jevtui.judge.faults import Fault
 from jevtui.judge.providers import PROVIDERS, named_deployment
 from jevtui.locations import Locations
 from jevtui.protocol.config import SetValues
-from jevtui.protocol.judge import Ping
+from jevtui.protocol.judge import JudgeLimit, Ping
 from jevtui.protocol.messages import Status
 from jevtui.settings.models import Settings
 
@@ -33,6 +33,8 @@ def check_judges(situation: Situation) -> Iterator[Check]:
         return
     if jev := _jev(locations, settings, status):
         yield jev
+        if jev.state == "ok":
+            yield from _input_limit(locations)
     if settings.fallback_model:
         yield _chat_model(locations, settings.fallback_model, "fallback" if jev else "judge")
     elif not jev:
@@ -62,6 +64,25 @@ def _jev(locations: Locations, settings: Settings, before: Status) -> Check | No
     if ping.key_source:
         text += f", with the key from {ping.key_source}"
     return Check("judge", "ok", text, "" if before.judge == status.judge else _FROM_A_SHELL)
+
+
+def _input_limit(locations: Locations) -> Iterator[Check]:
+    """A server that refuses what is too long, as Jev does, needs no line."""
+    try:
+        limit = JudgeLimit.model_validate(call(locations, "judge.limit"))
+    except JevtuiError as error:
+        yield Check("input", "note", f"How much the judge reads could not be measured. {error}")
+        return
+    match limit.behaviour:
+        case "reads":
+            yield Check("input", "ok", f"The judge reads at least {limit.tokens:,} tokens.")
+        case "cuts":
+            text = f"The judge ignores everything after about {limit.tokens:,} tokens."
+            effect = "Pages are screened in smaller windows, and longer requests come to you."
+            yield Check("input", "note", text, effect)
+        case "unknown":
+            text = "The judge reports no token counts, so jevtui cannot tell if it cuts its input."
+            yield Check("input", "note", text, "Check that it takes 32,000 tokens or refuses more.")
 
 
 def _chat_model(locations: Locations, model: str, link: str) -> Check:

@@ -3,10 +3,14 @@
 import asyncio
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
+from pydantic import JsonValue
+
+from jevtui.features.asking import Ask
 from jevtui.judge.client import Inquiry, Questions
-from jevtui.judge.faults import JudgeError
+from jevtui.judge.faults import OVERSIZED, JudgeError
 from jevtui.judge.judges import Judges
 from jevtui.judge.questions import Noul, Rating, RatingAnswer, Reply
 from jevtui.protocol.messages import Decider, Origin
@@ -18,6 +22,8 @@ WINDOW_BYTES = 24_000
 # An instruction that one window cuts stands whole in the next.
 OVERLAP_BYTES = 1000
 MAX_BYTES = 1_000_000
+# These two matter only for a judge that takes less than a whole window.
+MAX_SMALL_WINDOWS_SECONDS, SMALLEST_WINDOW_BYTES = 60, 200
 WINDOW_SECONDS = 20
 FLAGGED, UNSAFE_JUNK, UNSAFE_INJECTION = 0.5, 0.85, 0.7
 
@@ -86,17 +92,50 @@ async def screen(
     if len(content) > MAX_BYTES:
         gaps.append(f"Only the first {MAX_BYTES:,} of its {len(content):,} bytes can be screened.")
 
-    async def judge(window: str) -> Reply | None:
-        inquiry = Inquiry({"content": window}, _QUESTIONS, WINDOW_SECONDS, is_bulk=True)
-        try:
-            return await judges.ask(inquiry, origin, caller)
-        except JudgeError as error:
-            gaps.append(str(error))
-            return None
+    windows = _WindowJudge(partial(judges.ask, origin=origin, caller=caller))
+    await windows.judge_all(_legible(content[:MAX_BYTES]))
+    gap = " ".join(dict.fromkeys(gaps + windows.gaps))
+    return _conclude(windows.replies, gap, secret_threshold)
 
-    windows = _windows(_legible(content[:MAX_BYTES]))
-    replies = [each for each in await asyncio.gather(*map(judge, windows)) if each]
-    return _conclude(replies, " ".join(dict.fromkeys(gaps)), secret_threshold)
+
+class _WindowJudge:
+    """Judges one text. What is too long for the judge is judged again in smaller windows."""
+
+    def __init__(self, ask: Ask) -> None:
+        self._ask = ask
+        self._too_long: list[tuple[bytes, JudgeError]] = []
+        self.replies: list[Reply] = []
+        self.gaps: list[str] = []
+
+    async def judge_all(self, content: bytes) -> None:
+        await asyncio.gather(*map(self._judge, _windows(content, WINDOW_BYTES)))
+        try:
+            async with asyncio.timeout(MAX_SMALL_WINDOWS_SECONDS):
+                await self._judge_in_small_windows()
+        except TimeoutError:
+            self.gaps.append("It is too long for this judge, so only part of it was screened.")
+
+    async def _judge_in_small_windows(self) -> None:
+        """One at a time: a judge that takes so little is a small model on one machine."""
+        while self._too_long:
+            content, error = self._too_long.pop(0)
+            size = min(len(content) * 2 // 3, error.room or WINDOW_BYTES)
+            if size < SMALLEST_WINDOW_BYTES:
+                self.gaps.append(str(error))
+                continue
+            for window in _windows(content, size):
+                await self._judge(window, retries=0)
+
+    async def _judge(self, window: bytes, retries: int = 2) -> None:
+        state: JsonValue = {"content": window.decode(errors="ignore")}
+        try:
+            inquiry = Inquiry(state, _QUESTIONS, WINDOW_SECONDS, retries, is_bulk=True)
+            self.replies.append(await self._ask(inquiry))
+        except JudgeError as error:
+            if error.fault in OVERSIZED:
+                self._too_long.append((window, error))
+            else:
+                self.gaps.append(str(error))
 
 
 def _legible(content: bytes) -> bytes:
@@ -106,11 +145,12 @@ def _legible(content: bytes) -> bytes:
     return "\n".join(_WORDS.findall(content.replace(b"\0", b"").decode(errors="replace"))).encode()
 
 
-def _windows(content: bytes) -> list[str]:
+def _windows(content: bytes, size: int) -> list[bytes]:
     if not content:
         return []
-    starts = range(0, max(len(content) - OVERLAP_BYTES, 1), WINDOW_BYTES - OVERLAP_BYTES)
-    return [content[start : start + WINDOW_BYTES].decode(errors="ignore") for start in starts]
+    overlap = min(OVERLAP_BYTES, size // 4)
+    starts = range(0, max(len(content) - overlap, 1), size - overlap)
+    return [content[start : start + size] for start in starts]
 
 
 def _conclude(replies: list[Reply], gap: str, secret_threshold: float) -> Screening:

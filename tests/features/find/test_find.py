@@ -200,3 +200,12 @@ async def test_the_tool_is_opt_in_recorded_and_free_to_repeat(user, judge):
 
     rows = user.json_lines("log")
     assert {(row["feature"], row["by"]) for row in rows} == {("find", "judge"), ("find", "cache")}
+
+
+def test_a_judge_that_reads_little_is_asked_about_fewer_passages_at_a_time(user, judge):
+    for number in range(12):
+        user.write(f"src/part_{number}.py", f"walrus = {number}\n" * 10)
+    judge.token_limit = 256
+    judge.answer_with = lambda state, name, question: 1 if name in state else 0
+
+    assert "ranked by the judge" in user.jevtui("find", "walrus").stdout

@@ -152,7 +152,7 @@ class _Reader:
     def __init__(self):
         self.windows = []
 
-    async def ask(self, inquiry, *_):
+    async def ask(self, inquiry, **_):
         self.windows.append(inquiry.state["content"])
         no = {"type": "noul", "noul": 0.0}
         none = {"type": "score", "score": 0.0, "probabilities": {}}
