@@ -15,6 +15,7 @@ from jevtui.locations import Locations
 
 REPOSITORY = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+WITHOUT_BUBBLEWRAP = Path(__file__).with_name("without_bubblewrap")
 
 
 def eventually(probe, seconds=60):
@@ -45,6 +46,7 @@ class User:
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
+        self.environment["PATH"] = f"{WITHOUT_BUBBLEWRAP}:{self.environment['PATH']}"
         with mock.patch.dict(os.environ, self.environment, clear=True):
             self.locations = Locations.from_environment()
 
@@ -53,6 +55,10 @@ class User:
 
     def __exit__(self, *_):
         stop_engine(self.locations)
+
+    def allow_bubblewrap(self):
+        path = self.environment["PATH"].replace(f"{WITHOUT_BUBBLEWRAP}:", "")
+        os.environ["PATH"] = self.environment["PATH"] = path
 
     def run(self, *argv, **options):
         options = {"cwd": self.project, "env": self.environment, "timeout": 90} | options

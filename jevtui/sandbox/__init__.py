@@ -1,0 +1,1 @@
+"""Runs a command on a private view of a project, and carries its changes over. It has no policy."""

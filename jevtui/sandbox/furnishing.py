@@ -1,0 +1,169 @@
+"""Builds the view for one run: from nothing, it adds what real work needs and hides the rest."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from jevtui.sandbox import hiding, toolchains
+from jevtui.sandbox.view import Access, CannotContain, Mount, View, is_within
+
+MAX_HIDDEN_FILES = 1_000
+# Secret by name, but a package manager behaves differently without the rest of them.
+_TOOL_SETTINGS = (".npmrc", ".yarnrc.yml")
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a command runs. The project and the git folders are real paths."""
+
+    project: str
+    home: str
+    # Outside the project for a linked worktree or a submodule.
+    git_folders: tuple[str, ...] = ()
+    # Another spelling of a folder in the project, by way of a link.
+    workspace: str = ""
+    readable: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
+    # Hidden even inside a folder that is shown.
+    private: tuple[str, ...] = ()
+
+
+class Furnishing:
+    def __init__(self, site: Site, run: Path, cache: Path, search: hiding.Search) -> None:
+        self._site, self._run, self._cache, self._search = site, run, cache, search
+        self._home = os.path.realpath(site.home)
+        self._mounts: list[Mount] = []
+        # What shows real files, by its path inside.
+        self._shown: dict[str, Mount] = {}
+        self._searched = ["/etc", site.project]
+
+    def view(self, environment: Mapping[str, str], shell: str) -> View:
+        site = self._site
+        self._add_system()
+        self._add_home()
+        self._add(Mount(site.project, Access.COPY_ON_WRITE, site.project))
+        self._add_toolchains(environment, shell)
+        for folder in (f"{site.project}/.git", *site.git_folders):
+            if os.path.exists(folder) and not os.path.islink(folder):
+                self._add(Mount(folder, Access.READ, folder))
+        for paths, access in ((site.readable, Access.READ), (site.writable, Access.WRITE)):
+            for path in map(os.path.realpath, paths):
+                if os.path.exists(path) and not is_within(path, site.project):
+                    self._add(Mount(path, access, path))
+                    self._searched.append(path)
+        self._add_other_spellings(site.home, site.workspace, *site.readable, *site.writable)
+        self._hide_secrets()
+        # Or `git status` would rewrite the index of a repository inside the project.
+        own = {"JEVTUI_CONTAINED": "1", "GIT_OPTIONAL_LOCKS": "0"}
+        return View(self._mounts, hiding.public_variables(environment) | own)
+
+    def _add(self, mount: Mount) -> None:
+        self._mounts.append(mount)
+        self._shown[mount.path] = mount
+
+    def _is_shown(self, path: str) -> bool:
+        return any(is_within(path, folder) for folder in self._shown)
+
+    def _add_system(self) -> None:
+        for path in toolchains.SYSTEM:
+            if os.path.islink(path):
+                self._add(Mount(path, Access.LINK, os.path.realpath(path)))
+            elif os.path.isdir(path):
+                self._add(Mount(path, Access.READ, path))
+        self._mounts.append(Mount("/tmp", Access.WRITE, f"{self._run}/tmp"))
+
+    def _add_home(self) -> None:
+        """Read-only, so that a write there fails and does not just vanish."""
+        self._mounts.append(Mount(self._home, Access.EMPTY))
+        for name in toolchains.CACHES:
+            (self._cache / name).mkdir(parents=True, exist_ok=True)
+            self._mounts.append(
+                Mount(f"{self._home}/{name}", Access.WRITE, f"{self._cache}/{name}")
+            )
+        for name in toolchains.SETTINGS:
+            if os.path.isfile(path := f"{self._home}/{name}"):
+                self._stand_in(path, hiding.without_secret_lines(path))
+
+    def _add_toolchains(self, environment: Mapping[str, str], shell: str) -> None:
+        self._show(toolchains.package_stores(self._home), Access.THROWAWAY)
+        self._show(toolchains.installed(self._home, environment), Access.READ)
+        search_path = f"{environment.get('PATH', '')}:{os.path.dirname(shell)}"
+        on_path = self._show(toolchains.on_path(self._home, search_path), Access.READ)
+        # People keep other things beside their own scripts.
+        self._searched += [path for path in on_path if not os.path.isdir(f"{path}/bin")]
+
+    def _show(self, folders: Iterable[str], access: Access) -> list[str]:
+        added = []
+        for folder in sorted(filter(os.path.isdir, set(folders)), key=len):
+            real = os.path.realpath(folder)
+            if is_within(self._home, real) or is_within(self._site.project, real) or real == "/tmp":
+                continue
+            if is_within(folder, self._site.home):
+                folder = self._home + folder.removeprefix(self._site.home)
+            if self._is_shown(folder):
+                continue
+            if not self._is_shown(real):
+                self._clear_mount_point(real)
+                self._add(Mount(real, access, real))
+                added.append(real)
+            if not self._is_shown(folder) and not self._is_in_cache(folder):
+                self._add(Mount(folder, Access.LINK, real))
+        return added
+
+    def _is_in_cache(self, path: str) -> bool:
+        return any(is_within(path, f"{self._home}/{name}") for name in toolchains.CACHES)
+
+    def _clear_mount_point(self, path: str) -> None:
+        """An earlier command may have left a link in the cache, to send this mount elsewhere."""
+        if self._is_in_cache(path):
+            step = self._cache
+            for name in Path(path).relative_to(self._home).parts:
+                step /= name
+                if step.is_symlink() or step.is_file():
+                    step.unlink()
+
+    def _add_other_spellings(self, *paths: str) -> None:
+        for path in filter(None, paths):
+            real = os.path.realpath(path)
+            has_mounts_below = any(is_within(mount.path, path) for mount in self._mounts)
+            if real != path and not (self._is_shown(path) or has_mounts_below):
+                self._add(Mount(path, Access.LINK, real))
+
+    def _hide_secrets(self) -> None:
+        site = self._site
+        secrets = {path for root in self._searched for path in self._search.below(root).secrets}
+        secrets -= {*site.readable, *site.writable}
+        sockets = {path for path in hiding.live_sockets() if not is_within(path, site.project)}
+        sockets |= {f"{folder}/fsmonitor--daemon.ipc" for folder in site.git_folders}
+        candidates = {*secrets, *site.private, *filter(self._is_shown, sockets)}
+        hidden = sorted(filter(self._is_shown, map(os.path.realpath, candidates)))
+        if len(hidden) > MAX_HIDDEN_FILES:
+            raise CannotContain(f"There are over {MAX_HIDDEN_FILES:,} secret files to hide.")
+        notice = self._run / "hidden"
+        notice.write_text(f"# {hiding.HIDDEN_NOTICE}\n")
+        emptied: list[str] = []
+        for path in dict.fromkeys(hidden):
+            if any(is_within(path, folder) for folder in emptied):
+                continue
+            if os.path.isdir(path):
+                emptied.append(path)
+                self._mounts.append(Mount(path, Access.EMPTY))
+            elif os.path.basename(path) in _TOOL_SETTINGS and os.path.isfile(path):
+                self._hide_secret_lines(path)
+            elif os.path.exists(path):
+                self._mounts.append(Mount(path, Access.READ, str(notice)))
+        for folder in site.git_folders:
+            # A remote's address may hold a token.
+            if os.path.isfile(config := f"{folder}/config"):
+                self._hide_secret_lines(config)
+
+    def _hide_secret_lines(self, path: str) -> None:
+        public = hiding.without_secret_lines(path)
+        if public != Path(path).read_text(errors="replace"):
+            self._stand_in(path, public)
+
+    def _stand_in(self, path: str, text: str) -> None:
+        source = self._run / f"stand-in-{len(self._mounts)}"
+        source.write_text(text)
+        self._mounts.append(Mount(path, Access.READ, str(source)))

@@ -1,0 +1,140 @@
+"""Finds what a contained command must not get: secret files and variables, and live sockets."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from jevtui.sandbox.view import CannotContain
+from jevtui.secrets.names import is_credential_store, is_secret_path, is_secret_variable
+from jevtui.secrets.values import scrub
+
+MAX_FOLDERS_SEARCHED = 100_000
+HIDDEN_NOTICE = "jevtui hides this file from contained commands."
+# Installed or generated, and too many to search before every command.
+_NOT_SEARCHED = frozenset(
+    {".git", "node_modules", "site-packages", "__pycache__", ".mypy_cache", ".next", ".gradle"}
+)
+_PUBLIC_IN_ETC = re.compile(r"/etc/(?:ssl/cert|pki/|ca-certificates|apt/|java|fwupd|alternatives)")
+# A file system's clock may be this coarse, so a folder changed since could change again unseen.
+_SETTLED_NS = 2 * 10**9
+# They lead to services outside, or to folders that are not there.
+_DROPPED_VARIABLES = re.compile(
+    r"SSH_A\w+|GPG_AGENT_INFO|DBUS_\w+|(?:WAYLAND_)?DISPLAY|XAUTHORITY|TMUX\w*|WSL_INTEROP|JEVTUI_\w+"
+    r"|XDG_(?:RUNTIME_DIR|CACHE_HOME)|TMP(?:DIR)?|TEMP|OPENCODE_CONFIG_CONTENT|DIRENV_DIFF"
+    r"|__MISE_\w+|UV_CACHE_DIR|GOCACHE|(?i:npm_config_cache|(?:https?|all)_proxy|.*_auth\w*)"
+)
+_LOGIN_LINE = re.compile(
+    r"(?i)^(?!\s*\[).*(?:auth|token|password|secret|key\s*[=:])|https?://[^/]*@"
+)
+
+
+class _Listing(NamedTuple):
+    changed_at: int
+    folders: list[str]
+    secrets: list[str]
+    links: list[str]
+
+
+class Found(NamedTuple):
+    secrets: list[str]
+    links: list[str]
+
+
+class Search:
+    """Lists a folder again only if it has changed, so a later search costs one `stat` for each."""
+
+    def __init__(self) -> None:
+        self._listings: LRUCache[str, dict[str, _Listing]] = LRUCache(64)
+
+    def below(self, root: str) -> Found:
+        earlier, listings = self._listings.get(root, {}), {}
+        settled = time.time_ns() - _SETTLED_NS
+        found, folders = Found([], []), [root]
+        for folder in folders:
+            if len(folders) > MAX_FOLDERS_SEARCHED:
+                limit = f"{MAX_FOLDERS_SEARCHED:,}"
+                raise CannotContain(f"{root} has over {limit} folders to search for secret files.")
+            try:
+                changed_at = os.stat(folder).st_ctime_ns
+                listing = earlier.get(folder)
+                if not listing or listing.changed_at != changed_at:
+                    listing = _list(root, folder, changed_at)
+            except PermissionError:
+                # A name in it could still be opened, by a command that guesses it.
+                if os.access(folder, os.X_OK) or os.stat(folder).st_uid == os.getuid():
+                    found.secrets.append(folder)
+                continue
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            if changed_at < settled:
+                listings[folder] = listing
+            folders += listing.folders
+            found.secrets.extend(listing.secrets)
+            found.links.extend(listing.links)
+        self._listings[root] = listings
+        return found
+
+
+def _list(root: str, folder: str, changed_at: int) -> _Listing:
+    listing = _Listing(changed_at, [], [], [])
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                listing.links.append(entry.path)
+            if _is_secret(root, entry):
+                listing.secrets.append(entry.path)
+            elif entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
+                listing.folders.append(entry.path)
+    return listing
+
+
+def _is_secret(root: str, entry: os.DirEntry[str]) -> bool:
+    name = entry.path[len(root) + 1 :]
+    if root == "/etc":
+        # Root owns these, and needs no privilege to read them.
+        if not entry.is_symlink() and not entry.stat().st_mode & 0o004:
+            return os.access(entry.path, os.R_OK)
+        if _PUBLIC_IN_ETC.match(entry.path):
+            return False
+    # The `os.path` functions, because an entry's own raise for a loop of links.
+    if os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir():
+        return is_credential_store(name)
+    return is_secret_path(name) or is_credential_store(entry.path)
+
+
+def without_secret_lines(path: str) -> str:
+    """A tool's settings as the tool needs them, less any login."""
+    lines = Path(path).read_text(errors="replace").splitlines(keepends=True)
+    return "".join(line for line in lines if scrub(line) == line and not _LOGIN_LINE.search(line))
+
+
+def public_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    named = {
+        name: value
+        for name, value in environment.items()
+        if name and "=" not in name and "\0" not in name + value
+        if not (is_secret_variable(name) or _DROPPED_VARIABLES.fullmatch(name))
+    }
+    return {name: value for name, value in named.items() if _is_public(f"{name}={value}")}
+
+
+_public: LRUCache[int, bool] = LRUCache(2048)
+
+
+def _is_public(assignment: str) -> bool:
+    # Kept by hash, so that no secret stays in memory.
+    if (key := hash(assignment)) not in _public:
+        _public[key] = scrub(assignment) == assignment
+    return _public[key]
+
+
+def live_sockets() -> Iterator[str]:
+    """A read-only mount does not stop a connection to a socket in it."""
+    for line in Path("/proc/net/unix").read_bytes().splitlines():
+        if (start := line.find(b" /")) > 0:
+            yield os.fsdecode(line[start + 1 :])

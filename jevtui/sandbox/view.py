@@ -1,0 +1,60 @@
+"""What a contained command can see, in terms that any back end can carry out."""
+
+import os
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+
+class Access(Enum):
+    READ = auto()
+    WRITE = auto()
+    # Writes succeed, and are forgotten when the command ends.
+    THROWAWAY = auto()
+    # Writes go to the run's `upper` folder.
+    COPY_ON_WRITE = auto()
+    # A read-only folder that holds nothing but the mounts below it.
+    EMPTY = auto()
+    # A symbolic link to `source`.
+    LINK = auto()
+
+
+class Mount(NamedTuple):
+    path: str
+    access: Access
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class View:
+    """Whatever is not mounted does not exist. Of two mounts on one path, the later one shows."""
+
+    mounts: list[Mount]
+    environment: dict[str, str]
+
+
+class Backend(Protocol):
+    """The seam for other systems. A run's folder is the back end's to keep files in."""
+
+    def identity(self) -> object:
+        """Changes when the installed program does. Raises `CannotContain` if none will do."""
+
+    def write_launcher(self, run: Path, view: View, shell: str) -> Path:
+        """A program that takes the shell's arguments, works once, and never runs them bare."""
+
+    def was_launched(self, run: Path) -> bool: ...
+
+    def is_running(self, run: Path) -> bool:
+        """Whether any process of the command is alive."""
+
+    def ran_to_its_end(self, run: Path) -> bool:
+        """False if the command was killed, or the sandbox could not be set up."""
+
+
+class CannotContain(Exception):
+    """Its text is a sentence for the person: the cause, and the cure if there is one."""
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))

@@ -1,0 +1,66 @@
+"""Contains commands directly, with no engine."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from jevtui.sandbox.furnishing import Site
+from jevtui.sandbox.sandbox import Sandbox
+from tests.support.user import eventually
+
+
+def require_bubblewrap(user):
+    """Gives the user the system's bubblewrap, which test users lack by default."""
+    user.allow_bubblewrap()
+    if problem := Sandbox(user.locations.state / "contain", str(user.home)).problem():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+
+
+class Contained:
+    def __init__(self, user, state=None):
+        require_bubblewrap(user)
+        self.user = user
+        self.sandbox = Sandbox(state or user.locations.state / "contain", str(user.home))
+
+    def prepare(self, *, scratch_paths=(), environment=None, **site):
+        return self.sandbox.prepare(
+            Site(str(self.user.project), str(self.user.home), **site),
+            shutil.which("bash"),
+            self.user.environment | (environment or {}),
+            session="one",
+            scratch_paths=[str(path) for path in scratch_paths],
+        )
+
+    def run(self, command, **how):
+        """Leaves the changes in the overlay. The output is in `self.output`."""
+        run, launcher = self.prepare(**how)
+        done = subprocess.run(
+            [launcher, "-c", command],
+            cwd=self.user.project,
+            env=self.user.environment | (how.get("environment") or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        eventually(lambda: not run.is_running)
+        self.output, self.status = done.stdout, done.returncode
+        return run
+
+    def run_and_apply(self, command, **how):
+        run = self.run(command, **how)
+        assert run.apply(run.changes()) == {}
+        run.close()
+        return self.output
+
+
+def tree(root):
+    """Each path's mode and content, to compare two folders by."""
+    return {
+        str(path.relative_to(root)): (
+            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
+            path.lstat().st_mode,
+        )
+        for path in root.rglob("*")
+    }
