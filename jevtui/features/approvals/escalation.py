@@ -72,7 +72,7 @@ def scores_of(reply: Reply) -> dict[str, float]:
 def judgment_of(facts: Facts, reply: Reply) -> Judgment:
     options = facts.project.approvals.escalate
     limits = Limits.for_escalation(options, facts.request.action)
-    # It only ever tightens, so a part that the judge did not see is no reason to stop a request.
-    judgment, reason = resolve(scores_of(reply), limits, seen_whole=True)
+    seen_whole = judge_inquiry.was_sent_whole(facts, reply)
+    judgment, reason = resolve(scores_of(reply), limits, seen_whole=seen_whole)
     judgment.is_escalation = True
     return judge_inquiry.credited(judgment, reason, reply)

@@ -138,6 +138,12 @@ def _saw_everything(facts: Facts, reply: Reply) -> bool:
     texts = (*request.resources, request.detail)
     if not facts.runs.is_whole or any(map(may_hide_code, texts)):
         return False
+    return was_sent_whole(facts, reply)
+
+
+def was_sent_whole(facts: Facts, reply: Reply) -> bool:
+    """Whether nothing was shortened to fit the request that this reply answers."""
+    request = facts.request
     longest, runs = max(map(len, request.resources)), len(facts.runs.text)
     if reply.from_lean_state:
         is_short = len(request.resources) <= LEAN_OPERATIONS and longest <= LEAN_CHARACTERS

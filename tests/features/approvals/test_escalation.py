@@ -83,3 +83,12 @@ def test_a_failed_judgment_holds(user, judge):
 
     assert (assessment.plan.effect, assessment.plan.by) == ("hold", "fail")
     assert not climb(assessment.facts.trusting()).runs_unasked
+
+
+def test_what_the_judge_saw_only_in_part_is_not_let_through(user, judge):
+    set_rules(user, settings="escalate = true")
+    judge.scores |= CALM
+    judge.token_limit = 512
+
+    assert effect_of(user, f"frob {'x ' * 50}", host_effect="allow") == "allow"
+    assert effect_of(user, f"frob {'x ' * 2000}", host_effect="allow") == "ask"
