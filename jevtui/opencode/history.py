@@ -19,11 +19,22 @@ async def count_messages(database: Path) -> int:
 
 
 async def past_requests(database: Path) -> AsyncIterator[list[ApprovalRequest]]:
-    """The requests in each message, oldest message first."""
+    """The requests in each message, oldest message first. A call that a fork copied counts once."""
+    first_session: dict[int, str] = {}
     async with layouts_in(database) as layouts:
         for layout in layouts:
             async for placed in layout.all_messages():
-                yield list(_requests(placed))
+                yield [
+                    request
+                    for request in _requests(placed)
+                    if first_session.setdefault(_identity(placed, request), placed.session)
+                    == placed.session
+                ]
+
+
+def _identity(placed: Placed, request: ApprovalRequest) -> int:
+    """What a copy shares with its original. Some providers reuse a call's id in every session."""
+    return hash((placed.message.time, request.call, request.action, *request.resources))
 
 
 def _requests(placed: Placed) -> Iterator[ApprovalRequest]:

@@ -38,6 +38,13 @@ async def test_sessions_transcripts_and_history_are_read(opencode, user):
         ("read", "allow"),
     ]
     assert await most_used(user.locations.opencode_storage) == ["local/puppet"]
+    assert (parent["model"], child["model"]) == ("puppet", "puppet")
+
+    options = ("--session", parent["id"], "--fork")
+    opencode.run(options=options, task="Go on.")
+
+    assert len(user.json_lines("sessions")) == 3
+    assert len(user.json_lines("backtest")) == 2
 
 
 @only_version_1
