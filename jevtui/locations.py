@@ -40,6 +40,11 @@ class Locations(NamedTuple):
         return self.state / "engine.log"
 
     @property
+    def saved(self) -> Path:
+        """The folder of the copies that undo restores."""
+        return self.ledger.parent / "saved"
+
+    @property
     def lock(self) -> Path:
         """Held by the running engine."""
         return self.socket.with_name(self.socket.name + ".lock")

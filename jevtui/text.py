@@ -48,3 +48,10 @@ def compact(number: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def file_size(size: float) -> str:
+    for unit, length in (("GB", 2**30), ("MB", 2**20), ("KB", 2**10)):
+        if size >= length:
+            return f"{size / length:,.{int(size < 10 * length)}f} {unit}"
+    return counted(int(size), "byte")

@@ -1,0 +1,138 @@
+"""Runs git without running anything that the repository configures."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from jevtui.saving.model import CannotSave
+
+# Only a git that hangs meets this. A slow one is waited for, so that load changes no verdict.
+MAX_GIT_SECONDS = 60
+# More paths than this are replaced by the folder that holds them all, to fit a command line.
+_PATHS_NAMED = 200
+
+
+class GitFailed(CannotSave):
+    pass
+
+
+def work_tree_of(path: str) -> str | None:
+    """The root of the innermost repository, worktree or submodule that holds the path."""
+    while not os.path.lexists(os.path.join(path, ".git")):
+        if path == (parent := os.path.dirname(path)):
+            return None
+        path = parent
+    return path
+
+
+def by_work_tree(paths: Iterable[str]) -> dict[str | None, list[str]]:
+    roots: dict[str, str | None] = {}
+    groups: dict[str | None, list[str]] = {}
+    for path in paths:
+        if (folder := os.path.dirname(path)) not in roots:
+            roots[folder] = work_tree_of(folder)
+        groups.setdefault(roots[folder], []).append(path)
+    return groups
+
+
+def pathspecs(paths: Iterable[str]) -> list[str]:
+    named = list(paths)
+    return ["--", *(named if len(named) <= _PATHS_NAMED else [os.path.commonpath(named)])]
+
+
+class Git:
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    @cached_property
+    def folder(self) -> str:
+        """Where git keeps this work tree's HEAD and index."""
+        pointer = Path(self.root, ".git")
+        if not pointer.is_file():
+            return os.path.realpath(pointer)
+        named = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()
+        return os.path.realpath(os.path.join(self.root, named))
+
+    @cached_property
+    def common_folder(self) -> str:
+        """Where the objects and refs are, which linked worktrees share."""
+        pointer = Path(self.folder, "commondir")
+        named = os.fsdecode(pointer.read_bytes()).strip() if pointer.is_file() else "."
+        return os.path.realpath(os.path.join(self.folder, named))
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        pairs = (each.partition("\n") for each in self.fields("config", "-z", "--list"))
+        return {key: value for key, _, value in pairs}
+
+    def status(self, *arguments: str) -> list[str]:
+        """`git status` would run the repository's filters, so they are switched off."""
+        filters = {
+            key: "false" if key.endswith(".required") else ""
+            for key in self.settings
+            if key.startswith("filter.")
+        }
+        options = ("-z", "--porcelain=v2", "--no-renames", "--ignore-submodules=all")
+        return _split(self.run("status", *options, *arguments, settings=filters))
+
+    def unwatched(self, within: Iterable[str]) -> tuple[list[str], list[str]]:
+        """What `status` does not look at: files taken as unchanged, and submodules."""
+        listing = b"\0" + self.run("ls-files", "-z", "-v", "--stage", *pathspecs(within))
+        assumed, submodules = (
+            [f"{self.root}/{os.fsdecode(name)}" for name in re.findall(pattern, listing)]
+            for pattern in (rb"\0[a-zS] 1[02][^\t]*\t([^\0]*)", rb"\0. 160000 [^\t]*\t([^\0]*)")
+        )
+        return list(filter(os.path.lexists, assumed)), submodules
+
+    def fields(self, *arguments: str, feed: str = "") -> list[str]:
+        return _split(self.run(*arguments, feed=feed))
+
+    def lines(self, *arguments: str, feed: str = "") -> list[str]:
+        return os.fsdecode(self.run(*arguments, feed=feed)).split("\n")[:-1]
+
+    def run(
+        self,
+        *arguments: str,
+        feed: str = "",
+        settings: Mapping[str, str] = {},
+        variables: Mapping[str, str] = {},
+    ) -> bytes:
+        settings = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, **settings}
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
+        }
+        environment |= {
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_NO_LAZY_FETCH": "1",
+            "GIT_ALLOW_PROTOCOL": "",
+            "GIT_CONFIG_COUNT": str(len(settings)),
+            **variables,
+        }
+        for number, (key, value) in enumerate(settings.items()):
+            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        try:
+            done = subprocess.run(
+                ["git", "-C", self.root, f"--work-tree={self.root}", *arguments],
+                env=environment,
+                input=os.fsencode(feed),
+                capture_output=True,
+                timeout=MAX_GIT_SECONDS,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise GitFailed(f"git did not answer in {MAX_GIT_SECONDS} seconds") from error
+        except OSError as error:
+            raise GitFailed(f"git cannot be run ({error.strerror})") from error
+        if done.returncode:
+            complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise GitFailed(f"git failed ({complaint or f'exit code {done.returncode}'})")
+        return done.stdout
+
+
+def _split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]

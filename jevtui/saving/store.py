@@ -1,0 +1,246 @@
+"""The saved changes. Every method blocks, may be called from any thread, and may raise CannotSave.
+
+    with store.recording(call, Scope(paths=(...))):
+        ...  # change those paths
+
+is `save` before the work and `finish` after it.
+"""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from jevtui.saving import upkeep
+from jevtui.saving.contents import PieceWriter, digests_of, read_version
+from jevtui.saving.database import Database, decode, encode, key_of
+from jevtui.saving.model import (
+    Area,
+    Call,
+    CannotSave,
+    Change,
+    Entry,
+    Item,
+    Limits,
+    Rebuilt,
+    Repository,
+    Scope,
+    State,
+)
+from jevtui.saving.outcome import Watch, differences
+from jevtui.saving.repository import Snapshot
+from jevtui.saving.survey import Survey
+from jevtui.text import file_size
+
+_COLUMNS = "id, time, session, call, project, subject, undoes, watch"
+
+
+class Store:
+    """A change is `saving` until it is all stored, then `open`, and `done` once its call ends."""
+
+    def __init__(self, folder: Path, limits: Callable[[], Limits] = Limits) -> None:
+        self.database = Database(folder)
+        self._limits = limits
+
+    def close(self) -> None:
+        self.database.close()
+
+    @contextmanager
+    def recording(self, call: Call, scope: Scope) -> Iterator[int]:
+        change = self.save(call, scope)
+        try:
+            yield change
+        finally:
+            self.finish(call.session, call.id, scope.rebuilt)
+
+    def check(self, scope: Scope) -> None:
+        """Raise as `save` would, but save nothing."""
+        with _naming_the_cause():
+            survey = Survey(_resolved(scope), self._written_in)
+            survey.refer_to_git(lambda _root, _objects: None)
+            self._check_room(sum(survey.to_copy.values()), self._limits().call_bytes)
+            if unreadable := [path for path in survey.to_copy if not os.access(path, os.R_OK)]:
+                raise CannotSave(f"{unreadable[0]} cannot be read")
+
+    def save(self, call: Call, scope: Scope, *, undoes: int | None = None) -> int:
+        """Save the scope as it is now, in place of any earlier save for this unfinished call."""
+        started = time.time_ns()
+        [(change,)] = self.database.rows(
+            "INSERT INTO change (time, session, call, project, subject, stage, undoes) "
+            "VALUES (?, ?, ?, ?, ?, 'saving', ?) RETURNING id",
+            *(started // 10**6, *map(_storable, call), undoes),
+        )
+        try:
+            with _naming_the_cause():
+                self._copy(change, _resolved(scope), started, is_undo=undoes is not None)
+        except BaseException:
+            with suppress(CannotSave):
+                upkeep.remove(self.database, change)
+            raise
+        for earlier in self._open_changes(call.session, call.id):
+            if earlier < change:
+                upkeep.remove(self.database, earlier)
+        return int(change)
+
+    def _copy(self, change: int, scope: Scope, started: int, *, is_undo: bool) -> None:
+        limits, pin = self._limits(), partial(upkeep.pin, self.database, change)
+        survey = Survey(scope, self._written_in)
+        survey.refer_to_git(pin)
+        size = sum(survey.to_copy.values())
+        self._check_room(size, limits.store_bytes if is_undo else limits.call_bytes)
+        for root, objects in survey.pins.items():
+            pin(root, objects)
+        writer = PieceWriter(self.database, change)
+        rows = []
+        for path, status in survey.found.items():
+            version = survey.uncopied.get(path) or read_version(path, status, writer.keep)
+            rows.append((change, *key_of(Item(path)), encode(version)))
+        writer.flush()
+        self.database.in_batches("INSERT INTO entry VALUES (?, ?, ?, ?, ?, NULL, 0)", rows)
+        self.database.rows(
+            "UPDATE change SET stage = 'open', bytes = ?, watch = ? WHERE id = ?",
+            *(size, json.dumps(Watch(started, survey.roots, survey.snapshots)), change),
+        )
+
+    def _check_room(self, size: int, limit: int) -> None:
+        if size > (limit := min(limit, self._limits().store_bytes)):
+            raise CannotSave(
+                f"it is too large to save ({file_size(size)}; the limit is {file_size(limit)})"
+            )
+        folder = next(each for each in self.database.path.parents if each.exists())
+        if size > (free := shutil.disk_usage(folder).free):
+            raise CannotSave(f"the disk is full ({file_size(size)} needed, {file_size(free)} free)")
+
+    def finish(
+        self, session: str, call: str, rebuilt: Callable[[str], Rebuilt] = lambda _: Rebuilt.NO
+    ) -> None:
+        """The call has ended: keep what it really changed, and let go of the rest."""
+        for change in self._open_changes(session, call):
+            self._finish(change, rebuilt)
+
+    def _finish(self, change: int, rebuilt: Callable[[str], Rebuilt]) -> None:
+        rows = self.database.rows("SELECT watch FROM change WHERE id = ? AND watch NOTNULL", change)
+        if not rows:
+            return
+        watch, writer = _watch(rows[0][0]), PieceWriter(self.database, change)
+        with _naming_the_cause():
+            entries = differences(self.database.entries(change), watch, rebuilt, writer.keep)
+        if all(entry.before.state is State.SKIPPED for entry in entries):
+            upkeep.remove(self.database, change)
+            return
+        writer.flush()
+        self.database.in_batches(
+            "INSERT OR REPLACE INTO entry VALUES (?, ?, ?, ?, ?, ?, 0)",
+            [(change, *key_of(e.item), encode(e.before), encode(e.after)) for e in entries],
+        )
+        size = sum(e.before.size for e in entries if e.before.state is State.FILE)
+        with self.database.transaction() as connection:
+            connection.execute("DELETE FROM entry WHERE change = ? AND after IS NULL", (change,))
+            connection.execute(
+                "UPDATE change SET stage = 'done', watch = NULL, bytes = ? WHERE id = ?",
+                (size, change),
+            )
+        used = {digest for e in entries for side in e[1:3] for digest in digests_of(side)}
+        upkeep.release_pieces(self.database, change, but=used)
+        if watch.snapshots:
+            upkeep.keep_needed_pins(self.database, change, entries, watch)
+
+    def forget(self, session: str, call: str) -> None:
+        """The call was refused, so what was saved for it is not needed."""
+        for change in self._open_changes(session, call):
+            upkeep.remove(self.database, change)
+
+    def tidy(self) -> None:
+        """Bring the store within its limits, and clear up after a crash."""
+        if self.database.path.exists():
+            for change in upkeep.abandoned(self.database):
+                self._finish(change, lambda _: Rebuilt.NO)
+            upkeep.trim(self.database, self._limits())
+
+    def changes(self, *, limit: int = -1, session: str | None = None) -> Iterator[Change]:
+        """Newest first, with those that were undone, and without calls that changed nothing."""
+        condition = "(?1 IS NULL OR session = ?1) ORDER BY id DESC LIMIT ?2"
+        return self._select(condition, session, limit)
+
+    def change(self, change: int) -> Change | None:
+        return next(self._select("id = ?", change), None)
+
+    def change_of(self, session: str, call: str) -> Change | None:
+        return next(self._select("session = ? AND call = ? ORDER BY id DESC", session, call), None)
+
+    def _select(self, condition: str, *values: object) -> Iterator[Change]:
+        if not self.database.path.exists():
+            return
+        query = f"SELECT {_COLUMNS} FROM change WHERE stage IN ('open', 'done') AND {condition}"
+        for change, when, *call, undoes, watch in self.database.rows(query, *values):
+            entries = self.database.entries(change)
+            if watch:
+                files = [entry for entry in entries if entry.item.area is Area.FILE]
+                with _naming_the_cause():
+                    entries = differences(files, _watch(watch), lambda _: Rebuilt.NO, None)
+            if any(entry.before.state is not State.SKIPPED for entry in entries):
+                yield Change(change, when, Call(*call), entries, not watch, undoes)
+
+    def history(self, path: str) -> list[tuple[str, int, Entry]]:
+        """What finished calls did at or under a path, oldest first, with session and change."""
+        if not self.database.path.exists():
+            return []
+        key = os.fsencode(path)
+        rows = self.database.rows(
+            "SELECT session, id, path, before, after FROM entry INDEXED BY entry_path "
+            "JOIN change ON id = change WHERE after IS NOT NULL AND area = 'file' "
+            "AND path >= ?1 AND path < ?3 AND (path = ?1 OR path >= ?2) ORDER BY id",
+            *(key, key + b"/", key + b"0"),
+        )
+        return [
+            (session, change, Entry(Item(os.fsdecode(name)), decode(before), decode(after)))
+            for session, change, name, before, after in rows
+        ]
+
+    def _written_in(self, folder: str) -> set[str]:
+        entries = [entry for _, _, entry in self.history(folder)]
+        return {e.item.path for e in entries if e.after.state not in (State.ABSENT, State.FOLDER)}
+
+    def _open_changes(self, session: str, call: str) -> list[int]:
+        if not self.database.path.exists():
+            return []
+        query = "SELECT id FROM change WHERE session = ? AND call = ? AND stage = 'open'"
+        return [row[0] for row in self.database.rows(query, _storable(session), _storable(call))]
+
+
+def _resolved(scope: Scope) -> Scope:
+    """With no link before the last name, so that each file has one spelling."""
+    folders: dict[str, str] = {}
+
+    def resolve(path: str) -> str:
+        folder, name = os.path.split(os.path.normpath(path))
+        if folder not in folders:
+            folders[folder] = os.path.realpath(folder)
+        return os.path.join(folders[folder], name)
+
+    return scope._replace(
+        paths=tuple(map(resolve, scope.paths)),
+        shallow=tuple(map(resolve, scope.shallow)),
+        repositories=tuple(r._replace(root=os.path.realpath(r.root)) for r in scope.repositories),
+    )
+
+
+def _watch(text: str) -> Watch:
+    started, roots, snapshots = json.loads(text)
+    return Watch(started, roots, [(Repository(*scope), Snapshot(*was)) for scope, was in snapshots])
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+@contextmanager
+def _naming_the_cause() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotSave(f"{error.filename} cannot be read ({error.strerror})") from error
