@@ -1,67 +1,63 @@
-// Asks the engine for a turn's model.
+// Asks the engine for a turn's plan. Names of models are translated here too.
 
 import { capped } from "./requests.js"
-import { CHARACTERS_PER_TOKEN, MAX_TEXT_LENGTH, isAuto, isImage, pickOf, refOf } from "./routing-facts.js"
 
-/** @typedef {import("./routing-facts.js").ModelRef} ModelRef */
-/** @typedef {import("./routing-facts.js").Pick} Pick */
+/** @typedef {{providerID: string, id: string, variant?: string}} ModelRef */
+/** @typedef {{model: string, effort?: string | null}} Pick */
+/** @typedef {Pick & {restOn?: Pick | null, resume?: string}} Plan Handed back with the session's next request. */
 /** @typedef {{text: string, files?: {uri: string}[]}} Prompt */
-/**
- * @typedef {object} Turn
- * @property {string} sessionID
- * @property {ModelRef} selected
- * @property {{catalog: {model: string}[], default?: string, last?: Pick, tokens: number, hasImages: boolean}} facts
- * @property {Prompt} [prompt]
- * @property {ModelRef} [running] The pick of the turn that the prompt joins.
- * @property {Pick[]} [failed]
- */
+/** @typedef {{catalog: {model: string}[], default?: string, last?: Pick, previousReply: string, characters: number, attachments: string[]}} Facts */
+/** @typedef {{prompt?: Prompt, previous?: Plan, isRunning?: boolean, failure?: object}} Occasion */
 
+export const AUTO = { providerID: "jevtui", id: "auto" }
 export const REFRESH_MS = 100
+const MAX_TEXT_LENGTH = 20_000
 // The engine gives the judge 8 seconds.
 const ROUTE_MS = 12_000
 
+/** @type {(ref: ModelRef | undefined) => boolean} */
+export const isAuto = (ref) => ref?.providerID === AUTO.providerID
+
+/** @type {(ref: ModelRef) => Pick} */
+export function pickOf({ providerID, id, variant }) {
+  return { model: `${providerID}/${id}`, effort: variant && variant !== "default" ? variant : null }
+}
+
+/** @type {(pick: Pick) => ModelRef} */
+export function refOf({ model, effort }) {
+  const [providerID, ...id] = model.split("/")
+  return { providerID, id: id.join("/"), ...(effort ? { variant: effort } : {}) }
+}
+
 /**
- * Undefined leaves the session as it is.
+ * Null or undefined leaves the session as it is.
  * @param {import("./core.js").Core} core
  * @param {import("./routing-entry.js").Offer} offer
- * @param {Turn} turn
+ * @param {{session: string, selected: ModelRef} & Facts & Occasion} turn
+ * @returns {Promise<Plan | null | undefined>}
  */
-export async function choosePick({ engine, workspace }, offer, turn) {
-  const { sessionID, selected, facts, prompt, running, failed = [] } = turn
-  const text = prompt?.text ?? ""
-  const last = running ? pickOf(running) : facts.last
-  const routing = engine.call("routing.route", {
-    ...facts,
-    last,
-    isRunning: Boolean(running),
+export async function planTurn({ engine, workspace }, offer, { prompt = { text: "" }, selected, ...turn }) {
+  const attached = (prompt.files ?? []).map(({ uri }) => uri.replace(/^(data:[^;,]*).*/s, "$1"))
+  const planning = engine.call("routing.route", {
+    ...turn,
     workspace,
-    session: sessionID,
-    selected: isAuto(selected) ? null : pickOf(selected),
-    prompt: capped(text, MAX_TEXT_LENGTH),
-    tokens: facts.tokens + Math.ceil(text.length / CHARACTERS_PER_TOKEN),
-    hasImages: facts.hasImages || Boolean(prompt?.files?.some((file) => isImage(file.uri))),
-    failed,
+    selected: pickOf(selected),
+    prompt: capped(prompt.text, MAX_TEXT_LENGTH),
+    previousReply: capped(turn.previousReply.trim(), MAX_TEXT_LENGTH),
+    characters: turn.characters + prompt.text.length,
+    attachments: [...new Set([...turn.attachments, ...attached])],
   })
-  /** @type {Pick | null | undefined} */
-  const pick = await within(ROUTE_MS, routing)
-  if (pick !== undefined) return pick ? refOf(pick) : undefined
-
-  // No engine answered.
-  if (!isAuto(selected)) return failed.length === 1 ? selected : undefined
-  const names = facts.catalog.map(({ model }) => model)
-  const reserves = [...offer.reserves, ...(failed.length ? [] : [facts.default, names[0]])]
-  const reserve = [last, ...reserves.map((model) => model && { model })].find(
-    (each) => each && names.includes(each.model) && !failed.some(({ model }) => model === each.model),
-  )
-  return reserve ? refOf(reserve) : undefined
+  const plan = await within(ROUTE_MS, planning)
+  if (plan !== undefined || !isAuto(selected)) return plan
+  // No engine answered, and Auto is no model: the engine's last offer says what stands in.
+  const reserves = [turn.last, ...[...offer.reserves, turn.default].map((model) => ({ model }))]
+  const reserve = reserves.find((each) => turn.catalog.some(({ model }) => model === each?.model))
+  return reserve && /** @type {Plan} */ ({ ...reserve, restOn: pickOf(AUTO) })
 }
 
 /**
  * Undefined if the work fails or is late.
- * @template T
- * @param {number} milliseconds
- * @param {Promise<T>} work
- * @returns {Promise<T | undefined>}
+ * @type {<T>(milliseconds: number, work: Promise<T>) => Promise<T | undefined>}
  */
 export function within(milliseconds, work) {
   return new Promise((resolve) => {

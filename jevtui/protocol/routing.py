@@ -1,12 +1,12 @@
 """The messages of routing. A model's name is `provider/model`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from jevtui.protocol.messages import Message, Origin
 
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Dollars = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class RoutingOffer(Message):
@@ -28,6 +28,10 @@ class Pick(Message):
 
     def __str__(self) -> str:
         return f"{self.model}#{self.effort}" if self.effort else self.model
+
+
+# The entry in the host's model picker.
+AUTO = Pick(model="jevtui/auto")
 
 
 class Price(Message):
@@ -52,9 +56,15 @@ class CatalogModel(Message):
     window: int = 0
     prices: tuple[Price, ...] = ()
 
+    @field_validator("prices")
+    @classmethod
+    def _known(cls, prices: tuple[Price, ...]) -> tuple[Price, ...]:
+        """A router's price is given as negative, because it varies."""
+        return tuple(p for p in prices if min(p.input, p.output, p.cache_read, p.cache_write) >= 0)
+
 
 class Turn(Origin):
-    # What the person selected. None is Auto.
+    # None is Auto.
     selected: Pick | None = None
     # Empty if no prompt started the turn.
     prompt: str = ""
@@ -72,3 +82,38 @@ class Turn(Origin):
     # The picks that have failed in this turn, oldest first.
     failed: tuple[Pick, ...] = ()
     catalog: tuple[CatalogModel, ...]
+
+
+class RoutePlan(Pick):
+    """The model and effort that a turn runs on."""
+
+    # Where the session returns when the turn ends, unless the person has moved it since.
+    rest_on: Pick | None = None
+    failed: tuple[Pick, ...] = ()
+    # What takes the turn up again, if the failure has ended it.
+    resume: str = ""
+
+    @property
+    def pick(self) -> Pick:
+        return Pick(model=self.model, effort=self.effort)
+
+
+class Failure(Message):
+    # None is the model that the session is on.
+    pick: Pick | None = None
+    cause: Literal["interrupted", "overflow", "filter", "other"] = "other"
+    attempt: int = 1
+    # Whether the host would try the same model again.
+    will_retry: bool = False
+
+
+class RouteRequest(Turn):
+    """A turn as the host sees it: `selected` is the model that the session is on."""
+
+    # The session's last plan, without `restOn` if its turn has ended.
+    previous: RoutePlan | None = None
+    failure: Failure | None = None
+    # Of the prompt, and of the conversation beyond `sent_tokens`. It replaces `tokens`.
+    characters: int | None = Field(default=None, ge=0)
+    # The media type or the name of each file in the conversation.
+    attachments: tuple[str, ...] = ()

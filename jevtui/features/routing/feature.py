@@ -7,10 +7,11 @@ from jevtui.features.feature import Feature, Services
 from jevtui.features.routing import question
 from jevtui.features.routing.policy import Route, Router
 from jevtui.features.routing.sources import Candidates
+from jevtui.features.routing.turns import plan_for, turn_of
 from jevtui.judge.faults import JudgeError
 from jevtui.protocol.messages import Decider, Origin
 from jevtui.protocol.methods import Caller, Method
-from jevtui.protocol.routing import Pick, RoutingOffer, Turn
+from jevtui.protocol.routing import RoutePlan, RouteRequest, RoutingOffer, Turn
 
 MAX_SUBJECT_CHARACTERS = 200
 
@@ -24,7 +25,7 @@ class Routing(Feature):
     def methods(self) -> Mapping[str, Method]:
         return {
             "routing.offer": Method(Origin, self._offer),
-            "routing.route": Method(Turn, self._route),
+            "routing.route": Method(RouteRequest, self._route),
         }
 
     async def _offer(self, caller: Caller, origin: Origin) -> RoutingOffer:
@@ -39,8 +40,10 @@ class Routing(Feature):
             reserves=[model for model in (auto.fallback, *auto.candidates) if model],
         )
 
-    async def _route(self, caller: Caller, turn: Turn) -> Pick | None:
+    async def _route(self, caller: Caller, request: RouteRequest) -> RoutePlan | None:
         """None leaves the session as it is."""
+        if not (turn := turn_of(request)):
+            return None
         subject = storable(turn.prompt, MAX_SUBJECT_CHARACTERS) or "(no new prompt)"
         action = "effort" if turn.selected else "model"
         activity = self.services.begin("routing", turn, action, subject)
@@ -71,7 +74,7 @@ class Routing(Feature):
                 "savedUsd": round(router.saving(route.pick), 6) if route.pick else 0.0,
             },
         )
-        return route.pick
+        return plan_for(turn, route.pick, is_auto_on=project.auto.enable) if route.pick else None
 
     async def _judged(self, caller: Caller, turn: Turn, router: Router) -> tuple[Route, Decider]:
         if not (options := router.options):

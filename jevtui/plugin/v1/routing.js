@@ -1,28 +1,19 @@
-// Lets the engine choose each OpenCode 1 turn's model and effort. Nothing here may fail a turn.
+// Carries out the engine's plan for each OpenCode 1 turn. Nothing here may fail a turn.
 
 import { setTimeout as sleep } from "node:timers/promises"
 import { remember } from "../guard.js"
-import { REFRESH_MS, choosePick, within } from "../routing.js"
 import { ENDLESS_WINDOW, NOWHERE, OFF, passOn } from "../routing-entry.js"
-import { AUTO, isAuto, isImage, measured, pickOf, pricesOf, windowOf } from "../routing-facts.js"
+import { measured, priceOf, windowOf } from "../routing-facts.js"
+import { AUTO, REFRESH_MS, isAuto, pickOf, planTurn, refOf, within } from "../routing.js"
 import { textOf } from "./api.js"
 
-/** @typedef {import("../routing-facts.js").ModelRef} ModelRef */
+/** @typedef {import("../routing.js").ModelRef} ModelRef */
 /** @typedef {import("./api.js").Message} Message */
 /** @typedef {import("@opencode-ai/sdk/v2").UserMessage} UserMessage */
-/**
- * A session's latest turn, if its model is of our choice.
- * @typedef {object} Routed
- * @property {UserMessage} asked As the person sent it.
- * @property {ModelRef} pick
- * @property {import("../routing-facts.js").Pick[]} failed
- * @property {boolean} [hasFailed]
- * @property {ModelRef} [next] For the message that takes a failed turn up again.
- */
 
 const MESSAGES_READ = 40
-// Not the provider's fault, or not to be carried to another provider.
-const FINAL_ERRORS = ["MessageAbortedError", "ContextOverflowError", "ContentFilterError"]
+/** @type {Record<string, string>} */
+const CAUSES = { MessageAbortedError: "interrupted", ContextOverflowError: "overflow", ContentFilterError: "filter" }
 const SESSION_HEADER = "x-jevtui-session"
 // The terminal opens a new session 50 ms after its first prompt.
 const OPENING_MS = 600
@@ -39,18 +30,13 @@ export async function routing(host) {
   const refresh = async () => void (offer = await engine.call("routing.offer", { workspace }))
   // Auto cannot be added later, so this waits for an engine that is slow to start.
   await refresh().catch(() => {})
-  /** @type {Map<string, Routed>} */
+  /** @type {Map<string, {asked: UserMessage, plan: import("../routing.js").Plan, hasFailed?: true}>} Each session's latest turn. */
   const turns = new Map()
 
-  /**
-   * @param {string} sessionID
-   * @param {Message[]} messages
-   * @param {ModelRef} selected
-   * @param {Partial<import("../routing.js").Turn>} [occasion]
-   */
-  async function choose(sessionID, messages, selected, occasion) {
-    const facts = { ...(await catalogFacts(api)), ...sessionFacts(messages) }
-    return choosePick(host, offer, { sessionID, selected, facts, ...occasion })
+  /** @type {(session: string, selected: ModelRef, occasion?: object, messages?: Message[]) => ReturnType<typeof planTurn>} */
+  async function plan(session, selected, occasion, messages) {
+    const history = sessionFacts(messages ?? (await api.messages(session, MESSAGES_READ)))
+    return planTurn(host, offer, { session, selected, ...(await catalogFacts(api)), ...history, ...occasion })
   }
 
   /**
@@ -65,64 +51,52 @@ export async function routing(host) {
     await api.send("delete", `/session/${sessionID}/message/${info.id}`)
   }
 
-  /**
-   * @param {UserMessage} message
-   * @param {import("./api.js").Part[]} parts
-   */
+  /** @type {(message: UserMessage, parts: import("./api.js").Part[]) => Promise<void>} */
   async function route(message, parts) {
     const { sessionID } = message
-    const before = turns.get(sessionID)
-    const isRetry = before?.next && parts.some((part) => part.type === "text" && part.metadata?.jevtui === "retry")
-    const pick = isRetry ? before.next : await pickFor(message, parts, notes.isRunning(sessionID) ? before?.pick : undefined)
-    if (!pick) return void turns.delete(sessionID)
-    remember(turns, sessionID, { asked: { ...message }, pick, failed: isRetry ? before.failed : [] })
-    message.model = { providerID: pick.providerID, modelID: pick.id, variant: pick.variant }
+    const isRetry = parts.some((part) => part.type === "text" && part.metadata?.jevtui === "retry")
+    const made = (isRetry && turns.get(sessionID)?.plan) || (await planPrompt(message, parts))
+    if (!made) return void turns.delete(sessionID)
+    remember(turns, sessionID, { asked: { ...message }, plan: made })
+    const { providerID, id: modelID, variant } = refOf(made)
+    message.model = { providerID, modelID, variant }
   }
 
-  /**
-   * @param {UserMessage} message
-   * @param {import("./api.js").Part[]} parts
-   * @param {ModelRef | undefined} running
-   */
-  async function pickFor(message, parts, running) {
-    const [{ sessionID }, selected] = [message, selectedIn(message)]
+  /** @type {(message: UserMessage, parts: import("./api.js").Part[]) => ReturnType<typeof planTurn>} */
+  async function planPrompt({ sessionID, model }, parts) {
+    const selected = { ...model, id: model.modelID }
+    const running = notes.isRunning(sessionID) && turns.get(sessionID)?.plan
     await within(REFRESH_MS, refresh())
     if (!isAuto(selected) && !offer.effort) return
     const messages = await api.messages(sessionID, MESSAGES_READ)
-    const files = parts.flatMap((part) => (part.type === "file" ? [{ uri: part.mime }] : []))
-    const [pick] = await Promise.all([
-      choose(sessionID, messages, selected, { prompt: { text: textOf(parts), files }, running }),
+    const prompt = { text: textOf(parts), files: typesOfFiles(parts).map((uri) => ({ uri })) }
+    const [made] = await Promise.all([
+      plan(sessionID, selected, { prompt, ...(running && { isRunning: true, last: running }) }, messages),
       messages.length || keepSelection(sessionID).catch(() => {}),
     ])
-    return pick
+    return made
   }
 
   /**
    * No hook can retry a step on another model, so the turn is taken up again once it has ended.
-   * @param {Routed} turn
+   * @type {(sessionID: string, cause?: string) => Promise<void>}
    */
-  async function failOver(turn) {
-    const { sessionID, agent, model } = turn.asked
-    turn.failed.push(pickOf(turn.pick))
-    turn.next = await choose(sessionID, await api.messages(sessionID, MESSAGES_READ), selectedIn(turn.asked), { failed: turn.failed })
+  async function takeUpAgain(sessionID, cause) {
+    const turn = turns.get(sessionID)
+    if (!turn || turn.hasFailed || !notes.isRunning(sessionID)) return
+    turn.hasFailed = true
+    await notes.idle(sessionID)
+    await sleep(WINDING_DOWN_MS)
+    const next = await plan(sessionID, refOf(turn.plan), { previous: turn.plan, failure: { cause } })
     // The person may have gone on meanwhile.
-    if (!turn.next || turns.get(sessionID) !== turn) return
-    const text = `[jevtui] ${pickOf(turn.pick).model} failed. Go on with the last request.`
-    const { variant, ...selected } = model
-    const parts = [{ type: "text", text, metadata: { jevtui: "retry" } }]
-    await api.send("post", `/session/${sessionID}/prompt_async`, { agent, model: selected, variant, parts })
+    if (!next || turns.get(sessionID) !== turn) return
+    turn.plan = next
+    const { variant, ...model } = turn.asked.model
+    const parts = [{ type: "text", text: next.resume, metadata: { jevtui: "retry" } }]
+    await api.send("post", `/session/${sessionID}/prompt_async`, { agent: turn.asked.agent, model, variant, parts })
   }
 
-  events.on("session.error", ({ sessionID, error }) => {
-    const turn = turns.get(sessionID)
-    if (!turn || turn.hasFailed || !notes.isRunning(sessionID) || FINAL_ERRORS.includes(error?.name)) return
-    turn.hasFailed = true
-    notes
-      .idle(sessionID)
-      .then(() => sleep(WINDING_DOWN_MS))
-      .then(() => failOver(turn))
-      .catch(() => {})
-  })
+  events.on("session.error", ({ sessionID, error }) => takeUpAgain(sessionID, CAUSES[error?.name]).catch(() => {}))
 
   /**
    * Serves `/compact`, which goes to the selected model with no hook before it.
@@ -131,8 +105,8 @@ export async function routing(host) {
    */
   async function standIn(_, { headers, body }) {
     const sessionID = new Headers(headers).get(SESSION_HEADER)
-    const model = sessionID && (await choose(sessionID, await api.messages(sessionID, MESSAGES_READ), AUTO))
-    return passOn(body, model ? (prompt) => asides.generate(model, prompt) : undefined)
+    const made = sessionID && (await plan(sessionID, AUTO))
+    return passOn(body, made ? (prompt) => asides.generate(refOf(made), prompt) : undefined)
   }
 
   return {
@@ -157,9 +131,9 @@ export async function routing(host) {
   }
 }
 
-/** @param {UserMessage} message */
-function selectedIn({ model: { providerID, modelID, variant } }) {
-  return { providerID, id: modelID, variant }
+/** @param {import("./api.js").Part[]} parts */
+function typesOfFiles(parts) {
+  return parts.flatMap((part) => (part.type === "file" ? [part.mime] : []))
 }
 
 /** @param {import("./api.js").Api} api */
@@ -174,7 +148,7 @@ async function catalogFacts(api) {
       readsImages: capabilities.input.image,
       efforts: Object.keys(variants),
       window: windowOf({ limit }),
-      prices: pricesOf([cost, ...(cost.tiers ?? [])]),
+      prices: [cost, ...(cost.tiers ?? [])].map(priceOf),
     }))
   return { catalog, default: catalog.find(({ model }) => model === config.model)?.model }
 }
@@ -188,13 +162,13 @@ function sessionFacts(messages) {
   // What came before a summary is no longer sent.
   const start = replies.findLast(({ info }) => info.summary)?.place ?? 0
   const current = messages.slice(start)
-  const hasImages = current.some(({ parts }) => parts.some((part) => part.type === "file" && isImage(part.mime)))
-  if (!reply) return { hasImages, ...measured(current) }
+  const attachments = current.flatMap(({ parts }) => typesOfFiles(parts))
+  if (!reply) return { attachments, ...measured(current) }
   const { providerID, modelID, variant, time, tokens } = reply.info
   const used = reply.place >= start ? tokens : undefined
   return {
     last: pickOf({ providerID, id: modelID, variant }),
-    hasImages,
+    attachments,
     ...measured(current, { place: reply.place - start, time: time.created, said: textOf(reply.parts), used }),
   }
 }

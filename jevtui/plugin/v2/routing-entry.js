@@ -1,10 +1,10 @@
 // Keeps the Auto entry in OpenCode 2's model picker.
 
 import { ENDLESS_WINDOW, NOWHERE, OFF, passOn } from "../routing-entry.js"
-import { AUTO } from "../routing-facts.js"
+import { AUTO } from "../routing.js"
 
 /** @typedef {import("./index.js").Host} Host */
-/** @typedef {import("../routing-facts.js").ModelRef} ModelRef */
+/** @typedef {import("../routing.js").ModelRef} ModelRef */
 /** @typedef {import("../routing-entry.js").Offer} Offer */
 
 export class Entry {

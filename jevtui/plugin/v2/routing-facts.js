@@ -1,6 +1,7 @@
 // Translates OpenCode 2's catalog and sessions into the facts that the engine routes by.
 
-import { isAuto, isImage, measured, pickOf, pricesOf, windowOf } from "../routing-facts.js"
+import { measured, priceOf, windowOf } from "../routing-facts.js"
+import { isAuto, pickOf } from "../routing.js"
 
 /** @typedef {import("@opencode/plugin").Plugin.Context} Context */
 
@@ -16,7 +17,7 @@ export async function catalogFacts(ctx) {
       readsImages: model.capabilities.input.some((kind) => kind.startsWith("image")),
       efforts: model.variants.map((variant) => variant.id),
       window: windowOf(model),
-      prices: pricesOf(model.cost),
+      prices: model.cost.map(priceOf),
     }))
   return { catalog, default: standard && !isAuto(standard) ? pickOf(standard).model : undefined }
 }
@@ -33,20 +34,20 @@ export async function sessionFacts(ctx, sessionID) {
     .flatMap((message) => (message.type === "model-switched" ? [message.previous] : []))
     .findLast((model) => model && !isAuto(model))
   const last = reply?.model ?? left
-  const stored = async () => /** @type {import("../routing-facts.js").Pick | undefined} */ (await ctx.storage.get(lastKey(sessionID)))
 
   const compactedAt = messages.findLast((message) => message.type === "compaction")?.time.created ?? 0
   const used = reply && reply.time.created > compactedAt ? reply.tokens : undefined
   const said = reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("\n") ?? ""
   return {
-    last: last ? pickOf(last) : await stored(),
-    hasImages: messages.some((each) => each.type === "user" && each.files?.some((file) => isImage(file.mime))),
+    last: last ? pickOf(last) : await storedPlan(ctx, sessionID),
+    attachments: messages.flatMap((each) => (each.type === "user" ? (each.files ?? []) : [])).map((file) => file.mime),
     ...measured(messages, reply && { place: messages.indexOf(reply), time: reply.time.created, said, used }),
   }
 }
 
 /**
- * Auto's last pick is kept apart from the transcript, from which a compaction removes every model's name.
- * @param {string} sessionID
+ * The last plan is stored: it must outlive a crash, and a compaction, which removes every model's name.
+ * @type {(ctx: Context, sessionID: string) => Promise<import("../routing.js").Plan | undefined>}
  */
-export const lastKey = (sessionID) => `routing/last/${sessionID}`
+export const storedPlan = (ctx, sessionID) => /** @type {any} */ (ctx.storage.get(planKey(sessionID)))
+export const planKey = (/** @type {string} */ sessionID) => `routing/plan/${sessionID}`
