@@ -6,7 +6,7 @@ import psutil
 
 from jevtui.errors import JevtuiError
 
-_OPENCODE_NAMES = frozenset({"opencode", "opencode.exe", "opencode2", ".opencode"})
+OPENCODE_NAMES = frozenset({"opencode", "opencode.exe", "opencode2", ".opencode"})
 
 
 def require_person(pid: int) -> None:
@@ -40,7 +40,7 @@ def _lineage(pid: int) -> list[psutil.Process]:
 
 def _belongs_to_opencode(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
-        return process.name() in _OPENCODE_NAMES or _runs_for_a_session(process)
+        return process.name() in OPENCODE_NAMES or _runs_for_a_session(process)
     return False
 
 

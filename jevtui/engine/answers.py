@@ -21,7 +21,6 @@ from jevtui.protocol.messages import (
     Ending,
     Exposure,
     HostReply,
-    Trust,
     Verdict,
 )
 from jevtui.protocol.methods import Caller, Method
@@ -44,7 +43,6 @@ class Answers:
             "approval.pending": Method(Empty, self._pending),
             "approval.answer": Method(Answer, self._answer),
             "approval.replied": Method(HostReply, self._replied),
-            "project.trust": Method(Trust, self._trust),
         }
 
     @property
@@ -100,15 +98,6 @@ class Answers:
         path, workspace = self._services.settings.path, waiting.call.request.workspace
         # In a thread, because it waits for the disk and for any other writer's lock.
         await asyncio.to_thread(add_allow_rules, path, workspace, rules)
-
-    async def _trust(self, client: Caller, trust: Trust) -> None:
-        from jevtui.settings.editing import set_trust
-
-        require_person(client.pid)
-        path = self._services.settings.path
-        await asyncio.to_thread(set_trust, path, trust.project, trusted=trust.trusted)
-        await self._approvals.reconsider()
-        self._feed.publish("engine.changed", Empty())
 
     async def _replied(self, client: Caller, reply: HostReply) -> None:
         ending: Ending = "denied" if reply.reply == "reject" else "approved"

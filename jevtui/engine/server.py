@@ -13,6 +13,7 @@ from functools import partial
 from jevtui import __version__
 from jevtui.engine.answers import Answers
 from jevtui.engine.approvals import Approvals
+from jevtui.engine.config import ConfigWriter
 from jevtui.engine.connection import Connection
 from jevtui.engine.feed import RECENT_VERDICTS, Feed
 from jevtui.engine.judge_health import JudgeHealth
@@ -82,7 +83,8 @@ class Engine:
             "verdict.mark": Method(Mark, self._mark),
             "cache.evict": Method(Eviction, self._evict),
         }
-        for part in (self._approvals, self._answers, stages, self._judge_health):
+        config = ConfigWriter(locations.config, self._changed)
+        for part in (self._approvals, self._answers, stages, config, self._judge_health):
             self._serve(part.methods)
         self._features: list[Feature] = []
 
@@ -154,8 +156,7 @@ class Engine:
                 self._services.sessions.prune(settings.ledger.keep_days)
             if (state := (id(settings), self._settings.problem, self._ledger.problem)) != seen:
                 seen = state
-                await self._approvals.reconsider()
-                self._feed.publish("engine.changed", Empty())
+                await self._changed()
             is_unused = not self._clients and not self._inbox.cards
             if is_unused and time.monotonic() - self._last_used > idle_seconds:
                 return
@@ -164,6 +165,10 @@ class Engine:
                 return
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), min(1, idle_seconds))
+
+    async def _changed(self) -> None:
+        await self._approvals.reconsider()
+        self._feed.publish("engine.changed", Empty())
 
     def _disconnected(self, client: Connection) -> None:
         self._clients.discard(client)

@@ -196,15 +196,15 @@ class Dashboard(GuardedApp):
         ]
         self.push_screen(HelpDialog(self._tab, keys))
 
-    def action_other_theme(self) -> None:
-        from jevtui.processes import require_person
-        from jevtui.settings.editing import set_value
+    async def action_other_theme(self) -> None:
+        from jevtui.client.config import edit_config
+        from jevtui.protocol.config import SetValues
 
         name = "light" if self.current_theme.dark else "dark"
         self.theme = THEMES[name].name
         with self._view.complaining():
-            require_person(os.getpid())
-            set_value(self._shared.locations.config, "dashboard.theme", name)
+            edit = SetValues(values={"dashboard.theme": name})
+            await asyncio.to_thread(edit_config, self._shared.locations, edit)
 
     async def action_quit(self) -> None:
         self._write_to_terminal("\x1b]2;\x07\x1b[23;2t")  # Restore the title.
