@@ -1,5 +1,6 @@
 """The search: by words, then by the judge's view of names, of passages and of the best of those."""
 
+import math
 import os
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -22,7 +23,8 @@ FILES_READ, PASSAGES_JUDGED, FINALISTS = 16, 56, 12
 READ_REGARDLESS = 5
 # Below this probability a passage is dropped.
 UNLIKELY = 0.3
-LEXICAL_FILES, LEXICAL_PASSAGES = 8, 2
+# With no judge: the files whose passages compete, and the passages shown in all and of one file.
+LEXICAL_FILES, LEXICAL_HITS, LEXICAL_HITS_PER_FILE = 24, 10, 3
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Hit:
     last: int
     text: str
     excerpt: str
-    # From 0 to 1: the judge's rating, or else the share of the best file's score by words.
+    # From 0 to 1: the judge's rating, or else the share of the best passage's score by words.
     heat: float
 
 
@@ -52,7 +54,6 @@ class _Survey:
     workspace: str
     searched: int
     shortlist: list[tuple[str, float]]
-    weights: list[float]
 
     async def passages(self, paths: list[str], most: int) -> list[list[Hit]]:
         """Those of each file, best first, with their scores by words as heat."""
@@ -61,8 +62,8 @@ class _Survey:
         files = await in_worker(
             "passages",
             question=self.question,
-            paths=[os.path.join(self.workspace, path) for path in paths],
-            weights=self.weights,
+            workspace=self.workspace,
+            paths=paths,
             most=most,
         )
         return [
@@ -116,13 +117,16 @@ def _shown(path: str) -> str:
 
 async def _by_words(survey: _Survey) -> list[Hit]:
     scores = {path: score for path, score in survey.shortlist[:LEXICAL_FILES] if score}
-    files = await survey.passages([*scores], LEXICAL_PASSAGES)
-    return [
-        replace(hit, heat=score / survey.shortlist[0][1])
+    files = await survey.passages([*scores], LEXICAL_HITS_PER_FILE)
+    # A passage counts for more in a file that is about the subject as a whole.
+    hits = [
+        replace(hit, heat=hit.heat * math.sqrt(score))
         for score, hits in zip(scores.values(), files, strict=True)
         for hit in hits
-        if hit is hits[0] or hit.heat > hits[0].heat / 2
+        if hit.heat
     ]
+    hits.sort(key=lambda hit: -hit.heat)
+    return [replace(hit, heat=hit.heat / hits[0].heat) for hit in hits[:LEXICAL_HITS]]
 
 
 async def _by_judge(survey: _Survey, scorer: Scorer) -> list[Hit]:

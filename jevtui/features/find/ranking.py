@@ -5,7 +5,6 @@ Every file is read once for which terms it has. Only the best are read again, to
 
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -13,6 +12,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from jevtui.errors import JevtuiError
+from jevtui.features.find.file_kinds import Preference
 from jevtui.features.find.listing import list_files
 from jevtui.features.find.reading import read_text
 from jevtui.features.find.terms import Terms
@@ -24,7 +24,6 @@ _RECOUNTED = 300
 _BATCH = 1000
 _MAX_PROCESSES = 8
 _SATURATION, _LENGTH_SHARE, _PATH_WEIGHT = 1.2, 0.6, 1.5
-_GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|\.min\.\w+|\.map|\.snap|\.svg|\.sum)$")
 
 
 # A path, its size, and the terms in its content and in itself. A plain tuple pickles fastest.
@@ -35,8 +34,6 @@ class Ranking(NamedTuple):
     searched: int
     # Paths from the workspace with their scores, best first. A score of 0 shares no word.
     shortlist: list[tuple[str, float]]
-    # How rare each term is in this project.
-    weights: list[float]
 
 
 def rank(question: str, workspace: str, folder: str) -> Ranking:
@@ -44,12 +41,10 @@ def rank(question: str, workspace: str, folder: str) -> Ranking:
     if len(listed) > MAX_FILES:
         raise JevtuiError(f"There are over {MAX_FILES:,} files. Search one folder at a time.")
     terms, prefix = Terms(question), f"{workspace.rstrip('/')}/"
+    preference = Preference(question)
     files = [*_scan_all(question, prefix, listed)]
     having = Counter(chain.from_iterable(in_content for _, _, in_content, _ in files))
-    weights = [
-        math.log(1 + (len(files) - having[term] + 0.5) / (having[term] + 0.5))
-        for term in range(len(terms.stems))
-    ]
+    weights = [rarity(having[term], len(files)) for term in range(len(terms.stems))]
     usual_size = sum(size for _, size, _, _ in files) / max(1, len(files))
 
     def roughly(file: _File) -> float:
@@ -64,12 +59,17 @@ def rank(question: str, workspace: str, folder: str) -> Ranking:
         counts = terms.counted_in(read_text(prefix + path) or b"")
         score = bm25(counts, weights, size / usual_size)
         score += _PATH_WEIGHT * sum(weights[term] for term in in_path)
-        return score / 4 if _GENERATED.search(path) else score
+        return score * preference.of(path)
 
     files.sort(key=roughly, reverse=True)
     best = islice((file for file in files if not is_secret_path(prefix + file[0])), _RECOUNTED)
     scored = sorted(((file[0], exactly(file)) for file in best), key=lambda each: -each[1])
-    return Ranking(len(files), scored[:SHORTLIST], weights)
+    return Ranking(len(files), scored[:SHORTLIST])
+
+
+def rarity(having: int, total: int) -> float:
+    """A term's weight, from how many of the files or passages have it."""
+    return math.log(1 + (total - having + 0.5) / (having + 0.5))
 
 
 def bm25(counts: Mapping[int, int], weights: Sequence[float], length: float = 1) -> float:

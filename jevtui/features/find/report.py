@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from jevtui.features.find.cascade import Hit, Result
+from jevtui.features.find.cascade import Result
 from jevtui.text import counted, visible
 
 
@@ -16,16 +16,11 @@ def headline(result: Result) -> str:
 
 
 def report(result: Result) -> str:
-    by_file: dict[str, list[Hit]] = {}
-    for hit in result.hits:
-        by_file.setdefault(hit.path, []).append(hit)
     measure = "match" if result.unjudged else "heat"
     parts = [headline(result)]
-    for path, (best, *others) in by_file.items():
-        line = f"{path}:{best.first}-{best.last}  {measure} {best.heat:.2f}"
-        if others:
-            line += "  also " + ", ".join(f"{hit.first}-{hit.last}" for hit in others)
-        parts.append(f"{line}\n{indent(visible(best.excerpt), '    ')}")
-    if by_file:
+    for hit in result.hits:
+        line = f"{hit.path}:{hit.first}-{hit.last}  {measure} {hit.heat:.2f}"
+        parts.append(f"{line}\n{indent(visible(hit.excerpt), '    ')}")
+    if result.hits:
         parts.append("These are places to read, not an answer: the excerpts are cut short.")
     return "\n\n".join(parts)

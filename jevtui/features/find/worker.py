@@ -9,17 +9,13 @@ import sys
 
 from jevtui.errors import JevtuiError
 from jevtui.features.find.ranking import rank
-from jevtui.features.find.terms import Terms
 
 
-def _passages(
-    question: str, paths: list[str], weights: list[float], most: int
-) -> list[list[tuple[object, ...]]]:
+def _passages(question: str, workspace: str, paths: list[str], most: int) -> object:
     # Imported late: ranking does without the scrubber.
     from jevtui.features.find.passages import passages_of
 
-    terms = Terms(question)
-    return [[*passages_of(path, terms, weights, most)] for path in paths]
+    return passages_of(question, workspace, paths, most)
 
 
 def main() -> None:

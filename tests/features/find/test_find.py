@@ -48,6 +48,21 @@ def test_with_no_judge_it_ranks_by_words_and_says_so(user):
     assert "101: def nextRetryDelay(attempt):" in output
 
 
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("where is the walrus fed?", "src/zoo.py"),
+        ("which test checks that the walrus is fed?", "tests/test_zoo.py"),
+        ("how do I get the walrus fed?", "docs/zoo.md"),
+    ],
+)
+async def test_source_comes_first_unless_the_question_asks_for_tests_or_docs(user, query, first):
+    for name in ("docs/zoo.md", "src/zoo.py", "tests/test_zoo.py"):
+        user.write(name, "The walrus is fed at noon.\n")
+
+    assert (await found(user, query))[0] == first
+
+
 def test_a_file_that_a_rule_keeps_from_the_agent_reaches_no_judge(user, judge):
     likes(judge, "walrus")
     user.write("private/plan.md", "walrus takeover")
