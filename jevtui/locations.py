@@ -59,7 +59,13 @@ class Locations(NamedTuple):
 
     @property
     def opencode_storage(self) -> Path:
-        return self.opencode_data / (os.environ.get("OPENCODE_DB") or "opencode.db")
+        """Some release channels have a file of their own. The one last written is in use."""
+        usual = self.opencode_data / "opencode.db"
+        if named := os.environ.get("OPENCODE_DB"):
+            return self.opencode_data / named
+        if os.environ.get("OPENCODE_DISABLE_CHANNEL_DB") in ("1", "true"):
+            return usual
+        return max([usual, *self.opencode_data.glob("opencode-*.db")], key=_last_written)
 
     def project_folders(self, start: Path) -> list[Path]:
         """The folder and those above it, as far as OpenCode would take a project's config from."""
@@ -123,3 +129,13 @@ def _bindable(socket: Path) -> Path:
 
     digest = hashlib.sha256(bytes(socket)).hexdigest()[:16]
     return Path(f"/tmp/jevtui-{os.getuid()}/{digest}.sock")
+
+
+def _last_written(database: Path) -> float:
+    written = 0.0
+    for file in (database, database.with_name(f"{database.name}-wal")):
+        with suppress(OSError):
+            # A reader alone can leave an empty log.
+            if (status := file.stat()).st_size:
+                written = max(written, status.st_mtime)
+    return written

@@ -1,6 +1,7 @@
 """OpenCode's storage reads the same whichever version wrote it, and whatever is in it."""
 
 import json
+import os
 import random
 import sqlite3
 from contextlib import closing
@@ -89,6 +90,35 @@ def test_the_command_lists_and_searches_sessions_with_titles_scrubbed(user, put)
 
     assert listed == [("session", 0, "Use [REDACTED:github-token]"), ("helper", 1, "Look around")]
     assert [each["id"] for each in user.json_lines("sessions", "--search", "AROUND")] == ["helper"]
+
+
+def test_a_release_channels_file_is_read_if_it_is_the_one_in_use(user, database, monkeypatch):
+    store(user, said("Hello"))
+    channel = database.rename(database.with_name("opencode-local.db"))
+
+    assert [each["id"] for each in user.json_lines("sessions")] == ["session"]
+
+    user.write(database, "An older file.")
+    os.utime(database, (1, 1))
+    assert user.locations.opencode_storage == channel
+    monkeypatch.setenv("OPENCODE_DISABLE_CHANNEL_DB", "true")
+    assert user.locations.opencode_storage == database
+
+
+@either_version
+async def test_a_forks_copy_of_a_call_counts_once(user, database, put):
+    call = called("shell", call="call_0", command="ls")
+    put(user, call)
+    put(user, call, called("shell", call="call_1", command="pwd"), session="fork")
+    table = "session_message" if put is store else "message"
+    change(database, f"UPDATE {table} SET time_created = 1")
+    put(user, call, session="unrelated")
+
+    assert [(each.session, *each.resources) for each in await requests_in(database)] == [
+        ("session", "ls"),
+        ("fork", "pwd"),
+        ("unrelated", "ls"),
+    ]
 
 
 @either_version
