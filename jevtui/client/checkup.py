@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jevtui.client.checks.check import Check, Situation
 from jevtui.client.checks.engine import check_config, check_engine
+from jevtui.client.checks.guarding import check_guarding
 from jevtui.client.checks.judge import check_judges
 from jevtui.client.checks.opencode import check_opencode
 from jevtui.client.commands import call, ensure_engine
@@ -16,6 +17,7 @@ from jevtui.settings.loading import load_settings
 # In the order in which they are shown.
 CHECKS: tuple[Callable[[Situation], Iterable[Check]], ...] = (
     check_opencode,
+    check_guarding,
     check_engine,
     check_config,
     check_judges,

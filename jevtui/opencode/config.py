@@ -36,10 +36,10 @@ def config_file(folder: Path) -> Path:
     return commented if commented.exists() and not plain.exists() else plain
 
 
-def unreviewed_actions(folder: Path) -> list[str]:
-    """Those that the person's config lets run unasked, unless a narrower rule says otherwise."""
+def unreviewed_actions(folder: Path, laid_over: Sequence[Path] = ()) -> list[str]:
+    """Those that the config lets run unasked, unless a narrower rule says otherwise."""
     effects = dict.fromkeys(REVIEWED_ACTIONS, "allow")
-    for document in map(Document.read, opencode_configs(folder)):
+    for document in map(Document.read, [*opencode_configs(folder), *laid_over]):
         for rule in _rules_under(RULE_OBJECT, document) + _rules_under(RULE_LIST, document):
             match rule:
                 case {"action": str(name), "resource": "*", "effect": {"*": effect} | str(effect)}:

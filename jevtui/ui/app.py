@@ -39,6 +39,7 @@ from jevtui.ui.widgets.dialogs import Dialog, HelpDialog, InstallDialog, Palette
 from jevtui.ui.widgets.key_bar import KeyBar
 from jevtui.ui.widgets.note import Note
 from jevtui.ui.widgets.tabs import TABS, Tabs
+from jevtui.ui.widgets.unguarded import UnguardedBanner
 
 RECONNECT_SECONDS = 0.5
 SETTLE_IN_SECONDS = 0.1
@@ -115,6 +116,7 @@ class Dashboard(GuardedApp):
     def compose(self) -> ComposeResult:
         yield self._heading
         yield self._tabs
+        yield UnguardedBanner(self._shared)
         yield self._problems
         yield self._stack
         yield self._key_bar
