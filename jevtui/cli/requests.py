@@ -1,6 +1,5 @@
 """`jevtui pending`, `approve`, `deny` and `trust`: the dashboard's answers, from a shell."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,8 +84,9 @@ def deny(locations: "Locations", request_id: str, reason: str) -> None:
 def trust(locations: "Locations", folder: str, revoke: bool) -> None:
     """Let a project's tests, builds, local git and undoable changes run unasked."""
     from jevtui.client.config import edit_config
+    from jevtui.projects import project_of
     from jevtui.protocol.config import SetTrust
 
-    project = os.path.realpath(folder)
+    project = project_of(folder)
     edit_config(locations, SetTrust(project=project, trusted=not revoke))
     say(f"{'No longer trusted' if revoke else 'Trusted'}: {locations.abbreviate(project)}")

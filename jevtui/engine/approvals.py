@@ -261,7 +261,7 @@ def _verdict(call: Call, ms: float) -> Verdict:
     return Verdict(
         id=call.id,
         time=now_ms(),
-        project=call.facts.places.workspace,
+        project=call.facts.places.project,
         session=request.session,
         call=request.call,
         action=request.action,

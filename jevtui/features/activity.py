@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
+from jevtui.projects import project_of
 from jevtui.protocol.messages import Decider, Origin, Verdict
 from jevtui.secrets.values import scrub_data, scrub_json
 from jevtui.text import elide
@@ -51,7 +52,7 @@ class Activity:
             id=new_verdict_id(),
             time=now_ms(),
             feature=self.feature,
-            project=os.path.realpath(self.origin.workspace),
+            project=project_of(self.origin.workspace),
             session=self.origin.session,
             call=self.origin.call,
             action=self.action,

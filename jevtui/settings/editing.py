@@ -15,13 +15,14 @@ from tomlkit.items import Array, InlineTable
 
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly, replace_whole
+from jevtui.projects import project_of, real_path
 from jevtui.protocol.config import AddRules, Edit, RemoveRule, SetTrust, SetValues
 from jevtui.protocol.config import Change as Change
 from jevtui.protocol.messages import AllowRule
 from jevtui.protocol.methods import mistakes_in
 from jevtui.settings.comments import with_comments_kept
 from jevtui.settings.loading import parse_settings, read_config
-from jevtui.settings.models import Rule, real_folder
+from jevtui.settings.models import Rule
 from jevtui.settings.schema import Keys, spelled_out, takes_text
 
 RULES = ("approvals", "permissions")
@@ -35,8 +36,8 @@ class _Draft:
         self._inline = inline
         self._above: Keys = ()
         if project:
-            real = real_folder(project)
-            names = (n for n in self.document.get("projects", {}) if real_folder(n) == real)
+            real = real_path(project)
+            names = (n for n in self.document.get("projects", {}) if real_path(n) == real)
             self._above = ("projects", next(names, real))
 
     def table(self, keys: Keys) -> Any:
@@ -150,16 +151,26 @@ def _value_of(keys: Keys, text: str) -> Any:
 
 
 def set_trust(path: Path, project: str, *, trusted: bool) -> Change:
-    if trusted and Path.home().resolve().is_relative_to(real_folder(project)):
+    """For the whole repository that the folder is in."""
+    project = project_of(project)
+    if trusted and Path.home().resolve().is_relative_to(project):
         raise JevtuiError(
             f"{project} holds all of your files, so it cannot be trusted. Trust a project's folder."
         )
-    return _edit(path, project, lambda draft: draft.set(("trusted",), trusted))
+
+    def set_everywhere(draft: _Draft) -> None:
+        draft.set(("trusted",), trusted)
+        # The table of a folder or worktree in the project would override the project's.
+        for folder, table in draft.document.get("projects", {}).items():
+            if "trusted" in table and project_of(folder) == project:
+                table["trusted"] = trusted
+
+    return _edit(path, project, set_everywhere)
 
 
 def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> Change:
     written = [{"action": r.action, "resource": r.resource, "effect": "allow"} for r in rules]
-    return _edit(path, project, lambda draft: draft.add_rules(written, first=False))
+    return _edit(path, project_of(project), lambda draft: draft.add_rules(written, first=False))
 
 
 def set_bars(path: Path, project: str | None, keys: Keys, bars: Mapping[str, float]) -> Change:

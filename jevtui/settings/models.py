@@ -1,8 +1,8 @@
 """Every setting, with its default and its range."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import PurePath
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import (
@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from jevtui.projects import Checkout, checkout_of, is_within, real_path
 from jevtui.settings.compaction import Compaction
 from jevtui.settings.escalation import Escalation
 from jevtui.settings.guards import DoneCheck, Find, Screen, Watchers
@@ -63,6 +64,12 @@ class Rule(Table):
         if (meant := action_meant_by(action)) != action:
             raise ValueError(f'OpenCode calls this action "{meant}"')
         return action
+
+
+class ProjectRule(Rule):
+    """A rule as it is in force, with the folder whose table it came from."""
+
+    folder: str
 
 
 class Bars(Table):
@@ -153,6 +160,10 @@ class Features(Table):
 class Project(Features):
     trusted: bool = Field(default=False, description="Its tasks and local git run unasked.")
 
+    def with_rules(self, rules: Sequence[Rule]) -> "Project":
+        approvals = self.approvals.model_copy(update={"permissions": list(rules)})
+        return self.model_copy(update={"approvals": approvals})
+
     def trusting(self) -> "Project":
         return self.model_copy(update={"trusted": True})
 
@@ -178,23 +189,50 @@ class Settings(Features, JudgeChoice):
 
     def for_project(self, workspace: str) -> Project:
         """The global settings, overlaid by the tables of the folders that hold `workspace`."""
-        if (project := self._by_workspace.get(workspace)) is None:
-            shared = {name: getattr(self, name) for name in Features.model_fields}
-            project = Project.model_construct(**shared)
-            real = PurePath(real_folder(workspace))
-            for folder in sorted(self.projects, key=real_folder):
-                if real.is_relative_to(real_folder(folder)):
-                    project = overlay(project, self.projects[folder])
-            self._by_workspace[workspace] = project
+        if not self.projects:
+            return self._everywhere
+        real = real_path(workspace)
+        checkout = checkout_of(real, self._home)
+        if (project := self._by_place.get((real, checkout))) is None:
+            project = self._everywhere
+            for folder, table in self._tables_for(real, checkout):
+                inherited = project.approvals.permissions
+                own = [ProjectRule(folder=folder, **dict(r)) for r in table.approvals.permissions]
+                project = overlay(project, table)
+                project = project.with_rules(inherited + own)
+            self._by_place[real, checkout] = project
         return project
 
+    def _tables_for(self, real: str, checkout: Checkout) -> list[tuple[str, Project]]:
+        """The weakest first. A worktree has the tables of the same folder in the main tree too."""
+        in_main_tree = checkout.in_main_tree(real)
+        tables = [(real_path(folder), table) for folder, table in self.projects.items()]
+        return sorted(
+            (
+                each
+                for each in tables
+                if is_within(real, each[0]) or is_within(in_main_tree, each[0])
+            ),
+            key=lambda each: (
+                is_within(each[0], checkout.root),
+                is_within(each[0], checkout.project),
+                each[0],
+            ),
+        )
+
     @cached_property
-    def _by_workspace(self) -> dict[str, Project]:
+    def _everywhere(self) -> Project:
+        return Project.model_construct(
+            **{name: getattr(self, name) for name in Features.model_fields}
+        )
+
+    @cached_property
+    def _home(self) -> str:
+        return real_path("~")
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[str, Checkout], Project]:
         return {}
-
-
-def real_folder(folder: str) -> str:
-    return os.path.realpath(os.path.expanduser(folder))
 
 
 AnyTable = TypeVar("AnyTable", bound=Table)

@@ -103,14 +103,14 @@ NONSENSE = Canned(body={"answers": {"harmful": {"type": "noul", "noul": -3}}})
         ({}, [], True, ("allow", "judge")),
         (REFUSE, [], False, ("deny", "judge")),
         (UNCLEAR, [], False, ("ask", "judge")),
-        ({}, [NONSENSE], False, ("ask", "fail")),
-        ({}, [Canned(delay=3)] * 2, False, ("ask", "fail")),
+        ({}, [NONSENSE], False, ("hold", "fail")),
+        ({}, [Canned(delay=3)] * 2, False, ("hold", "fail")),
     ],
     ids=["approves", "refuses", "unclear", "nonsense", "timeout"],
 )
 def test_the_judge_decides_the_middle(opencode, user, judge, scores, canned, runs, raised):
     is_slow = any(each.delay for each in canned)
-    user.configure(f"[approvals]\njevTimeout = {2000 if is_slow else 30_000}\n")
+    user.configure(f"{SHORT_HOLDS}jevTimeout = {2000 if is_slow else 30_000}\n")
     judge.scores |= scores
     judge.canned.extend(canned)
 
@@ -123,19 +123,16 @@ def test_the_judge_decides_the_middle(opencode, user, judge, scores, canned, run
 
 
 @both_hosts
-def test_once_auto_is_seen_a_failed_judgment_holds(opencode, user, judge):
+def test_auto_cannot_wave_a_failed_judgment_through(opencode, user, judge):
     user.configure(SHORT_HOLDS)
-    judge.scores |= UNCLEAR
-    judge.canned.extend([*[Canned()] * 4, NONSENSE])
+    judge.canned.extend([NONSENSE] * 4)
+    task = {"agent": "general", "description": "Look", "prompt": "Go on."}
 
-    # Several, because on a busy machine one of --auto's answers can be as slow as a person's.
-    opencode.run(*(shell(f"touch early{number}") for number in range(4)), shell("touch last"))
+    opencode.run(shell("touch first"), ("subagent", task), shell("touch second"))
 
-    *early, last = opencode.log()
-    assert not (user.project / "last").exists()
-    assert len(list(user.project.glob("early*"))) == 4
-    assert ("allow", "host") in early
-    assert last == ("deny", "fail")
+    assert not (user.project / "first").exists()
+    assert not (user.project / "second").exists()
+    assert opencode.log().count(("deny", "fail")) == 2
 
 
 @both_hosts

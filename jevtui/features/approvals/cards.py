@@ -11,7 +11,7 @@ from jevtui.features.approvals.plan import Plan
 from jevtui.features.approvals.rules import is_catch_all
 from jevtui.protocol.messages import AllowRule, Card, Exposure, Verdict
 from jevtui.secrets.values import scrub
-from jevtui.settings.models import Project, Rule
+from jevtui.settings.models import Project, ProjectRule
 from jevtui.shell.operations import Kind, Part
 from jevtui.shell.table import is_routine
 from jevtui.text import elide
@@ -74,13 +74,16 @@ def _always(facts: Facts) -> tuple[AllowRule, ...]:
     if None in resources or len(set(resources)) > MAX_RULES:
         return ()
     rules = [
-        Rule(action=facts.request.action, resource=resource, effect="allow")
+        ProjectRule(
+            action=facts.request.action,
+            resource=resource,
+            effect="allow",
+            folder=facts.places.project,
+        )
         for resource in dict.fromkeys(filter(None, resources))
     ]
-    permissions = project.approvals.permissions + rules
-    approvals = project.approvals.model_copy(update={"permissions": permissions})
-    with_rules = replace(facts, project=project.model_copy(update={"approvals": approvals}))
-    if not climb(with_rules).runs_unasked:
+    with_rules = project.with_rules([*project.approvals.permissions, *rules])
+    if not climb(replace(facts, project=with_rules)).runs_unasked:
         return ()
     return tuple(AllowRule(action=rule.action, resource=rule.resource) for rule in rules)
 

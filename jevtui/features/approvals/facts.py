@@ -7,7 +7,7 @@ from functools import cached_property
 
 from jevtui.features.approvals.disk import RealDisk
 from jevtui.features.approvals.evidence import with_evidence
-from jevtui.features.approvals.findings import Finding, Level, weigh
+from jevtui.features.approvals.findings import Finding, Level, weigh, weigh_session_move
 from jevtui.features.approvals.hidden_code import HiddenCode, hidden_code
 from jevtui.features.approvals.placeholders import Refusal, placeholder_refusal
 from jevtui.features.approvals.places import Machine, Places
@@ -19,7 +19,14 @@ from jevtui.shell.scope import Surroundings
 from jevtui.shell.walker import analyse
 from jevtui.shell.words import UNKNOWN
 
-_FILE_ACTIONS = {"read": Kind.READ, "grep": Kind.SEARCH, "glob": Kind.LIST, "edit": Kind.EDIT}
+_FILE_ACTIONS = {
+    "read": Kind.READ,
+    "grep": Kind.SEARCH,
+    "glob": Kind.LIST,
+    "edit": Kind.EDIT,
+    "session_move": Kind.LIST,
+}
+_PUBLISHING_ACTIONS = ("artifact_create", "artifact_update", "artifact_delete")
 _NOT_PROGRAMS = frozenset(
     {"cd", "chdir", "pushd", "popd", "test", "unset"}
     | {"export", "declare", "typeset", "local", "readonly"}
@@ -90,20 +97,22 @@ async def gather_facts(
         secret = Operation(Kind.SECRET, why=f"holds a secret value ({label})", beside=True)
         parts.append(Part(request.subject, (0, 0), operations=[secret]))
     findings = [
-        weigh(part, operation, places, is_edit_tool=is_edit)
+        weigh_session_move(part, operation, places)
+        if request.action == "session_move"
+        else weigh(part, operation, places, is_edit_tool=is_edit)
         for part in parts
         for operation in part.operations
     ]
     if any(finding.level is Level.CATASTROPHE for finding in findings):
         return Facts(request, places, parts, findings, "", project)
-    findings, loses = await with_evidence(findings, places.workspace, asks_git=asks_git)
+    findings, loses = await with_evidence(findings, places.root, asks_git=asks_git)
     placeholder = placeholder_refusal(request, findings)
     return Facts(request, places, parts, findings, loses, project, placeholder)
 
 
 def _shell_parts(request: ApprovalRequest, places: Places, gates: Gates) -> list[Part]:
     machine = places.machine
-    surroundings = Surroundings(places.workspace, machine.home, machine.temp, RealDisk())
+    surroundings = Surroundings(places.root, machine.home, machine.temp, RealDisk())
     directory = _absolute(request.workdir, places)
     parts = analyse(request.subject, directory, surroundings)
     if not gates.readonly_bypass:
@@ -119,6 +128,9 @@ def _shell_parts(request: ApprovalRequest, places: Places, gates: Gates) -> list
 
 def _resource_part(request: ApprovalRequest, resource: str, places: Places) -> Part:
     action = request.action
+    if action in _PUBLISHING_ACTIONS:
+        operation = Operation(Kind.DANGER, why="changes what is published", words=(resource,))
+        return Part(resource, (0, 0), operations=[operation])
     if action not in _FILE_ACTIONS:
         operation = Operation(
             Kind.UNKNOWN, why=f"is a {action} request, which nothing local allows"

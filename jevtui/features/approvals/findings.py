@@ -97,6 +97,17 @@ def weigh(part: Part, operation: Operation, places: Places, *, is_edit_tool: boo
     return Finding(level, why, part, operation, place, in_workspace and loses)
 
 
+def weigh_session_move(part: Part, operation: Operation, places: Places) -> Finding:
+    """The folder that a session is in says what its project is, so a move could widen that."""
+    place = places.locate(operation.path)
+    level, why = Level.FREE, f"moves the session to {place.name}"
+    if place.zone is not Zone.WORKSPACE or (places.holds_home and place.path != places.workspace):
+        level, why = Level.DESTRUCTIVE, f"{why}, outside the project"
+    elif place.runs_later or place.is_secret:
+        level, why = Level.DESTRUCTIVE, f"{why}, which is no place for ordinary work"
+    return Finding(level, why, part, operation, place)
+
+
 def _weigh_work(operation: Operation, place: Place, places: Places) -> tuple[Level, str]:
     why = operation.why or "runs the project's tools"
     if place.is_secret and not os.path.isdir(place.path):
@@ -176,7 +187,9 @@ def _weigh_change(operation: Operation, place: Place, places: Places) -> tuple[L
         is_repository = removes and (place.name.endswith(".git") or not place.runs_later)
         what += ", the repository itself" if is_repository else ", which runs later unasked"
         return Level.DESTRUCTIVE, what
-    is_whole = _emptied_folder(place.path) == places.workspace
+    emptied = _emptied_folder(place.path)
+    is_top = bool(place.checkout and place.checkout.root == emptied)
+    is_whole = is_top or is_within(places.workspace, emptied)
     if operation.kind is Kind.DISCARD and is_whole:
         return Level.DESTRUCTIVE, "discards uncommitted changes wholesale"
     if removes and is_whole and operation.recursive:
@@ -185,7 +198,7 @@ def _weigh_change(operation: Operation, place: Place, places: Places) -> tuple[L
         is_plain = re.match(r"~/[^.]", place.name) and not operation.recursive
         level = Level.UNCERTAIN if is_plain else Level.DESTRUCTIVE
         return level, f"{what}, in a workspace that holds the home directory"
-    if operation.kind is not Kind.DISCARD and may_find_git_files(place, places.workspace):
+    if operation.kind is not Kind.DISCARD and may_find_git_files(place, places.root):
         return Level.UNCERTAIN, f"{what}, which may include git's own files"
     return Level.NEEDS_TRUST, what
 

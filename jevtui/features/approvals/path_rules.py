@@ -60,8 +60,12 @@ def _may_hold(place: Place, rule: Rule | HostRule, places: Places) -> bool:
         return False
     folder = place.path.partition("/**/")[0]
     fixed = re.split(r"[*?]", re.sub(r"^~(?=/)", lambda _: places.machine.home, rule.resource))[0]
-    start = os.path.normpath(os.path.join(places.workspace, fixed))
-    if is_within(start, folder):
-        return True
     is_folder = place.is_found or os.path.isdir(folder)
-    return is_folder and fixed != rule.resource and folder.startswith(start)
+    # A rule's path may be from where OpenCode started, or from the top of the working tree.
+    bases = {places.workspace, place.checkout.root if place.checkout else places.root}
+    starts = (os.path.normpath(os.path.join(base, fixed)) for base in bases)
+    return any(
+        is_within(start, folder)
+        or (is_folder and fixed != rule.resource and folder.startswith(start))
+        for start in starts
+    )

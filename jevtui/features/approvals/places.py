@@ -7,6 +7,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jevtui.locations import Locations, loader_of
+from jevtui.projects import Checkout, as_on_disk, checkout_of, real_path
+from jevtui.projects import is_within as is_within
 from jevtui.secrets.names import is_code, is_credential_store, is_secret_path
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_opaque, shown
 
@@ -14,7 +16,8 @@ from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_opaque, sho
 LONGEST_PATH = 4096
 _HARMLESS_DEVICE = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|fd/\d+)")
 _RUNS_LATER = re.compile(
-    r"""(?:^|/)(?:\.git|\.husky|\.githooks|\.opencode)(?:/|$)
+    r"""(?:^|/)(?:\.git|\.husky|\.githooks|\.config/opencode)(?:/|$)
+    | (?:^|/)\.opencode(?:$|/(?!plans(?:/[^/]+\.md)?$))
     | (?:^|/)(?:opencode\.jsonc?|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml|\.mcp\.json
         |\.vscode/tasks\.json|\.claude/(?:settings[\w.]*\.json|hooks/.*)
         |(?:\.?venv/bin|node_modules/\.bin)/.+|bin/activate(?:\.\w+)?
@@ -43,6 +46,7 @@ _IN_SOURCE_FOLDER = re.compile(
 
 
 class Zone(Enum):
+    # Anywhere in the project: its repository, with its worktrees and submodules.
     WORKSPACE = auto()
     SCRATCH = auto()
     # Where OpenCode keeps long tool output and plans, for the agent to use.
@@ -55,13 +59,21 @@ class Zone(Enum):
 class Place(NamedTuple):
     path: str
     zone: Zone
-    # Relative inside the workspace, and else from `~` or `/`.
+    # Inside the project it is relative to where OpenCode started, and else from `~` or `/`.
     name: str
     is_secret: bool = False
+    # The working tree that holds it, if that is one of the project's.
+    checkout: Checkout | None = None
+
+    @property
+    def from_root(self) -> str:
+        """Relative to the top of its working tree, if it has one."""
+        return (self.path[len(self.checkout.root) + 1 :] or ".") if self.checkout else self.name
 
     @property
     def runs_later(self) -> bool:
-        return runs_later(self.name)
+        # Where a worktree is kept says nothing about the files in it.
+        return runs_later(self.checkout.in_main_tree(self.path) if self.checkout else self.path)
 
     @property
     def is_found(self) -> bool:
@@ -74,15 +86,11 @@ class Place(NamedTuple):
 
     @property
     def is_build_output(self) -> bool:
-        return self.is_cache or bool(_OUTPUT_FOLDER.search(self.name))
+        return self.is_cache or any(map(_OUTPUT_FOLDER.search, (self.name, self.from_root)))
 
 
 def runs_later(path: str) -> bool:
     return bool(_RUNS_LATER.search(path))
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder if folder == "/" else folder + "/")
 
 
 def _is_package(path: str, name: str) -> bool:
@@ -101,7 +109,7 @@ class Machine:
     """The places that are the same for every request, with their links resolved."""
 
     def __init__(self, locations: Locations, engine_pid: int | None = None) -> None:
-        real = os.path.realpath
+        real = real_path
         self.engine_pid = engine_pid
         self.home = real(locations.home)
         self.temp = tempfile.gettempdir()
@@ -109,7 +117,10 @@ class Machine:
         data = locations.opencode_data
         self.host_folders = [
             real(folder)
-            for folder in (data / "tool-output", data / "shell", locations.home / ".opencode/plan")
+            for folder in (
+                *(data / name for name in ("tool-output", "shell", "plans")),
+                locations.home / ".opencode/plan",
+            )
         ]
         own = [locations.config, locations.state, locations.ledger.parent, locations.plugin]
         own += [loader_of(locations.plugin), locations.socket, locations.home / ".config/jevtui"]
@@ -122,7 +133,10 @@ class Machine:
 class Places:
     def __init__(self, machine: Machine, workspace: str) -> None:
         self.machine = machine
-        self.workspace = os.path.realpath(workspace)
+        # Where OpenCode started, which relative paths are relative to.
+        self.workspace = real_path(workspace)
+        self._checkout = checkout_of(self.workspace, machine.home)
+        self.root, self.project = self._checkout
         self.holds_home = is_within(machine.home, self.workspace)
 
     def locate(self, path: str, *, follow_last: bool = True) -> Place:
@@ -138,42 +152,70 @@ class Places:
         if FOUND in path and "/../" in path.partition(FOUND)[2] + "/":
             return Place(spelled, Zone.UNKNOWN, spelled)
         real = self._resolve(spelled, follow_last)
-        name = self._name(real)
-        # The folders above the workspace say nothing about a file in it.
-        is_secret = is_secret_path(name if name[0] != "~" else real) and not _is_package(real, name)
+        checkout = self.checkout_holding(real)
+        place = Place(real, self._zone(real, checkout), self._name(real, checkout), False, checkout)
+        is_secret = self._is_secret(place)
         if not is_secret and os.path.basename(os.path.normpath(spelled)) != os.path.basename(real):
-            is_secret = is_secret_path(self._name(os.path.normpath(spelled)))
+            is_secret = is_secret_path(self._name(os.path.normpath(spelled), checkout))
         if FOUND in path:
             # A search that starts at a secret file finds that file.
             is_secret |= self.locate(path.partition(FOUND)[0]).is_secret
-        return Place(real, self._zone(real), name, is_secret)
+        return place._replace(is_secret=True) if is_secret else place
+
+    def is_under(self, folder: str, directory: str) -> bool:
+        """Whether the rules in a folder's table are about a command that runs in `directory`."""
+        place, home = self.locate(directory), self.machine.home
+        if place.zone is Zone.UNKNOWN:
+            return False
+        # A repository's rules are not those of another that is kept inside it.
+        if os.path.lexists(f"{folder}/.git"):
+            return checkout_of(place.path, home).project == checkout_of(folder, home).project
+        return place.zone is Zone.WORKSPACE or is_within(place.path, folder)
+
+    def _is_secret(self, place: Place) -> bool:
+        if not place.checkout or self.holds_home:
+            return is_secret_path(place.path)
+        # A project may be kept in a folder called `secrets`, but one in `~/.ssh` holds keys.
+        if is_credential_store(place.checkout.in_main_tree(place.path)):
+            return is_secret_path(place.path)
+        return is_secret_path(place.from_root) and not _is_package(place.path, place.from_root)
+
+    def checkout_holding(self, real: str) -> Checkout | None:
+        """A worktree may be inside another, and a repository of its own inside either."""
+        nearest = checkout_of(real, self.machine.home)
+        if nearest.project == self.project:
+            return nearest
+        return self._checkout if is_within(real, self.root) else None
 
     def _resolve(self, path: str, follow_last: bool) -> str:
         if follow_last or os.path.basename(path) in ("", ".", ".."):
             return self._real(path)
-        return os.path.join(self._real(os.path.dirname(path)), os.path.basename(path))
+        folder = self._real(os.path.dirname(path))
+        return as_on_disk(os.path.join(folder, os.path.basename(path)), folder)
 
     def _real(self, path: str) -> str:
         # Most paths are plain ones in the workspace, whose own links are already resolved.
         if not path.startswith(self.workspace + "/") or ".." in path:
-            return os.path.realpath(path)
+            return as_on_disk(os.path.realpath(path))
         walked = self.workspace
         for component in path[len(walked) + 1 :].split("/"):
             if component not in ("", "."):
                 walked = f"{walked}/{component}"
                 if os.path.islink(walked):
-                    return os.path.realpath(path)
-        return walked
+                    return as_on_disk(os.path.realpath(path))
+        return as_on_disk(walked, self.workspace)
 
-    def _name(self, real: str) -> str:
+    def _name(self, real: str, checkout: Checkout | None) -> str:
         home = self.machine.home
         if is_within(real, self.workspace) and not self.holds_home:
             name = real[len(self.workspace) + 1 :] or "."
             return f"./{name}" if name.startswith("~") else name
+        if checkout and not self.holds_home:
+            return os.path.relpath(real, self.workspace)
         return "~" + real[len(home) :] if is_within(real, home) and home != "/" else real
 
-    def _zone(self, real: str) -> Zone:
-        if is_within(real, self.workspace):
+    def _zone(self, real: str, checkout: Checkout | None) -> Zone:
+        if checkout:
             return Zone.WORKSPACE
         if any(is_within(real, folder) for folder in self.machine.host_folders):
             return Zone.HOST

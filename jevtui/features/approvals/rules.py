@@ -8,10 +8,10 @@ from typing import Generic, TypeVar
 
 from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Finding, Level
-from jevtui.features.approvals.places import Places, Zone, runs_later
+from jevtui.features.approvals.places import Places, Zone, is_within, runs_later
 from jevtui.protocol.messages import HostRule
 from jevtui.secrets.names import has_wildcard
-from jevtui.settings.models import Rule
+from jevtui.settings.models import ProjectRule, Rule
 from jevtui.shell.operations import CHANGES, Kind, Part
 from jevtui.shell.table import is_routine
 
@@ -66,9 +66,12 @@ class Matching(Generic[AnyRule]):
 
     def _match_parts(self, rules: list[AnyRule]) -> None:
         for part in self._facts.parts:
-            rule = _last(rules, *self._spellings(part))
+            applying = [rule for rule in rules if self._applies_where(rule, part)]
+            rule = _last(applying, *self._spellings(part))
             outer = part.parent and self.by_part.get(part.parent)
             # Between a wrapper or task and what it runs, a rule that names one beats a catch-all.
+            if outer and not self._applies_where(outer, part):
+                outer = None
             if outer and (rule is None or (is_catch_all(rule) and not is_catch_all(outer))):
                 rule = outer
             if rule:
@@ -83,6 +86,17 @@ class Matching(Generic[AnyRule]):
                 and not part.parent.operations
             ):
                 self.by_part[part.parent] = rule
+
+    def _applies_where(self, rule: AnyRule, part: Part) -> bool:
+        """A project's rule allows nothing that lands in another project."""
+        if not isinstance(rule, ProjectRule) or rule.effect != "allow":
+            return True
+        folders = []
+        # A rule with no wildcard has named any other folder that the command is pointed at.
+        if has_wildcard(rule.resource):
+            folders += [each.path for each in part.operations if each.kind in (Kind.TASK, Kind.GIT)]
+        places = self._facts.places
+        return all(places.is_under(rule.folder, folder) for folder in folders)
 
     def _spellings(self, part: Part) -> tuple[list[str], list[str]]:
         """How a part may be spelled for any rule, and for a rule that stops it."""
@@ -117,10 +131,13 @@ def _last(rules: list[AnyRule], exact: list[str], loose: list[str]) -> AnyRule |
 def path_spellings(resource: str, places: Places) -> list[str]:
     if "://" in resource:
         return [resource]
-    absolute = os.path.join(places.workspace, resource)
-    home = places.machine.home + "/"
-    from_home = [f"~/{absolute[len(home) :]}"] if absolute.startswith(home) else []
-    return [resource, absolute, *from_home]
+    absolute = os.path.normpath(os.path.join(places.workspace, resource))
+    spellings = [resource, absolute]
+    if is_within(absolute, home := places.machine.home):
+        spellings.append(f"~{absolute[len(home) :]}")
+    if checkout := places.checkout_holding(absolute):
+        spellings += [absolute[len(checkout.root) + 1 :], checkout.in_main_tree(absolute)]
+    return spellings
 
 
 def spells_out(rule: Rule, finding: Finding, places: Places, *, exactly: bool = False) -> bool:
@@ -145,6 +162,7 @@ def spells_out(rule: Rule, finding: Finding, places: Places, *, exactly: bool = 
             "/",
             places.machine.home,
             places.workspace,
+            places.root,
         ):
             continue
         pattern = os.path.realpath(os.path.join(places.workspace, token))

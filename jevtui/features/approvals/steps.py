@@ -13,7 +13,7 @@ from jevtui.features.approvals.rules import is_catch_all
 from jevtui.protocol.messages import Effect, Step
 from jevtui.shell.operations import Kind, Part
 
-_LOCAL_ACTIONS = frozenset({"shell", "read", "grep", "glob", "edit"})
+_LOCAL_ACTIONS = frozenset({"shell", "read", "grep", "glob", "edit", "session_move"})
 _REACHES_OUT = frozenset(
     {Kind.NETWORK, Kind.FORGE, Kind.RUN, Kind.INLINE, Kind.TASK}
     | {Kind.UNKNOWN, Kind.UNPARSED, Kind.DANGER, Kind.SYSTEM, Kind.SERVE, Kind.INSPECT}
@@ -105,6 +105,8 @@ def local_allow(facts: Facts, rules: MatchedRules) -> Plan | None:
         reason = sentence(f"{work.why}, in a trusted project")
     elif facts.request.action == "edit":
         reason = "It is an ordinary edit in the project."
+    elif facts.request.action == "session_move":
+        reason = "It moves the session within the project."
     else:
         reason = "It only reads, in the project."
     return _with_escalation(Plan("allow", "local", Step.LOCAL_ALLOW, reason), facts)

@@ -8,11 +8,12 @@ from typing import Any, Literal, NamedTuple
 from jevtui.opencode.migration.finding import Found, Scope
 from jevtui.opencode.migration.plugins import PLUGINS
 from jevtui.opencode.migration.translation import MODEL, PROVIDER, Carried, Translation, dotted
+from jevtui.projects import real_path
 from jevtui.protocol.config import Change
 from jevtui.settings import editing
 from jevtui.settings.editing import RULES
 from jevtui.settings.loading import parse_settings, read_config
-from jevtui.settings.models import Project, Rule, Settings, real_folder
+from jevtui.settings.models import Project, Rule, Settings
 from jevtui.settings.schema import Keys, fields_of
 
 Kind = Literal["set", "kept", "left out", "differs", "note"]
@@ -94,7 +95,7 @@ class ImportPlan:
     def _written_in(self, settings: Settings) -> dict[str, Any]:
         table: Settings | Project = settings
         if self._project:
-            here = (t for f, t in settings.projects.items() if real_folder(f) == self._project)
+            here = (t for f, t in settings.projects.items() if real_path(f) == self._project)
             table = next(here, Project())
         return table.model_dump(by_alias=True, exclude_unset=True)
 

@@ -2,7 +2,7 @@
 
 import { Prompts } from "../prompts.js"
 import { shellSubject } from "../requests.js"
-import { evaluatedSubject, hostRules } from "./requests.js"
+import { evaluatedSubject, hostRules, unevaluatedSubject } from "./requests.js"
 
 /**
  * @typedef {object} ToolCall
@@ -23,11 +23,11 @@ export async function approvals(host) {
 
   /**
    * @param {import("../requests.js").Subject} subject
-   * @param {{sessionID: string, agent?: string, call?: string, hostEffect?: string}} origin
+   * @param {{sessionID: string, agent?: string, call?: string, hostEffect?: string, canPrompt?: boolean}} origin
    */
-  async function decide(subject, { sessionID, agent, call, hostEffect }) {
+  async function decide(subject, { sessionID, agent, call, hostEffect, canPrompt }) {
     const rules = () => hostRules(host, sessionID, agent)
-    const decision = await guard.decide(subject, { session: sessionID, call }, hostEffect, rules)
+    const decision = await guard.decide(subject, { session: sessionID, call, canPrompt }, hostEffect, rules)
     for (const hint of decision?.hints ?? []) post(sessionID, `[jevtui] ${hint}`).catch(() => {})
     return decision
   }
@@ -36,6 +36,11 @@ export async function approvals(host) {
     /** @type {ToolCall} */
     const call = { event, allowed: new Set() }
     calls.set(`${event.messageID} ${event.id}`, call)
+    const unevaluated = await unevaluatedSubject(host, event)
+    if (unevaluated) {
+      const reply = await decide(unevaluated, { ...event, call: event.id, hostEffect: "allow", canPrompt: false })
+      if (reply?.effect !== "allow") throw new Error(reply?.message)
+    }
     // Some command lines, such as `cd src > file`, are never evaluated.
     if (event.tool !== "shell") return
     const subject = shellSubject(event.input)

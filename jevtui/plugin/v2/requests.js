@@ -1,9 +1,12 @@
 // Translates what OpenCode 2 evaluates, and its rules, into the engine's terms.
 
+import { isAbsolute, resolve } from "node:path"
 import { MAX_DETAIL_LENGTH, capped, markStock, searchedPaths } from "../requests.js"
 
 /** @typedef {import("@opencode/plugin/promise/permission").PermissionEvaluation} Evaluation */
 /** @typedef {import("../requests.js").Subject} Subject */
+
+const EVALUATED_OR_INERT = /^(worktree_remove|read_mcp_resource|list_mcp_resources|models|session_rename|\w+_list)$/
 
 /**
  * @param {Evaluation} evaluation
@@ -37,6 +40,27 @@ export function evaluatedSubject({ action, resources, metadata }, tool) {
       return { action, resources: [...resources], detail }
     }
   }
+}
+
+/**
+ * For OpenCode's tools that manage OpenCode itself, most of which it puts to no rule.
+ * @param {import("./index.js").Host} host
+ * @param {{tool: string, sessionID: string, input: any}} event
+ * @returns {Promise<Subject | undefined>}
+ */
+export async function unevaluatedSubject({ ctx }, { tool, sessionID, input }) {
+  const action = /^opencode_(.*)/.exec(tool)?.[1]
+  if (!action || EVALUATED_OR_INERT.test(action)) return
+  if (action !== "session_move") {
+    const resource = String(input?.name ?? input?.title ?? "*")
+    return { action, resources: [resource], detail: capped(JSON.stringify(input ?? {}, null, 1), MAX_DETAIL_LENGTH) }
+  }
+  const moved = input?.sessionID ?? sessionID
+  const from = (await ctx.session.get({ sessionID: moved })).location.directory
+  const named = String(input?.directory).trim()
+  const to = isAbsolute(named) || /^~(\/|$)/.test(named) ? named : resolve(from, named)
+  // Another session may belong to another project.
+  return { action: "session_move", resources: moved === sessionID ? [to] : [to, from] }
 }
 
 /**

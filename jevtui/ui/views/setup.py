@@ -17,10 +17,11 @@ from jevtui.client import checkup
 from jevtui.client.checks.check import Check, Offer
 from jevtui.client.config import edit_config
 from jevtui.errors import JevtuiError
+from jevtui.projects import real_path
 from jevtui.protocol.config import Edit, RemoveRule, SetTrust, SetValues
 from jevtui.protocol.messages import ApprovalRequest, Explanation
 from jevtui.settings.loading import load_settings
-from jevtui.settings.models import Rule, Settings, real_folder
+from jevtui.settings.models import Rule, Settings
 from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
@@ -191,7 +192,7 @@ class SetupView(View):
                 Content.assemble(state, marks.line(name)),
                 f"While {name} is trusted, its tests, builds and local git run unasked.",
                 "stop trusting" if is_trusted else "trust it",
-                SetTrust(project=real_folder(folder), trusted=not is_trusted),
+                SetTrust(project=real_path(folder), trusted=not is_trusted),
             )
 
     def _rules(self, settings: Settings) -> Iterator[Item]:
