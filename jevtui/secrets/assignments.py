@@ -6,14 +6,8 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from jevtui.secrets.commands import INERT, PIECE, Span, inert_pieces, may_be_program
-from jevtui.secrets.looks import (
-    has_digit,
-    is_generated,
-    is_placeholder,
-    is_random,
-    is_scrambled,
-    words_of,
-)
+from jevtui.secrets.placeholders import is_placeholder
+from jevtui.secrets.randomness import has_digit, is_generated, is_random, is_scrambled, words_of
 
 
 class Kind(Enum):
@@ -66,7 +60,8 @@ _NO_SECRET = re.compile(
     r"""
       [$<>{}\[\]():;=?,|] | [*&@!%]+[A-Za-z_.]+[%!]?$ | %[({] | --?[a-z-]+(?:=|$) | /[a-z_.-]+/
     | \.{1,2}/ | ~/ | [A-Z]:/ | [\w+.-]+:// | [\^~v]?\d+(?:\.[\dx]+)+(?:[-+.]?[a-z][\w.]*|-\d+)?$
-    | (?:sha\d+|md5|arn|env|file|vault|npm|workspace)[:-] | \d{4}-\d\d-\d\d | 0x\w{1,8}$
+    | (?:sha\d+|md5|arn|env|file|vault|npm|workspace|github|jsr|link|patch|urn)[:-]
+    | \d{4}-\d\d-\d\d | 0x\w{1,8}$
     | (?:python|pypy|perl|ruby|php|lua|sqlite|bzip|base|sha)[\d.]+(?:sum)?$
     | [\w.+-]+@[\w.-]+\.[a-z]{2,}(?::|$) | \^(?:\(\?|\[\w-)
     """,
@@ -78,6 +73,7 @@ _REFERENCE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::)[A-Za-z_$#][\w$]*)+[!
 _KEY_LIKE = re.compile(r"(?!.*abcdefghijklmnopqrstuvwxyz)[\w.~+/=%:-]{16,}")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]*")
 _MENTIONS_SECRET = re.compile(r"pass|pwd|secret|token|key|cred", re.IGNORECASE)
+_SETTING_NAME = re.compile(r"[A-Z0-9_]+_(?:PASSWORD|PASSWD|PASSPHRASE)")
 _SHORTEST_SAMPLE, _SAMPLE = 32, 200
 
 
@@ -128,6 +124,10 @@ def assigned(text: str, name: Span, start: int, next_start: int) -> Iterator[Spa
         kind = Kind.HINT
     is_literal = is_option or sign == ">" or (variable.isupper() and between in ("=", ":-"))
     following = text[stop : stop + 1]
+    # `DB_PASSWORD: word` and `DB_PASSWORD = "word"` are settings, whatever the word.
+    is_text = (is_quoted and sign in ("=", ":")) or (sign == ":" and following in "\r\n")
+    if kind is Kind.PASSWORD and _SETTING_NAME.fullmatch(variable) and is_text:
+        is_literal = is_literal or (value.isalpha() and not _MENTIONS_SECRET.search(value))
     if is_real(value, kind, is_literal, is_quoted, following) and not _echoes(value, variable):
         rest = PIECE.match(text, stop) if len(value) >= sample - 2 else None
         yield from inert_pieces(start, value + (rest[0] if rest else ""))
@@ -201,7 +201,9 @@ def password_at(text: str, span: Span) -> Iterator[Span]:
     """The secret, if it is one, at a place where nothing but a password stands."""
     value = text[span[0] : span[1]]
     is_reference = value[0] in "$<{[(" or re.fullmatch(r"%\w+%?|%\(.*|[A-Z]+(?:_[A-Z]+)+", value)
-    if not (is_reference or _STAND_IN.fullmatch(value) or is_placeholder(value)):
+    # Oracle's sample account, which database manuals everywhere borrow.
+    is_sample = text.startswith(("scott:tiger", "scott/tiger"), max(0, span[0] - 6))
+    if not (is_reference or is_sample or _STAND_IN.fullmatch(value) or is_placeholder(value)):
         yield from inert_pieces(span[0], value)
 
 

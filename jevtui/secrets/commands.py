@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from jevtui.secrets.looks import has_digit
+from jevtui.secrets.randomness import has_digit, is_generated, is_scrambled
 
 Span = tuple[int, int]
 
@@ -30,6 +30,10 @@ def inert_pieces(start: int, value: str) -> Iterator[Span]:
         is_file = value.endswith(("<", ">"), 0, piece.start())
         if piece.start() == 0 or (not is_file and is_gibberish(piece[0][:_SAMPLE])):
             yield start + piece.start(), start + piece.end()
+
+
+def is_no_program(word: str) -> bool:
+    return is_gibberish(word) or is_scrambled(word) or is_generated(word)
 
 
 def is_gibberish(word: str) -> bool:

@@ -4,11 +4,13 @@ Only what is recognised as a name, a line's prefix or punctuation is kept. The r
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
 
-from jevtui.secrets.looks import is_generated
+from jevtui.secrets.markers import Mark
 from jevtui.secrets.names import is_secret_path
+from jevtui.secrets.randomness import is_generated
 
-_MARKER = "[REDACTED:value]"
 _LINE = re.compile(r"[^\r\n]+")
 # As the read and grep tools, `cat -n` and `grep -n` number their lines.
 _NUMBER = re.compile(r"\ufeff?(?: {0,8}(?:Line )?\d{1,6}(?:[:|] ?|\t|→|-(?=\w+=)))?")
@@ -25,15 +27,16 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _NAME_CHARACTERS = re.compile(r"[\w./: \"-]{1,120}", re.ASCII)
 
 
-def redact_contents(text: str) -> str:
-    reader = _Reader()
+def redact_contents(text: str, mark: Mark) -> str:
+    reader = _Reader(partial(mark, "value"))
     return _LINE.sub(lambda line: reader.redact(line[0]), text)
 
 
 class _Reader:
     """Remembers when a value goes on past its line, where its parts could pass for names."""
 
-    def __init__(self) -> None:
+    def __init__(self, hide: Callable[[str], str]) -> None:
+        self._hide = hide
         self._closing = ""
         self._block_indent: int | None = None
         self._is_continued = False
@@ -44,9 +47,10 @@ class _Reader:
         if not content:
             return line
         indent = len(line) - start - len(line[start:].lstrip())
-        kept = _MARKER if self._is_inside_value(content, indent) else self._read(content, indent)
+        is_value = self._is_inside_value(content, indent)
+        kept = self._hide(content) if is_value else self._read(content, indent)
         self._is_continued = content.endswith("\\")
-        return line[: start + indent] + kept
+        return line[: start + indent] + kept + line[start + indent + len(content) :]
 
     def _is_inside_value(self, content: str, indent: int) -> bool:
         if self._closing:
@@ -62,15 +66,15 @@ class _Reader:
         if _ARMOUR.fullmatch(content):
             return content
         if (section := _SECTION.fullmatch(content)) and _is_name(section[1]):
-            return content if '"' not in section[1][:1] else _redact_json(content)
+            return content if '"' not in section[1][:1] else _redact_json(content, self._hide)
         lead = _end_of(_LEAD, content)
         rest = content[lead:]
         if not rest:
             return content
         if rest[0] in '{}[]"':
-            return content[:lead] + _redact_json(rest)
+            return content[:lead] + _redact_json(rest, self._hide)
         if not (assignment := _assignment(rest)):
-            return content[:lead] + _MARKER
+            return content[:lead] + self._hide(rest)
         name, sign, value = assignment.groups()
         if _BLOCK.fullmatch(value) and sign[0] == ":":
             self._block_indent = indent
@@ -78,7 +82,9 @@ class _Reader:
             quote = next((q for q in ('"""', "'''", '"', "'", "`") if value.startswith(q)), "")
             if quote and not _closes(value[len(quote) :], quote):
                 self._closing, quote = quote, ""
-            value = f"{quote}{_MARKER}{quote}"
+            if not value.endswith(quote):
+                quote = ""
+            value = f"{quote}{self._hide(value.removeprefix(quote).removesuffix(quote))}{quote}"
         return f"{content[:lead]}{name}{sign}{value}"
 
 
@@ -129,13 +135,13 @@ def _is_name(text: str) -> bool:
     )
 
 
-def _redact_json(text: str) -> str:
+def _redact_json(text: str, hide: Callable[[str], str]) -> str:
     def redact(token: re.Match[str]) -> str:
         string, colon = token.groups()
         if string is None:
-            return _MARKER
+            return hide(token[0])
         if not string or (colon and _is_name(string)):
             return token[0]
-        return f'"{_MARKER}"{colon or ""}'
+        return f'"{hide(string)}"{colon or ""}'
 
     return _JSON_TOKEN.sub(redact, text)

@@ -1,6 +1,5 @@
 """Every form that a secret takes: a pattern for RE2, and what confirms a match of it."""
 
-import binascii
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, pairwise
@@ -8,9 +7,11 @@ from typing import NamedTuple, Protocol
 
 from jevtui.secrets.assignments import assigned, option_password, password_at
 from jevtui.secrets.commands import Span
-from jevtui.secrets.looks import has_digit, is_generated, is_placeholder, is_random, is_scrambled
+from jevtui.secrets.multiline import NEXT_ADDED_LINE, NEXT_LINE, flagged_value, value_below
+from jevtui.secrets.placeholders import is_placeholder, password_in_login
 from jevtui.secrets.private_keys import ARMOUR, private_key_spans
-from jevtui.secrets.whole_values import whole_value
+from jevtui.secrets.randomness import has_digit, is_generated, is_random, is_scrambled
+from jevtui.secrets.whole_values import rest_of_line, whole_value
 
 # The secret, given the text, its name's place, its own start and that of the next candidate.
 ReadValue = Callable[[str, Span, int, int], Iterable[Span]]
@@ -35,6 +36,8 @@ class Format(NamedTuple):
     clue: str = ""
     # What it finds can hold spaces and operators, which a command must keep in sight.
     spans_syntax: bool = False
+    # What it finds can stand where a shell takes a word for a program.
+    may_be_program: bool = False
 
 
 # A word starts after punctuation, and also after `\n`, `\u003d`, `%3D`, a colour code or `-p`.
@@ -81,11 +84,7 @@ def _is_credential(value: str) -> bool:
 
 
 def _is_login(value: str) -> bool:
-    try:
-        login = binascii.a2b_base64(f"{value}==").decode()
-    except ValueError:
-        return False
-    return ":" in login and login.isprintable()
+    return password_in_login(value) is not None
 
 
 def _assignments(read: ReadValue, text: str, matches: Iterable[Match]) -> Iterator[Span]:
@@ -98,10 +97,10 @@ def _assignments(read: ReadValue, text: str, matches: Iterable[Match]) -> Iterat
                 yield span
 
 
-def _option(programs: str, option: str) -> Format:
-    """A short option, which means a password only to some programs."""
-    value = r"""\\?["']?([^\s"'`\\;&|<>()$\0-][^\s"'`\\;&|<>()]{2,})"""
-    read = _each(option_password)
+def _option(programs: str, option: str, ends: str = "") -> Format:
+    """An option that means a password only to some programs. Any of `ends` ends its value."""
+    value = rf"""\\?["']?([^\s"'`\\;&|<>()$\0{ends}-][^\s"'`\\;&|<>(){ends}]{{2,}})"""
+    read = _each(password_at if ends else option_password)
     return Format("password", rf"\b(?:{programs}){option}{value}", read, certain=False)
 
 
@@ -109,27 +108,48 @@ def _assignment(name: str, *signs: tuple[str, int]) -> Format:
     """Each sign comes with the least length of a value after it. An empty group marks its start."""
     ways = (rf"""{sign}(?:[bru]?\\*["'`])?()[^\s"'`\\]{{{least}}}""" for sign, least in signs)
     read = partial(_assignments, assigned)
-    return Format("secret", f"({name})(?:{'|'.join(ways)})", read, certain=False)
+    return Format("secret", f"({name})(?:{'|'.join(ways)})", read, False, before=_CHAIN)
 
 
-def _whole_value(name: str, *ways: str, clue: str) -> Format:
+def _whole_value(name: str, *ways: str, clue: str, read: ReadValue = whole_value) -> Format:
     """An empty group in each way marks the value's start."""
-    pattern, read = f"({name})(?:{'|'.join(ways)})", partial(_assignments, whole_value)
-    return Format("secret", pattern, read, certain=False, clue=clue, spans_syntax=True)
+    pattern, read_all = f"({name})(?:{'|'.join(ways)})", partial(_assignments, read)
+    return Format("secret", pattern, read_all, False, before=_CHAIN, clue=clue, spans_syntax=True)
 
 
-_SECRET_WORD = r"[\w.-]*(?i:pass|pw|secret|token|key|credential|auth|_pat|_salt|psk)[\w.-]*"
+def _below(*ways: str, clue: str) -> Format:
+    """A value on a line after its name's, as formatters wrap a long one."""
+    value = r"""(?:[bru]?\\?["'`]|<string>)?()[^\s"'`\\]"""
+    found = _whole_value(_SECRET_WORD, *(way + value for way in ways), clue=clue, read=value_below)
+    return found._replace(may_be_program=any(not way.endswith(_VALUE_IS) for way in ways))
+
+
+_SECRET_CLUE = r"(?i:pass|pw|secret|token|key|credential|auth|_pat|_salt|psk)[\w.-]*"
+_SECRET_WORD = rf"[\w.-]*{_SECRET_CLUE}"
+# Of `a=b=c=…` only the end can be a value, so the search passes over a long one in a single step.
+_CHAIN = r"(?:(?:[A-Za-z_]+=){8,})?"
 _CLOSE = r"""(?:\\*["'`]\]?)?"""
 _TYPE = r"(?:: ?&?(?i:str|string|final|secretstr)| string)?"
 _ARGUMENTS = r"(?: (?:[^\n;|&\\]|[;|&][^\s;|&]|\\+[^n\\]|\\\r\n|\\\\\\n)*?)??\s"
 _USER = r"""\\?["']?[^\s:"']*:"""
-_NEXT_LINE = r"(?:\r?\n|\\n)[\s\d:|+-]*"
-_PASSWORD_WORD = (
-    r"[\w.-]*(?i:pass(?:word|wd|phrase)?|pwd|secret(?:key)?|(?:_|master)auth|psk)(?:_\w+|\.key)?"
+_ORACLE_USER = r"""(?:userid=)?\\?["']?[A-Za-z][\w$#]*/"""
+_PASSWORD_CLUE = (
+    r"(?i:pass(?:word|wd|phrase)?|pwd|secret(?:key)?|(?:_|master)auth|psk)(?:_\w+|\.key)?"
 )
+_PASSWORD_WORD = rf"[\w.-]*{_PASSWORD_CLUE}"
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
 _QUOTE = rf"""(?:{_COLOUR}(?:\\*["']|&quot;))"""
 _SIGN = rf"{_QUOTE}?\]?{_COLOUR}{_TYPE}[ \t]*(?::?=|:-?|=>)[ \t]*"
+_WRAPPED = (
+    rf"""(?:{_CLOSE}{_TYPE}[ \t]*(?::?=(?: ?[(\\])?|=>|:(?: [>|][-+]?| \()?)"""
+    r"""|["'],|["']?[)\]]? (?:\|\||\?\?|or)|</key>|>)"""
+)
+_VALUE_IS = r"""(?:\\?["']?value\\?["']? ?:[ \t]*|(?:value|default)(?: +=[ \t]*|=))"""
+_FLAG = (
+    r"""(?i:\b(?:is_?)?(?:secret|sensitive|masked|secured)\\?["']?[ \t]*"""
+    r"""(?::[ \t]*true|= (?-i:true)))"""
+    r"""|(?i:\btype\\?["']?:[ \t]*\\?["']?(?:secret|securestring)\b)"""
+)
 
 FORMATS = (
     Format("private-key", ARMOUR, lambda text, _: private_key_spans(text)),
@@ -227,6 +247,8 @@ FORMATS = (
     _option("https?|xh", rf"{_ARGUMENTS}(?:-a|--auth)[ =]{_USER}"),
     _option(r"mysql\w*|mariadb[\w-]*|7z", f"{_ARGUMENTS}-p"),
     _option(r"(?:docker|podman|registry|az|oc|cf) login|mongo\w*|twine", f"{_ARGUMENTS}-p "),
+    _option("sqlplus|sqlldr|sqlcl|expdp|impdp|rman", rf"{_ARGUMENTS}{_ORACLE_USER}", "@"),
+    _option("jdbc:oracle", rf":\w+:{_ORACLE_USER}", "@"),
     _option("sshpass", " +-p ?"),
     _option("redis-cli", f"{_ARGUMENTS}-a "),
     _assignment(
@@ -234,7 +256,7 @@ FORMATS = (
         (rf"{_CLOSE}{_TYPE}[ \t]*(?:[:?]?=|:-?|=>|===?)[ \t]*", 6),
         (">", 6),
         # `name: DB_PASSWORD` and then `value: …`, as Kubernetes and its like list variables.
-        (rf"""{_CLOSE},?(?: |{_NEXT_LINE})["']?value["']?[:=] ?""", 6),
+        (rf"""{_CLOSE},? ["']?value["']?[:=] ?""", 6),
         (r"""(?:\\*["'], ?| is:? |[ \t]+)""", 16),
     ),
     _assignment(f"--{_SECRET_WORD}", (" +", 6)),
@@ -251,18 +273,43 @@ FORMATS = (
         rf"""{_SIGN}[bru]?{_QUOTE}()[^\s"']""",
         rf"""{_SIGN}{_COLOUR}()[^\s"'\x1b]{{8}}""",
         rf"""(?:{_CLOSE}, ?|\(|\)? (?:\|\||\?\?|or) | +){_QUOTE}()[^\s"']""",
-        clue=r"(?i:pass|pwd|secret|_auth|masterauth|psk)[\w.]*(?: *[^\w\s.]| or | string)",
+        clue=rf"{_PASSWORD_CLUE}(?: *[^\w\s.]| or | string)",
     ),
     _whole_value(
         r"[\w.-]*(?i:password|storepass|keypass|requirepass|masterauth)",
         r"[ \t]+()\S*?\d",
-        clue=r"(?i:password|\wpass|masterauth)[ \t]",
+        clue=r"(?i:password|\wpass|masterauth)[ \t]+\S*\d",
     ),
     _whole_value(
         _SECRET_WORD,
         rf"""{_CLOSE}\x1b\[[\d;]*m{_SIGN}{_COLOUR}{_QUOTE}?()\w""",
         rf"""(?:{_SIGN}\x1b\[[\d;]*m["']?|\)? (?:\|\||\?\?|or) ["']|["']>)()[\w+/-]{{8}}""",
-        r"""(?: = ?\(?|: [>|]-?|</key>)\r?\n[ \t]*(?:["']|<string>)?()[\w+/-]{8}""",
-        clue=r"""\x1b|(?:\|\||\?\?| or) ["']|["']>\w|(?:= ?\(?|: [>|]-?|</key>)\r?\n""",
+        clue=rf"""\x1b|{_SECRET_CLUE}(?:\)? (?:\|\||\?\?|or) ["']|["']>\w)""",
+    ),
+    _whole_value(
+        _PASSWORD_WORD,
+        r"""[ \t]*[=:][ \t]*()(?:\w+ \w+ \w|[^\s"']*[&;()<>|$\[\]{}][^\s,;)])""",
+        clue=r"""(?i:pass(?:word|wd|phrase)?|pwd) ?[=:] *(?:\w+ \w+ \w|[^\s"']*[&;(<>|$\[{]\S)""",
+        read=rest_of_line,
+    )._replace(may_be_program=True),
+    _below(
+        _WRAPPED + NEXT_LINE,
+        clue=rf"{_SECRET_CLUE}{_WRAPPED}[ \t]*(?:\r?\n|\\n|#|//)",
+    ),
+    # `name: DB_PASSWORD` and then `value: …`, as Kubernetes and its like list variables.
+    _below(
+        f"{_CLOSE},?{NEXT_LINE}{_VALUE_IS}",
+        clue=r"""[\s"'+-](?:value\\?["']? ?:|value ?= ?["']|default ?= ?["'])""",
+    ),
+    _below(
+        _WRAPPED + NEXT_ADDED_LINE, f"{_CLOSE},?{NEXT_ADDED_LINE}{_VALUE_IS}", clue=r"\n\+[ \t]"
+    ),
+    Format(
+        "secret",
+        f"({_FLAG})",
+        _each(flagged_value),
+        certain=False,
+        spans_syntax=True,
+        may_be_program=True,
     ),
 )

@@ -18,7 +18,7 @@ _SECRET_FILE = re.compile(
     | \.?(?:(?:api|access|auth|refresh)[_-])?token(?:\.(?:json|txt))? | service[_-]?account.*\.json
     | (?:.*[._-])?(?:private|api|deploy|ssh|secret|access|signing|master|gcp|sa)[_-]?keys?
       (?:\.{_DATA})?
-    | \.?passwords?\.(?:txt|csv) | .*firebase-adminsdk.*\.json | auth\.json
+    | \.?passwords?\.(?:txt|csv) | .*firebase-adminsdk.*\.json | (?:mcp-)?auth\.json
     | logins\.json | key[34]\.db | cookies\.sqlite | login\ data
     """,
     re.VERBOSE,
@@ -36,15 +36,29 @@ _CREDENTIAL_STORE = re.compile(
     r"""
       (?:^|/)(?:\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.password-store|\.config/gcloud)(?:/|$)
     | (?:^|/)(?:\.local/share/keyrings|library/keychains|\.oci)(?:/|$)
-    | (?:^|/)\.config/(?:op|doctl|sops|stripe)(?:/|$)
+    | (?:^|/)(?:\.config|library/application\ support)/(?:op|doctl|sops|stripe)(?:/|$)
     | (?:^|/)(?:\.docker/config\.json|gh/hosts\.yml|\.m2/settings\.xml|\.config/rclone/.*)$
     | (?:^|/)(?:\.config/hub|glab-cli/config\.yml|\.gradle/gradle\.properties|pypoetry/auth\.toml)$
     | /share/opencode/(?:auth\.json|opencode[\w.-]*\.db.*)$
+    | /opencode/(?:mcp-auth|service[\w.-]*)\.json$ | /state/opencode/.+/service\.json$
+    | /jevtui/marker-key[\w.]*$
     | ^(?:/private)?/etc/(?:g?shadow-?|sudoers|ssh/ssh_host_\w+_key)$ | ^/proc/.+/environ$
     """,
     re.VERBOSE,
 )
 _SECRETS_FOLDER = re.compile(r"^(?!docs?/)(?:.*/)?\.?secrets/")
+# Some manuals are written in `.txt` files.
+_DOCUMENTED_TOPIC = re.compile(
+    r"(?:^|/)docs?/[^/]+/(?:.*/)?(?:passwords|secrets|credentials)\.txt$"
+)
+_EXAMPLE = re.compile(
+    r"""
+      (?:^|/)(?:t|tests?|testing|__tests__|specs?|fixtures?|testdata|docs?|examples?|samples?)/
+    | (?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py|(?:readme|changelog|changes|history)\b[^/]*)$
+    | [._-](?:tests?|spec)\.\w+$ | \.(?:rst|adoc|mdx)$
+    """,
+    re.VERBOSE,
+)
 _WILDCARD = re.compile(r"[*?\[]")
 
 _HIDDEN_SPECIMENS = (".env", ".env.local", ".envrc", ".netrc", ".npmrc", ".ssh", ".aws")
@@ -66,6 +80,8 @@ def is_secret_path(path: str) -> bool:
         return True
     if _TEMPLATE.search(name) or _SOURCE.search(name) or _TRANSLATION.search(path):
         return False
+    if _DOCUMENTED_TOPIC.search(path):
+        return False
     if _SECRETS_FOLDER.search(path):
         # To Go, `...` is every package below.
         return not (name in ("...", ".gitignore", ".gitkeep") or _MANIFEST.fullmatch(name))
@@ -86,6 +102,11 @@ def could_match_secret(pattern: str) -> bool:
 
 def is_code(name: str) -> bool:
     return bool(re.search(rf"\.(?:{_CODE})$", name) or _MANIFEST.fullmatch(name.lower()))
+
+
+def is_example(path: str) -> bool:
+    """Whether a path, relative to its project, is a test's or a document's."""
+    return bool(_EXAMPLE.search(path.lower())) and not is_secret_path(path)
 
 
 def is_credential_store(path: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from jevtui.secrets.commands import Span
-from jevtui.secrets.looks import is_random
+from jevtui.secrets.randomness import is_random
 
 ARMOUR = r"---- ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-----?"
 _ARMOUR = re.compile(ARMOUR)

@@ -7,15 +7,9 @@ import re
 from collections.abc import Iterator
 
 from jevtui.secrets.assignments import Kind, is_real, kind_of
-from jevtui.secrets.commands import Span, is_gibberish, may_be_program
-from jevtui.secrets.looks import (
-    has_digit,
-    is_generated,
-    is_placeholder,
-    is_random,
-    is_scrambled,
-    words_of,
-)
+from jevtui.secrets.commands import Span, is_no_program, may_be_program
+from jevtui.secrets.placeholders import is_placeholder
+from jevtui.secrets.randomness import has_digit, is_generated, is_random, is_scrambled, words_of
 
 _LONGEST = 200
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -31,10 +25,26 @@ _NO_LITERAL = re.compile(
     r"""
       \$[{(][A-Za-z_]{2} | ^\$[A-Za-z_]\w*$(?<=[A-Z_]{3}|[a-z_]{3}) | \{\{ | \{[a-z_.]{3,}\}
     | %[sd]\b | ^<.*>$ | ^[ ,+.]+[ ] | [ ]$ | \[(?:a-z|A-Z|0-9) | \\[dwsS] | :// | ^[~.]*/[a-z]{3}
+    | ^(?:npm|workspace|file|link|github|git\+\w+|jsr|catalog|patch|portal):
     """,
     re.VERBOSE,
 )
 _ENDS_IN_COMMAND = re.compile(r"[;&|>][./]*[a-z_./-]{3,}\d?$")
+_UNQUOTED = re.compile(
+    r"""[^\s"'`\\\0\x1b]{1,80}+(?: [\w!-]{1,30}+){0,23}+(?=[ \t]*(?:[\r\n]|\Z| #))"""
+)
+_PHRASE = re.compile(r"[A-Za-z]{2,}(?: [A-Za-z]{2,}| \d{1,4})+\d{0,4}!?")
+_OPERATOR = re.compile(r"[&;()<>|$\[\]{}]")
+_CODE_OR_QUERY = re.compile(r"[&;][\w ]+=|^[\w.]+[(\[<].*[)\]>]$|[,;(\[{]$|^[$(\[{<]|^[\w.]+\)+:?$")
+_REFERENCE_ONLY = re.compile(
+    r"^\$[{(]?[A-Za-z_]|\{\{|^<.*>$|^(?:var|local|data|module|self|this)\."
+)
+# What follows `PASSWORD=word` when that sets a variable for one command.
+_PROGRAMS = frozenset(
+    """ansible bash bun bundle cargo docker env flask go gradle java make mvn mysql mysqldump node
+    npm npx php pnpm poetry psql pytest python rails rake restic borg ruby sh ssh sudo terraform uv
+    yarn createdb dropdb duplicity gpg helm kubectl""".split()  # noqa: SIM905
+)
 _BEFORE_A_PROGRAM = re.compile(r"""[|(\n;]|(?<!=)>|=>[ \t]*$""")
 _CHOSEN = re.compile(r"[A-Za-z][\w-]*[A-Za-z]\d{2,}(?<!16|32|64)(?<!128|256|384|512|509)")
 _SYMBOL = re.compile(r"[!@#%^*]")
@@ -58,7 +68,7 @@ def whole_value(text: str, name: Span, start: int, _next_start: int) -> Iterator
     if quoted:
         value = quoted[0]
         is_assigned = kind is not Kind.HINT and (is_setting or sign.endswith(("=", ":", "=>")))
-        is_found = is_assigned and _is_whole_value(value, variable, kind, is_setting)
+        is_found = is_assigned and is_whole_value(value, variable, kind, is_setting)
     elif is_setting and (rest := _REST_OF_LINE.match(text, start)) and _is_symbols(rest[0]):
         value, is_found = rest[0], not _ENDS_IN_COMMAND.search(rest[0])
     elif word := _WORD.match(text, start):
@@ -66,14 +76,50 @@ def whole_value(text: str, name: Span, start: int, _next_start: int) -> Iterator
     else:
         return
     is_password = kind is Kind.PASSWORD or (kind is Kind.HINT and is_setting and sign == "=")
-    if not (is_found or _is_plainly_secret(value, is_password, bool(quoted) or sign != "=")):
+    if not (is_found or is_plainly_secret(value, is_password, bool(quoted) or sign != "=")):
         return
     may_run = may_be_program(text, name, between) or _BEFORE_A_PROGRAM.search(between)
-    if not may_run or is_gibberish(value) or is_scrambled(value) or is_generated(value):
+    if not may_run or is_no_program(value):
         yield start, start + len(value)
 
 
-def _is_whole_value(value: str, variable: str, kind: Kind, is_setting: bool) -> bool:
+def rest_of_line(text: str, name: Span, start: int, _next_start: int) -> Iterator[Span]:
+    """An unquoted password that fills its line, with the spaces or operators in it."""
+    variable, between = text[max(name[0], name[1] - _LONGEST) : name[1]], text[name[1] : start]
+    if kind_of(variable) is not Kind.PASSWORD or not (rest := _UNQUOTED.match(text, start)):
+        return
+    value = rest[0]
+    if " " in value:
+        is_command = between == "=" and value.split()[1] in _PROGRAMS
+        # In lower case, `password: …` also starts the description of a parameter.
+        least = 3 if variable.isupper() or "phrase" in variable.lower() else 4
+        is_found = (
+            _PHRASE.fullmatch(value)
+            and value.count(" ") >= least - 1
+            and not is_command
+            and is_whole_value(value, variable, Kind.PASSWORD, is_setting=False)
+        )
+    else:
+        head, *others = _OPERATOR.split(value)
+        is_found = (
+            others
+            and has_digit(value)
+            and not _CODE_OR_QUERY.search(value)
+            and not _ENDS_IN_COMMAND.search(value)
+            and (_is_symbols(value) or is_real(head, Kind.PASSWORD, False, False, "\n"))
+        )
+    if is_found:
+        yield start, rest.end()
+
+
+def may_be_value(text: str) -> bool:
+    """Whether it is neither a placeholder nor a reference to a value that is kept elsewhere."""
+    return not (
+        _REFERENCE_ONLY.search(text) or is_placeholder(text) or text in ("string", "secret")
+    )
+
+
+def is_whole_value(value: str, variable: str, kind: Kind, is_setting: bool) -> bool:
     if _NO_LITERAL.search(value) or is_placeholder(value):
         return False
     if " " not in value:
@@ -99,7 +145,7 @@ def _is_symbols(value: str) -> bool:
     return len(value) >= 10 and len(words_of(value)) > 3 and is_mixed and is_random(value)
 
 
-def _is_plainly_secret(value: str, is_password: bool, is_text: bool) -> bool:
+def is_plainly_secret(value: str, is_password: bool, is_text: bool) -> bool:
     """Whether it needs no sign of assignment to be told from a word, a type or another name."""
     if " " in value or len(value) < 8 or _NO_LITERAL.search(value):
         return False

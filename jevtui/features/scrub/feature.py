@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Mapping
 
 from jevtui.features.feature import Feature
-from jevtui.features.scrub.exposed import redact_diffs, redact_exposed, redact_found_settings
+from jevtui.features.scrub.secret_files import redact_diffs, redact_exposed, redact_found_settings
 from jevtui.protocol.guards import Texts, ToolResult
 from jevtui.protocol.messages import Exposure
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import MARKER, scrub_data
+from jevtui.secrets.markers import MARKER
+from jevtui.secrets.values import scrub_data
 from jevtui.text import counted
 
 # Up to here scrubbing takes less time than handing it to a thread.
@@ -49,4 +50,4 @@ class Scrub(Feature):
 
 
 def _labels(texts: list[str]) -> Counter[str]:
-    return Counter(label for text in texts for label in MARKER.findall(text))
+    return Counter(marker[1] for text in texts for marker in MARKER.finditer(text))

@@ -1,4 +1,4 @@
-"""What a value looks like: generated, written by a person, or standing in for another."""
+"""Tells a random, generated value from one that is made of words."""
 
 import re
 
@@ -13,12 +13,6 @@ _UNSPEAKABLE = re.compile(
     | ^[hlmnr][^aeiouyt] | [bfgkp][bcdfgkmpvw](?<!bb|ff|gg|pp|pd|bm|gm|kg)
     """,
     re.VERBOSE,
-)
-_FILLER = re.compile(r"xxxxxx|XXXXXX|EXAMPLE|\*\*\*|\.\.\.|^(?:[^\W_])?[0xX_-]+$")
-_STAND_IN_WORDS = frozenset(
-    """change changeit changeme default dummy example fake here hidden insert invalid masked mock
-    none null optional placeholder redacted replace replaceme required sample test todo undefined
-    your yourpassword""".split()  # noqa: SIM905
 )
 
 
@@ -41,12 +35,6 @@ def is_scrambled(text: str) -> bool:
     pieces = words_of(text[:_SAMPLE])
     is_mixed = not (text.islower() or text.isupper())
     return is_mixed and len(pieces) > max(4, sum(map(len, pieces)) / 3) and is_random(text)
-
-
-def is_placeholder(text: str) -> bool:
-    if _FILLER.search(text):
-        return True
-    return not _STAND_IN_WORDS.isdisjoint(words_of(text[:_SAMPLE])) and not is_generated(text)
 
 
 def is_generated(text: str) -> bool:

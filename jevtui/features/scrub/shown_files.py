@@ -1,0 +1,121 @@
+"""Works out which files a text may show a part of."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from glob import iglob
+from itertools import islice
+from pathlib import Path
+
+from jevtui.protocol.messages import Exposure
+from jevtui.secrets.file_values import SHORTEST_VALUE
+from jevtui.secrets.names import has_wildcard
+
+MAX_NAMED_FILES, MAX_FOLDERS, MAX_OLD_VERSIONS = 2000, 2000, 200
+_GIT_SECONDS = 5
+_UNSEARCHED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", "target"})
+
+# `path:`, `path:12:` and `path-12-`, after git's `HEAD:` too.
+SEARCH_PREFIX = re.compile(
+    r"(?:[\w.~^/-]+:(?=[^\s:]*[./][^\s:]*:))?([^:\n]{1,500}?)(?:-\d+-|:(?:\d+:)?)"
+)
+_HEADING = re.compile(
+    r"""^(?:(?:---|\+\+\+) "?(?:[a-z]/)?([^\t\n"]+)|==> (.+) <==|  File "(.+)", line )""",
+    re.MULTILINE,
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_WORD = re.compile(r"""[^\s"'`\\:;|&<>()=,#?]+""")
+_QUOTED_OR_PATCHED = re.compile(r"""["']([^"'\n]+)["']|(?:File|Move to): ([^\n\\]+)""")
+_DROPS_NAMES = re.compile(r"\s-[a-zA-Z]*[hI]|--no-filename|\|\s*(?:cut|sed|awk)|\bcat\b")
+_OLD_VERSIONS = re.compile(
+    r"^index ([0-9a-f]{4,64})\.\.([0-9a-f]{4,64}).*\n--- \"?(?:[a-z]/)?(.+)\n\+\+\+ \"?(?:[a-z]/)?(.+)",
+    re.MULTILINE,
+)
+
+
+def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> Iterator[str]:
+    """Those that the call names, those that the text names, and else all that it searched."""
+    yield from files_matching(exposure.files + exposure.read)
+    searched = (base for folder in exposure.searched for base in (folder, os.path.dirname(folder)))
+    bases = tuple(dict.fromkeys([workspace, *searched, repository_of(workspace)]))
+    named = [source, *_WORD.findall(source), *map("".join, _QUOTED_OR_PATCHED.findall(source))]
+    yield from _existing(named, bases).values()
+
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
+    yield from _existing(map("".join, _HEADING.findall(text)), bases).values()
+    lines = [line for line in text.split("\n") if len(line) >= SHORTEST_VALUE]
+    # Only a search prefixes its lines. Anything else is worth a look at its start alone.
+    prefixes = map(SEARCH_PREFIX.match, lines if exposure.searched else lines[:200])
+    names = [prefix[1] if prefix else "" for prefix in prefixes]
+    files = _existing((name for name in names if exposure.searched or "." in name), bases)
+    yield from files.values()
+    is_nameless = not files or _DROPS_NAMES.search(source)
+    if exposure.searched and is_nameless and not files.keys() >= set(names):
+        is_list = len(_existing(lines[:3], bases)) == len(lines[:3])
+        yield from () if is_list else files_below(exposure.searched)
+
+
+def old_versions(text: str, workspace: str) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each version that git holds of the files in a diff."""
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
+    if "\n+++ " not in text:
+        return
+    names = {
+        version: name.strip('\t"')
+        for diff in islice(_OLD_VERSIONS.finditer(text), MAX_OLD_VERSIONS // 2)
+        for version, name in (diff.group(1, 3), diff.group(2, 4))
+    }
+    try:
+        output = (
+            names
+            and subprocess.run(
+                # A partial clone would otherwise fetch what it lacks, by the repository's own config.
+                ["git", "-c", "protocol.allow=never", "cat-file", "--batch"],
+                input="\n".join(names).encode(),
+                cwd=workspace,
+                env=os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
+                capture_output=True,
+                timeout=_GIT_SECONDS,
+            ).stdout
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return
+    position = 0
+    for name in names.values() if output else ():
+        end = output.find(b"\n", position)
+        size = output[position:end].rpartition(b" ")[2]
+        position = end + 1
+        if size.isdigit():
+            yield name, output[position : position + int(size)]
+            position += int(size) + 1
+
+
+def repository_of(workspace: str) -> str:
+    folders = (Path(workspace), *Path(workspace).parents)
+    return next((str(each) for each in folders if os.path.exists(each / ".git")), workspace)
+
+
+def files_matching(patterns: Iterable[str]) -> Iterator[str]:
+    for pattern in patterns:
+        if os.path.isfile(pattern):
+            yield pattern
+        elif has_wildcard(pattern):
+            paths = islice(iglob(pattern, include_hidden=True), MAX_NAMED_FILES)
+            yield from filter(os.path.isfile, paths)
+
+
+def files_below(folders: Iterable[str]) -> Iterator[str]:
+    for root in folders:
+        for folder, children, names in islice(os.walk(root), MAX_FOLDERS):
+            children[:] = [child for child in children if child not in _UNSEARCHED]
+            yield from (os.path.join(folder, name) for name in names)
+
+
+def _existing(names: Iterable[str], bases: tuple[str, ...]) -> dict[str, str]:
+    paths = (
+        (name, os.path.join(base, os.path.expanduser(name) if name[:2] == "~/" else name))
+        for name in islice(dict.fromkeys(names), MAX_NAMED_FILES)
+        for base in reversed(bases)
+    )
+    return {name: path for name, path in paths if os.path.isfile(path)}
