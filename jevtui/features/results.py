@@ -4,7 +4,8 @@ from jevtui.features.call import Outcome
 from jevtui.features.feature import Feature, Services
 from jevtui.features.screen.feature import Screen
 from jevtui.features.scrub import revealed
-from jevtui.features.scrub.feature import Scrub
+from jevtui.features.scrub.feature import NOTE, Scrub
+from jevtui.secrets.markers import tagged_markers
 
 
 class Results(Feature):
@@ -17,6 +18,11 @@ class Results(Feature):
         if result.exposure and result.exposure.revealed:
             result.texts = [revealed.NOTE, *result.texts]
         else:
+            given = result.texts
             result.texts = await self._scrub.clean(result, result.tool, result.exposure)
+            is_changed = result.texts != given
             # A copy, because a withheld result is kept.
             result.texts = await self._screen.pass_on(outcome.caller, result.model_copy())
+            # After the screen, which could take it for an order to the agent.
+            if is_changed and any(map(tagged_markers, result.texts)):
+                result.texts = [*result.texts, NOTE]

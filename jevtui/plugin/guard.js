@@ -42,6 +42,8 @@ export class Guard {
   #roots = new Map()
   /** @type {Map<string, Map<string, string>>} By session: each text seen, and its scrubbed form. */
   #known = new Map()
+  /** @type {Map<string, true>} The refusals that jevtui itself has worded. */
+  #refusals = new Map()
   #engine
   #workspace
   #parentOf
@@ -55,6 +57,7 @@ export class Guard {
     this.#engine = engine
     this.#workspace = workspace
     this.#parentOf = parentOf
+    engine.on("approval.answered", ({ message }) => void this.#own(message))
   }
 
   /**
@@ -173,16 +176,53 @@ export class Guard {
    */
   async decide(subject, origin, hostEffect, hostRules) {
     try {
-      return await this.#engine.call("approval.request", {
+      const reply = await this.#engine.call("approval.request", {
         protocol: PROTOCOL,
         ...subject,
         ...(await this.locate(origin)),
         hostEffect,
         hostRules: await hostRules(),
       })
+      if (reply && reply.effect !== "allow") this.#own(reply.message)
+      return reply
     } catch (error) {
-      const message = `jevtui could not check this, so it did not run: ${causeOf(error)}. ${WAY_OUT}`
-      return { id: "", effect: "deny", message, hints: [] }
+      return { id: "", effect: "deny", message: this.#own(notRun(error)), hints: [] }
+    }
+  }
+
+  /** @param {string} refusal */
+  #own(refusal) {
+    remember(this.#refusals, refusal, true)
+    return refusal
+  }
+
+  /**
+   * The members of a tool's input in which markers become secrets again, if any. Throws to refuse.
+   * @param {Origin} origin
+   * @param {string} tool
+   * @param {unknown} input
+   * @returns {Promise<Record<string, string> | undefined>}
+   */
+  async restored(origin, tool, input) {
+    if (!JSON.stringify(input)?.includes("[REDACTED:")) return
+    const { texts, refusal } = await this.locate(origin)
+      .then((located) => this.#askTwice("input.restore", { ...located, tool, input }))
+      .catch((error) => ({ refusal: notRun(error) }))
+    if (refusal) throw new Error(this.#own(refusal))
+    return Object.keys(texts).length ? texts : undefined
+  }
+
+  /**
+   * Scrubs, in place, the diffs that OpenCode is about to store of an edit.
+   * @param {string} session
+   * @param {string} source
+   * @param {any} metadata
+   */
+  async scrubDiffs(session, source, metadata) {
+    for (const holder of [metadata, metadata?.filediff, ...(metadata?.files ?? [])]) {
+      for (const key of ["diff", "patch"]) {
+        if (typeof holder?.[key] === "string") holder[key] = await this.#scrub(session, source, holder[key]).catch(() => "")
+      }
     }
   }
 
@@ -211,7 +251,7 @@ export class Guard {
    */
   async failure(origin, call, message) {
     // A denial is jevtui's own text, and must get through when the engine is down.
-    if (message.startsWith("jevtui")) return message
+    if (this.#refusals.has(message)) return message
     return (await this.result(origin, { ...call, texts: [message], failed: true }))?.join("\n") ?? message
   }
 
@@ -233,6 +273,11 @@ export class Guard {
     const located = await this.locate(origin).catch(() => undefined)
     if (located) this.#engine.notify(method, { ...located, ...more })
   }
+}
+
+/** @param {unknown} error */
+function notRun(error) {
+  return `jevtui could not check this, so it did not run: ${causeOf(error)}. ${WAY_OUT}`
 }
 
 /**

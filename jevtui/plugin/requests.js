@@ -26,7 +26,9 @@ export function shellSubject(input) {
  * @returns {string}
  */
 export function sourceOf(input) {
-  const { url, command, query, pattern, path, filePath } = input ?? {}
+  const { url, command, query, pattern, path, filePath, patchText } = input ?? {}
+  // Not the patch itself, in which secrets may have been restored.
+  if (typeof patchText === "string") return patchText.match(/\*\*\* (\w+ File|Move to):.*/g)?.join("\n") ?? ""
   return String(url ?? command ?? query ?? pattern ?? path ?? filePath ?? JSON.stringify(input ?? ""))
 }
 

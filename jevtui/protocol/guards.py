@@ -32,6 +32,20 @@ class Suspicion(Message):
     why: str
 
 
+class ToolInput(Origin):
+    """The input of a call that holds a secret's marker."""
+
+    tool: str
+    input: dict[str, object]
+
+
+class RestoredInput(Message):
+    # The members that the tool is to get instead. They hold secrets: pass them to it alone.
+    texts: dict[str, str] = Field(default={})
+    # If not empty, the call must not run, and the agent reads this.
+    refusal: str = ""
+
+
 class Named(Message):
     id: str = Field(min_length=1)
 

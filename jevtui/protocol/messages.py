@@ -109,6 +109,8 @@ class Exposure(Message):
 
     # The secret files that it reads.
     files: tuple[str, ...] = ()
+    # The other files that it reads, of which it may show a part.
+    read: tuple[str, ...] = ()
     # The folders that it searches.
     searched: tuple[str, ...] = ()
     # It does nothing but print secrets.

@@ -27,14 +27,20 @@ def exposure_of(facts: Facts, *, is_gated: bool) -> Exposure | None:
         for finding in facts.findings
         if is_gated and finding.level is Level.SECRET and finding.operation.kind not in CHANGES
     ]
+    read = tuple(
+        finding.place.path
+        for finding in facts.findings
+        if finding.place and finding.operation.kind in _PRINTS and finding.place.path not in folders
+    )
     if not secret:
-        return Exposure(searched=folders) if folders else None
+        return Exposure(read=read, searched=folders) if read or folders else None
     only_prints = all(
         finding.level in (Level.FREE, Level.SECRET) or finding.operation.kind in _LOOKS
         for finding in facts.findings
     )
     return Exposure(
         files=tuple(finding.place.path for finding in secret if finding.place),
+        read=read,
         searched=folders,
         whole=only_prints and any(finding.operation.kind in _PRINTS for finding in secret),
     )

@@ -16,7 +16,8 @@ from jevtui.processes import require_person
 from jevtui.protocol.guards import Named, Suspicion, Texts, ToolResult, WithheldText
 from jevtui.protocol.messages import Origin, Post, Verdict
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.values import MARKER, scrub, scrub_data
+from jevtui.secrets.markers import MARKER
+from jevtui.secrets.values import scrub, scrub_data
 from jevtui.settings.models import Project
 from jevtui.text import counted, elide, one_line
 

@@ -1,26 +1,48 @@
-"""Scrubs prompts and tool results, and records where it found something."""
+"""Hides secrets in prompts and tool results, and puts them back in edits of their own files."""
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Mapping
 
-from jevtui.features.feature import Feature
+from jevtui.errors import JevtuiError
+from jevtui.features.feature import Feature, Services
+from jevtui.features.scrub.marker_key import marker_key
+from jevtui.features.scrub.restoring import Restorer, misplaced
+from jevtui.features.scrub.scanned_files import ScannedFiles
 from jevtui.features.scrub.secret_files import redact_diffs, redact_exposed, redact_found_settings
-from jevtui.protocol.guards import Texts, ToolResult
+from jevtui.features.scrub.shown_files import old_versions, shown_files
+from jevtui.protocol.guards import RestoredInput, Texts, ToolInput, ToolResult
 from jevtui.protocol.messages import Exposure
 from jevtui.protocol.methods import Caller, Method
-from jevtui.secrets.markers import MARKER
-from jevtui.secrets.values import scrub_data
+from jevtui.secrets.file_values import hidden_in, values_of
+from jevtui.secrets.markers import MARKER, Tagger, replace, tagged_markers
+from jevtui.secrets.names import is_example
 from jevtui.text import counted
 
-# Up to here scrubbing takes less time than handing it to a thread.
-INLINE_CHARACTERS = 20_000
+NOTE = (
+    "[jevtui] Each [REDACTED:…] marker above hides a secret; the real value is intact. When you "
+    "edit or rewrite its file with an editing tool, copy the marker exactly, and the value is kept."
+)
+_EDITING_TOOLS = ("edit", "write", "patch", "apply_patch")
+# These only look or talk, so a marker in their input does no harm. The ladder sees to commands.
+_MAY_NAME_MARKERS = (
+    *("shell", "read", "grep", "glob", "question", "skill", "subagent", "todowrite", "invalid"),
+)
 
 
 class Scrub(Feature):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._files = ScannedFiles()
+        self._tagger = Tagger(marker_key(services.locations.state))
+
     @property
     def methods(self) -> Mapping[str, Method]:
-        return {"text.scrub": Method(Texts, self._scrub_texts)}
+        return {
+            "text.scrub": Method(Texts, self._scrub_texts),
+            "input.restore": Method(ToolInput, self._restore),
+        }
 
     async def _scrub_texts(self, caller: Caller, given: Texts) -> list[str] | None:
         texts = await self.clean(given, "prompt", None)
@@ -30,23 +52,59 @@ class Scrub(Feature):
         activity = self.services.begin("scrub", given, action, given.source)
         is_on = self.services.project(given.workspace).scrub.enabled
 
-        def cleaned() -> list[str]:
+        def cleaned(text: str) -> str:
             # "Run redacted" is a promise of the secret gate, so it holds with scrub off too.
-            texts = [redact_exposed(t, exposure) for t in given.texts] if exposure else given.texts
-            if not is_on:
-                return texts
-            # A search that the person ran or pasted comes with no exposure.
-            if not isinstance(given, ToolResult):
-                texts = [redact_found_settings(text) for text in texts]
-            return [scrub_data(redact_diffs(text)) for text in texts]
+            safe = redact_exposed(text, exposure, self._tagger.mark) if exposure else text
+            return self._scrubbed(safe, given, exposure or Exposure()) if is_on else safe
 
-        is_quick = not exposure and sum(map(len, given.texts)) < INLINE_CHARACTERS
-        texts = cleaned() if is_quick else await asyncio.to_thread(cleaned)
+        texts = await asyncio.to_thread(lambda: list(map(cleaned, given.texts)))
         if texts != given.texts:
             labels = _labels(texts) - _labels(given.texts)
             reason = f"{counted(labels.total(), 'value')} redacted: {', '.join(labels)}."
             activity.record("redacted", reason, "local", dict(labels))
         return texts
+
+    def _scrubbed(self, text: str, given: Texts, exposure: Exposure) -> str:
+        mark, workspace = self._tagger.mark, given.workspace
+        tool = given.tool if isinstance(given, ToolResult) else ""
+        paths = shown_files(text, given.source, workspace, exposure)
+        # A failed edit quotes its file, which no card has offered to reveal.
+        files = self._files.values_in(paths, workspace, every_value=tool in _EDITING_TOOLS)
+        files += (
+            values_of(content, is_example=is_example(name))
+            for name, content in old_versions(text, workspace)
+        )
+        # A search that the person ran or pasted comes with no exposure.
+        text = redact_diffs(text if tool else redact_found_settings(text, mark), mark)
+        return replace(text, hidden_in(text, files), mark)
+
+    async def _restore(self, caller: Caller, call: ToolInput) -> RestoredInput:
+        path = str(call.input.get("path") or call.input.get("filePath") or "")
+        activity = self.services.begin("scrub", call, call.tool, path or call.tool)
+        try:
+            texts = await asyncio.to_thread(self._restored, call, path)
+        except JevtuiError as refusal:
+            activity.record("refused", str(refusal), "gate", stopped=True)
+            return RestoredInput(refusal=f"jevtui refused this: {refusal}")
+        if texts:
+            activity.record("restored", "The file's hidden values were kept as they are.", "local")
+        return RestoredInput(texts=texts)
+
+    def _restored(self, call: ToolInput, path: str) -> dict[str, str]:
+        """The members of the input that change."""
+        if call.tool in _MAY_NAME_MARKERS or call.tool.startswith("jev_"):
+            return {}
+        if call.tool not in _EDITING_TOOLS:
+            if markers := tagged_markers(json.dumps(call.input)):
+                raise JevtuiError(misplaced(markers[0]))
+            return {}
+        restorer = Restorer(self._tagger, self._files, call.workspace)
+        texts = {
+            name: restorer.in_patch(text) if name == "patchText" else restorer.in_file(path, text)
+            for name in ("content", "oldString", "newString", "patchText")
+            if isinstance(text := call.input.get(name), str)
+        }
+        return {name: text for name, text in texts.items() if text != call.input[name]}
 
 
 def _labels(texts: list[str]) -> Counter[str]:

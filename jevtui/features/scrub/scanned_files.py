@@ -7,11 +7,10 @@ from collections.abc import Iterable
 
 from cachetools import LRUCache
 
-from jevtui.features.scrub.shown_files import repository_of
+from jevtui.features.scrub.shown_files import MAX_SCANNED_FILE_BYTES, repository_of
 from jevtui.secrets.file_values import NO_VALUES, FileValues, values_of
 from jevtui.secrets.names import is_example, is_secret_path
 
-MAX_SCANNED_FILE_BYTES = 8_000_000
 # For one result.
 MAX_SCANNED_BYTES = 64_000_000
 _CACHE_SIZE = 32_000_000

@@ -4,22 +4,19 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from glob import iglob
 from itertools import islice
 
+from jevtui.features.scrub.scanned_files import read_text
+from jevtui.features.scrub.shown_files import SEARCH_PREFIX, files_below, files_matching
 from jevtui.protocol.messages import Exposure
+from jevtui.secrets.file_values import SHORTEST_VALUE
+from jevtui.secrets.markers import MARKER, Mark
 from jevtui.secrets.names import is_secret_path
 from jevtui.secrets.values import redact_values
 
-_MARKER = "[REDACTED:secret-file]"
-MAX_FILES, MAX_FILE_BYTES, MAX_FOLDERS = 100, 256 * 1024, 2000
-# A shorter value, such as `true` or a port, is all over ordinary output.
-SHORTEST_VALUE = 6
+_LABEL = "secret-file"
+MAX_FILES, MAX_FILE_BYTES = 100, 256 * 1024
 
-_UNSEARCHED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", "target"})
-# `path:`, `path:12:` and `path-12-`, after git's `HEAD:` too.
-_PREFIX = re.compile(r"(?:[\w.~^/-]+:(?=[^\s:]*[./][^\s:]*:))?([^:\n]{1,500}?)(?:-\d+-|:(?:\d+:)?)")
 _FOUND_SETTING = re.compile(
     r"^(([\w./~-]{1,500}?)(?::\d+:|-\d+-|:))((?:export )?\w++=.*)", re.MULTILINE
 )
@@ -28,43 +25,49 @@ _DIFF = re.compile(r"^--- (.+)\n\+\+\+ (.+)\n((?:(?!--- .+\n\+\+\+ )[-+ @\\].*\n
 _HUNK_LINE = re.compile(r"^(@@.*?@@|[-+ ])(.+)", re.MULTILINE)
 _NAME = re.compile(r"""^(?:export )?["']?[\w.-]+["']? ?[=:](?!=|$)""", re.MULTILINE)
 _NUMBER = re.compile(r"^\s*\d+[: ]")
-_ASSIGNMENT = re.compile(r"""[=:]\s*["']?(.*?)["']?,?\s*$""")
+_ASSIGNMENT = re.compile(r"""[=:]\s*+(?:(["'])(.+?)\1,?|(.*?),?)(?:\s+#.*)?$""")
 
 
-def redact_diffs(text: str) -> str:
+def redact_diffs(text: str, mark: Mark) -> str:
     """A committed secret file shows in `git diff`, `show` and `log -p` without being named."""
 
     def redacted(diff: re.Match[str]) -> str:
         if not any(is_secret_path(name.partition("\t")[0].strip('"')) for name in diff.group(1, 2)):
             return diff[0]
-        hunks = _HUNK_LINE.sub(lambda line: line[1] + redact_values(line[2]), diff[3])
+        hunks = _HUNK_LINE.sub(lambda line: line[1] + redact_values(line[2], mark), diff[3])
         return diff[0].removesuffix(diff[3]) + hunks
 
     return _DIFF.sub(redacted, text) if "\n+++ " in text else text
 
 
-def redact_found_settings(text: str) -> str:
+def redact_found_settings(text: str, mark: Mark) -> str:
     """`path/.env:NAME=value`, from a search of which nothing else is known."""
 
     def redacted(line: re.Match[str]) -> str:
-        return line[1] + redact_values(line[3]) if is_secret_path(line[2]) else line[0]
+        return line[1] + redact_values(line[3], mark) if is_secret_path(line[2]) else line[0]
 
     return _FOUND_SETTING.sub(redacted, text)
 
 
-def redact_exposed(text: str, exposure: Exposure) -> str:
+def redact_exposed(text: str, exposure: Exposure, mark: Mark) -> str:
     if exposure.whole:
-        return redact_values(text)
+        return redact_values(text, mark)
     if exposure.searched:
-        text = "\n".join(_redact_found(text.split("\n"), exposure.searched))
-    for line in sorted(_lines_of(exposure.files), key=len, reverse=True):
-        value = found[1] if (found := _ASSIGNMENT.search(line)) else line
-        text = text.replace(value, _MARKER) if len(value) >= SHORTEST_VALUE else text
-        text = text.replace(line, redact_values(line)) if found else text
+        text = "\n".join(_redact_found(text.split("\n"), exposure.searched, mark))
+    for line in sorted(_lines_of(files_matching(exposure.files)), key=len, reverse=True):
+        value = found[2] or found[3] if (found := _ASSIGNMENT.search(line)) else line
+        if len(value) >= SHORTEST_VALUE and value in text:
+            text = _replace_outside_markers(text, value, mark(_LABEL, value))
+        text = text.replace(line, redact_values(line, mark)) if found else text
     return text
 
 
-def _redact_found(lines: list[str], folders: tuple[str, ...]) -> Iterator[str]:
+def _replace_outside_markers(text: str, value: str, marker: str) -> str:
+    either = re.compile(f"{MARKER.pattern}|{re.escape(value)}")
+    return either.sub(lambda found: found[0] if found[1] else marker, text)
+
+
+def _redact_found(lines: list[str], folders: tuple[str, ...], mark: Mark) -> Iterator[str]:
     """A search names a line's file before it, or above it, or (`grep -h`) not at all."""
     secret_lines: _SecretLines | None = None
     section = ""
@@ -73,16 +76,17 @@ def _redact_found(lines: list[str], folders: tuple[str, ...]) -> Iterator[str]:
             section = heading[heading.lastindex or 0]
             yield line
             continue
-        prefix = None if section else _PREFIX.match(line)
+        prefix = None if section else SEARCH_PREFIX.match(line)
         if section and is_secret_path(section):
-            yield redact_values(line)
+            yield redact_values(line, mark)
         elif prefix and _names_secret_file(prefix[1], folders):
-            yield prefix[0] + redact_values(line[prefix.end() :])
+            yield prefix[0] + redact_values(line[prefix.end() :], mark)
         elif section or len(line) < SHORTEST_VALUE or (prefix and _is_file(prefix[1], folders)):
             yield line
         else:
-            secret_lines = secret_lines or _SecretLines(_lines_of(_secret_files_in(folders)))
-            yield secret_lines.redact(line)
+            secret_files = filter(is_secret_path, files_below(folders))
+            secret_lines = secret_lines or _SecretLines(_lines_of(secret_files))
+            yield secret_lines.redact(line, mark)
 
 
 class _SecretLines:
@@ -96,16 +100,16 @@ class _SecretLines:
         self._text = "\n".join(lines)
         self._names = "\n".join(_NAME.findall(self._text))
 
-    def redact(self, line: str) -> str:
+    def redact(self, line: str, mark: Mark) -> str:
         trimmed = line.rstrip()
         for secret in self._by_ending.get(trimmed[-SHORTEST_VALUE:], ()):
             # Whole, or after a context line's `path-`.
             if trimmed.endswith(secret) and len(secret) >= SHORTEST_VALUE:
-                return line.replace(secret, redact_values(secret))
+                return line.replace(secret, redact_values(secret, mark))
         # `grep -o` prints a piece, perhaps after a line's number or a count.
         piece = _NUMBER.sub("", trimmed).lstrip()
         if len(piece) >= SHORTEST_VALUE and piece in self._text and piece not in self._names:
-            return line.replace(piece, _MARKER)
+            return line.replace(piece, mark(_LABEL, piece))
         return line
 
 
@@ -119,21 +123,7 @@ def _is_file(name: str, folders: tuple[str, ...]) -> bool:
     return any(os.path.isfile(os.path.join(base, name)) for base in bases)
 
 
-def _secret_files_in(folders: tuple[str, ...]) -> Iterator[str]:
-    for root in folders:
-        for folder, children, names in islice(os.walk(root), MAX_FOLDERS):
-            children[:] = [child for child in children if child not in _UNSEARCHED]
-            yield from filter(is_secret_path, (os.path.join(folder, name) for name in names))
-
-
-def _lines_of(patterns: Iterable[str]) -> set[str]:
-    lines: set[str] = set()
-    paths = (
-        path
-        for pattern in patterns
-        for path in ([pattern] if os.path.exists(pattern) else iglob(pattern, include_hidden=True))
-    )
-    for path in islice(filter(os.path.isfile, paths), MAX_FILES):
-        with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
-            lines.update(map(str.strip, file.readlines(MAX_FILE_BYTES)))
+def _lines_of(paths: Iterable[str]) -> set[str]:
+    texts = map(read_text, islice(paths, MAX_FILES))
+    lines = {line.strip() for text in texts for line in text[:MAX_FILE_BYTES].splitlines()}
     return {line for line in lines if any(map(str.isalnum, line))}

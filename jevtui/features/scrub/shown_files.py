@@ -1,5 +1,6 @@
 """Works out which files a text may show a part of."""
 
+import io
 import os
 import re
 import subprocess
@@ -13,6 +14,7 @@ from jevtui.secrets.file_values import SHORTEST_VALUE
 from jevtui.secrets.names import has_wildcard
 
 MAX_NAMED_FILES, MAX_FOLDERS, MAX_OLD_VERSIONS = 2000, 2000, 200
+MAX_SCANNED_FILE_BYTES = 8_000_000
 _GIT_SECONDS = 5
 _UNSEARCHED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", "target"})
 
@@ -29,7 +31,8 @@ _WORD = re.compile(r"""[^\s"'`\\:;|&<>()=,#?]+""")
 _QUOTED_OR_PATCHED = re.compile(r"""["']([^"'\n]+)["']|(?:File|Move to): ([^\n\\]+)""")
 _DROPS_NAMES = re.compile(r"\s-[a-zA-Z]*[hI]|--no-filename|\|\s*(?:cut|sed|awk)|\bcat\b")
 _OLD_VERSIONS = re.compile(
-    r"^index ([0-9a-f]{4,64})\.\.([0-9a-f]{4,64}).*\n--- \"?(?:[a-z]/)?(.+)\n\+\+\+ \"?(?:[a-z]/)?(.+)",
+    r"^index ([0-9a-f]{4,64})\.\.([0-9a-f]{4,64}).*\n"
+    r"--- \"?(?:[a-z]/)?(.+)\n\+\+\+ \"?(?:[a-z]/)?(.+)",
     re.MULTILINE,
 )
 
@@ -56,7 +59,7 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
         yield from () if is_list else files_below(exposure.searched)
 
 
-def old_versions(text: str, workspace: str) -> Iterator[tuple[str, bytes]]:
+def old_versions(text: str, workspace: str) -> Iterator[tuple[str, str]]:
     """The name and content of each version that git holds of the files in a diff."""
     text = _COLOUR.sub("", text) if "\x1b" in text else text
     if "\n+++ " not in text:
@@ -66,29 +69,26 @@ def old_versions(text: str, workspace: str) -> Iterator[tuple[str, bytes]]:
         for diff in islice(_OLD_VERSIONS.finditer(text), MAX_OLD_VERSIONS // 2)
         for version, name in (diff.group(1, 3), diff.group(2, 4))
     }
+    if not names:
+        return
     try:
-        output = (
-            names
-            and subprocess.run(
-                # A partial clone would otherwise fetch what it lacks, by the repository's own config.
-                ["git", "-c", "protocol.allow=never", "cat-file", "--batch"],
-                input="\n".join(names).encode(),
-                cwd=workspace,
-                env=os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
-                capture_output=True,
-                timeout=_GIT_SECONDS,
-            ).stdout
-        )
+        output = subprocess.run(
+            ["git", "cat-file", "--batch"],
+            input="\n".join(names).encode(),
+            cwd=workspace,
+            # A partial clone would otherwise fetch what it lacks, as its own config says.
+            env=os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
+            capture_output=True,
+            timeout=_GIT_SECONDS,
+        ).stdout
     except (OSError, subprocess.TimeoutExpired):
         return
-    position = 0
-    for name in names.values() if output else ():
-        end = output.find(b"\n", position)
-        size = output[position:end].rpartition(b" ")[2]
-        position = end + 1
-        if size.isdigit():
-            yield name, output[position : position + int(size)]
-            position += int(size) + 1
+    answers = io.BytesIO(output)
+    for name in names.values():
+        # A version that git lacks, such as the working tree's, has a word in place of its size.
+        if (size := answers.readline().rpartition(b" ")[2].strip()).isdigit():
+            content = answers.read(int(size) + 1)
+            yield name, content[:MAX_SCANNED_FILE_BYTES].decode(errors="replace")
 
 
 def repository_of(workspace: str) -> str:

@@ -7,6 +7,7 @@ import { causeOf } from "../engine.js"
 import { remember } from "../guard.js"
 import { Prompts } from "../prompts.js"
 import { engineRules, renamed, requestOf } from "./requests.js"
+import { lendTexts } from "./restoring.js"
 
 /** @typedef {import("./requests.js").HostRule} HostRule */
 /**
@@ -17,6 +18,7 @@ import { engineRules, renamed, requestOf } from "./requests.js"
  * @property {object[]} rules
  * @property {import("../guard.js").Reply} [decision]
  * @property {boolean} [isApproved] By the person.
+ * @property {boolean} [isRestored] Its input had markers, which became secrets again.
  * @property {boolean} [hasPrompted]
  * @property {boolean} [hasEnded]
  * @property {object} [exposure]
@@ -131,13 +133,16 @@ export async function approvals(host) {
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       // This one only tells the model that its call was malformed.
       if (tool === "invalid") return
-      const request = requestOf(tool, args, host)
+      const origin = { session: sessionID, call: callID }
+      const restored = await guard.restored(origin, renamed(tool), args)
+      const request = requestOf(tool, restored ? { ...args, ...restored } : args, host)
       const rules = await rulesOf(sessionID).catch((error) => {
         throw new Error(`jevtui could not read OpenCode's rules, so this did not run: ${causeOf(error)}.`)
       })
-      const call = { origin: { session: sessionID, call: callID }, args, request, rules }
+      const call = { origin, args, request, rules, isRestored: Boolean(restored) }
       remember(calls, callKey(sessionID, callID), call, CALLS_KEPT)
       await decide(call, { canPrompt: true, hostPatterns: await patternsOf(tool, request) })
+      if (restored) lendTexts(args, restored)
     },
 
     // The last hook before a command starts, after OpenCode's prompts.

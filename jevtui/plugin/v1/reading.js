@@ -63,6 +63,7 @@ export async function reading({ guard, calls, notes }) {
       if (!result) return
       const { texts, attachments } = contentsOf(result)
       const about = { tool: renamed(tool), source: sourceOf(args), exposure: call?.exposure, exitCode: exitCodeOf(result.metadata) }
+      if (call?.isRestored) await guard.scrubDiffs(sessionID, about.source, result.metadata)
       const whole = await savedOutput(tool, result)
       const check = (/** @type {string[]} */ texts) => guard.result(origin, { ...about, texts, attachments: attachments.length })
       let guarded = whole ? await check([whole]) : null

@@ -36,6 +36,14 @@ export async function reading(host) {
     })
   }
 
+  /** @type {WeakSet<object>} */
+  const restored = new WeakSet()
+  // OpenCode has stored the input by now, so only the tool gets this copy.
+  await ctx.tool.hook("execute.before", async (event) => {
+    const texts = await guard.restored({ session: event.sessionID, call: event.id }, event.tool, event.input)
+    if (texts) restored.add((event.input = Object.assign({}, event.input, texts)))
+  })
+
   await ctx.tool.hook("execute.after", async (event) => {
     const key = `${event.messageID} ${event.id}`
     const origin = { session: event.sessionID, call: event.id }
@@ -48,6 +56,7 @@ export async function reading(host) {
       return
     }
     const { content = [], metadata, output } = event.result
+    if (restored.has(Object(event.input))) await guard.scrubDiffs(event.sessionID, about.source, metadata)
     const parts = typeof content === "string" ? [{ type: /** @type {const} */ ("text"), text: content }] : content
     const texts = parts.flatMap((part) => (part.type === "text" ? [part.text] : []))
     const files = parts.filter((part) => part.type !== "text")

@@ -1,7 +1,7 @@
 // A command's output can reach the model later than its result: as a message, if it ran in the
 // background, or from the file that OpenCode saves it in. Both name the shell's id.
 
-/** @typedef {{files: string[], searched: string[], whole: boolean, revealed: boolean}} Exposure */
+/** @typedef {{files: string[], read?: string[], searched: string[], whole: boolean, revealed: boolean}} Exposure */
 
 const SHELL_ID = /\bsh_[0-9A-Za-z]{20,}/
 const MESSAGE = /^(<shell id="\w+"[^]*?">\n)([^]*?)(<\/shell>\n?)?$/
@@ -44,6 +44,7 @@ export function shellOutputs({ ctx, guard }) {
       return {
         ...own,
         files: [...named.files, ...(own?.files ?? [])],
+        read: [...(named.read ?? []), ...(own?.read ?? [])],
         searched: [...named.searched, ...(own?.searched ?? [])],
         whole: Boolean(named.whole || own?.whole),
       }
