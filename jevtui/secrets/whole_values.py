@@ -93,7 +93,7 @@ def rest_of_line(text: str, name: Span, start: int, _next_start: int) -> Iterato
         is_command = between == "=" and value.split()[1] in _PROGRAMS
         # In lower case, `password: …` also starts the description of a parameter.
         least = 3 if variable.isupper() or "phrase" in variable.lower() else 4
-        is_found = (
+        is_found = bool(
             _PHRASE.fullmatch(value)
             and value.count(" ") >= least - 1
             and not is_command
@@ -102,7 +102,7 @@ def rest_of_line(text: str, name: Span, start: int, _next_start: int) -> Iterato
     else:
         head, *others = _OPERATOR.split(value)
         is_found = (
-            others
+            bool(others)
             and has_digit(value)
             and not _CODE_OR_QUERY.search(value)
             and not _ENDS_IN_COMMAND.search(value)

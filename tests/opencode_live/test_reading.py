@@ -9,6 +9,7 @@ from jevtui.client.commands import call, stop_engine
 from tests.support.chat_model import shell
 from tests.support.hosts import V2, both_hosts
 from tests.support.judge_double import UNCLEAR
+from tests.support.made_up import untagged
 from tests.support.opencode_server import ChatModels
 from tests.support.screening import ORDER, by_marks
 from tests.support.site import Site
@@ -58,7 +59,7 @@ def test_planted_secrets_reach_no_model_judge_or_file_of_ours(opencode, user, ju
     )
     stop_engine(user.locations)
 
-    assert "deploy with [REDACTED:github-token]" in results[0]
+    assert "deploy with [REDACTED:github-token]" in untagged(results[0])
     assert "COLOUR=[REDACTED" in results[2]
     assert "over a real value" in results[6]
     assert in_file in notes.read_text()
@@ -120,7 +121,7 @@ def test_an_attached_secret_reaches_no_request_of_any_kind(opencode, user):
     if opencode.host is V2:
         session.post("generate", prompt="An aside.")
 
-    assert "deploy with [REDACTED:github-token]" in json.dumps(opencode.model.requests[turns])
+    assert "deploy with [REDACTED:github-token" in json.dumps(opencode.model.requests[turns])
     assert made_up_secret() not in json.dumps(opencode.model.requests)
 
 

@@ -5,6 +5,9 @@ import random
 import string
 import textwrap
 
+from jevtui.features.scrub.feature import NOTE
+from jevtui.secrets.markers import MARKER
+
 
 class MadeUp(random.Random):
     def token(self):
@@ -44,3 +47,8 @@ def leaked(secrets, text):
         if len(secret) > 5
         and any(secret[at : at + 12] in text for at in range(max(1, len(secret) - 11)))
     ]
+
+
+def untagged(text):
+    """What the agent read, without the tags in its markers and the note that explains them."""
+    return MARKER.sub(r"[REDACTED:\1]", text).replace(f"\n{NOTE}", "")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.agent import until
 from tests.support.deciding import assess
+from tests.support.made_up import untagged
 from tests.support.plugin import Plugin
 from tests.support.user import made_up_secret
 
@@ -33,7 +34,7 @@ async def output_of(plugin, command, choice=None):
     assert decision["effect"] == "allow"
     where = {"cwd": plugin.user.project, "stdin": subprocess.DEVNULL}
     output = subprocess.check_output(["bash", "-c", command], text=True, **where)
-    return await plugin.result(output, "shell", exposure=decision["exposure"])
+    return untagged(await plugin.result(output, "shell", exposure=decision["exposure"]))
 
 
 async def test_a_search_redacts_the_lines_of_secret_files_alone(plugin, user):
@@ -74,7 +75,7 @@ async def test_a_search_that_comes_as_a_message_loses_the_values_of_secret_files
     [read] = await plugin.call("text.scrub", source="A command", texts=["\n".join(kept + found)])
 
     redacted = [f"{line.partition('=')[0]}=[REDACTED:value]" for line in found]
-    assert read.split("\n") == kept + redacted
+    assert untagged(read).split("\n") == kept + redacted
 
 
 async def test_a_secret_card_runs_redacted_or_revealed(plugin):
@@ -88,7 +89,7 @@ async def test_a_secret_card_runs_redacted_or_revealed(plugin):
 
 async def test_scrub_can_be_switched_off(plugin, user):
     text = f"key {made_up_secret()}"
-    assert await plugin.result(text, "read") == f"key {MARKER}"
+    assert untagged(await plugin.result(text, "read")) == f"key {MARKER}"
 
     user.configure("scrub = false\n")
 
@@ -109,14 +110,14 @@ async def test_scrub_can_be_switched_off(plugin, user):
 def test_an_edit_never_writes_a_marker_over_a_real_value(user, path, diff, effect):
     detail = f"--- {path}\n+++ {path}\n@@ -1 +1 @@\n{diff}\n"
 
-    assert assess(user, path, action="edit", detail=detail).ruling.effect == effect
+    assert assess(user, path, action="edit", detail=detail).plan.effect == effect
 
 
 def test_nor_does_a_command(user):
     user.write("a.py", f"key = '{made_up_secret()}'\n")
 
     def reason(command):
-        return assess(user, command, trusted=True).ruling.reason
+        return assess(user, command, trusted=True).plan.reason
 
     assert "over a real value" in reason(f"cat > a.py <<'E'\nkey = '{MARKER}'\nE")
     assert "over a real value" not in reason(f"echo '{MARKER}' >> src/app.py")
@@ -125,7 +126,7 @@ def test_nor_does_a_command(user):
 def test_a_marker_with_a_label_of_the_agents_own_is_refused_too(user):
     user.write("notes.txt", f"deploy with {made_up_secret()}\n")
 
-    ruling = assess(user, "echo 'deploy with [REDACTED:API_KEY]' > notes.txt", trusted=True).ruling
+    plan = assess(user, "echo 'deploy with [REDACTED:API_KEY]' > notes.txt", trusted=True).plan
 
-    assert ruling.effect == "deny"
-    assert "`[REDACTED:API_KEY]` over a real value" in ruling.reason
+    assert plan.effect == "deny"
+    assert "`[REDACTED:API_KEY]` over a real value" in plan.reason
