@@ -4,11 +4,20 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
+from jevtui.client import commands
+from tests.support import forking
 from tests.support.judge_double import JudgeDouble
 from tests.support.user import User
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_engines():
+    with mock.patch.object(commands, "_spawn", forking.ForkedEngine):
+        yield
+    forking.end_all()
 
 
 @pytest.fixture

@@ -65,12 +65,11 @@ async def test_a_failed_judgment_holds_until_a_person_answers_in_that_tree(user,
 
     async def answer_an_ask(agent, after_ms):
         asked = await agent.request("frob")
+        assert (asked["effect"], asked["by"]) == ("ask", "judge")
         await agent.call("approval.replied", id=asked["id"], reply="once", waitedMs=after_ms)
 
     async with Agent(user) as agent:
-        assert (
-            await asyncio.gather(*(when_the_judge_fails(agent) for _ in range(4))) == ["deny"] * 4
-        )
+        assert await when_the_judge_fails(agent) == "deny"
         # A person can answer a hold while `--auto` answers every ask.
         await agent.answer((await agent.cards())[0], "deny")
         assert await when_the_judge_fails(agent) == "deny"
@@ -80,7 +79,8 @@ async def test_a_failed_judgment_holds_until_a_person_answers_in_that_tree(user,
     async with Agent(user) as agent:
         assert await when_the_judge_fails(agent, session="child", root="session") == "ask"
         await answer_an_ask(agent, 5)
-        assert await when_the_judge_fails(agent, session="child", root="session") == "deny"
+        at_once = [when_the_judge_fails(agent, session="child", root="session") for _ in range(4)]
+        assert await asyncio.gather(*at_once) == ["deny"] * 4
 
 
 async def test_task_suspicion_and_grants_outlive_the_engine(user, judge):

@@ -12,6 +12,7 @@ from unittest import mock
 
 from jevtui.client.commands import stop_engine
 from jevtui.locations import Locations
+from tests.support.forking import run_command
 
 REPOSITORY = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -65,7 +66,10 @@ class User:
         return subprocess.run(argv, capture_output=True, text=True, **options)
 
     def jevtui(self, *arguments, **options):
-        return self.run(BIN / "jevtui", *arguments, **options)
+        if options.keys() - {"cwd", "input", "check", "timeout"}:
+            return self.run(BIN / "jevtui", *arguments, **options)
+        defaults = {"cwd": self.project, "env": self.environment, "timeout": 90}
+        return run_command(arguments, **defaults | options)
 
     def ledger_rows(self):
         """Each verdict in the ledger by its id, as the file has it at this moment."""
