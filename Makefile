@@ -5,9 +5,11 @@ OPEN_JUDGE := .venv/open-judge
 RIVAL := node_modules/.rival
 NODE_TOOLS := node_modules/.installed $(OPENCODE_1)/.installed
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
+# One worker more than there are cores, because many tests wait for another process.
+PARALLEL_PYTEST := $(BIN)/pytest --dist worksteal -n $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: run install test test-packaging test-open-judge open-judge lint screenshots bench node-tools
+.PHONY: run install test test-fast test-packaging test-open-judge open-judge lint screenshots bench node-tools
 
 run: .venv/.run
 	@$(BIN)/jevtui
@@ -15,7 +17,10 @@ run: .venv/.run
 install: .venv/.run
 
 test: .venv/.dev node-tools
-	$(BIN)/pytest $(ARGS)
+	$(PARALLEL_PYTEST) $(ARGS)
+
+test-fast: .venv/.dev
+	$(PARALLEL_PYTEST) --ignore tests/opencode_live $(ARGS)
 
 test-packaging: .venv/.dev node-tools
 	$(PIP_INSTALL) '.[packaging]'

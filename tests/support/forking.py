@@ -18,7 +18,7 @@ _context.set_forkserver_preload(["tests.support.preloaded"])
 
 def run_command(arguments, *, cwd, env, timeout, input=None, check=False):
     """Like `subprocess.run` with text captured."""
-    arguments = list(map(os.fspath, arguments))
+    arguments = list(map(os.fsdecode, arguments))
     with tempfile.TemporaryDirectory() as folder:
         streams = stdin, stdout, stderr = [Path(folder, name) for name in "012"]
         stdin.write_text(input or "", encoding="utf-8")

@@ -1,0 +1,111 @@
+// The plugin's link to the engine, and what it does when that fails.
+
+import assert from "node:assert/strict"
+import { test } from "node:test"
+import { Engine } from "../../jevtui/plugin/engine.js"
+import { Guard } from "../../jevtui/plugin/guard.js"
+import { Prompts } from "../../jevtui/plugin/prompts.js"
+import { capped, markStock, searchedPaths } from "../../jevtui/plugin/requests.js"
+import { follow } from "../../jevtui/plugin/v2/index.js"
+import { engineDouble, until } from "./engine-double.js"
+
+const LS = { action: "shell", resources: ["ls"] }
+const PARENTS = { grandchild: "child", child: "top" }
+const guardOf = (engine) => new Guard(engine, "/project", async (session) => PARENTS[session])
+const noRules = async () => []
+
+test("any failure to decide is a denial that names the cause", async (t) => {
+  const double = await engineDouble(t)
+  const decide = (engine, rules = noRules) => guardOf(engine).decide(LS, { session: "top" }, "ask", rules)
+
+  const replies = [await decide(double.engine), await decide(new Engine(["false"]))]
+  double.answers["approval.request"] = () => Promise.reject(new Error("Too many files."))
+  replies.push(await decide(double.engine), await decide(double.engine, () => Promise.reject(new Error("No agent."))))
+
+  assert.deepEqual(replies.map(({ effect }) => effect), ["deny", "deny", "deny", "deny"])
+  assert.match(replies[0].message, /stopped before it answered/)
+  assert.match(replies[2].message, /Too many files/)
+})
+
+test("text that cannot be checked is left out", async (t) => {
+  const guard = guardOf((await engineDouble(t)).engine)
+
+  const [result] = await guard.result({ session: "top" }, { tool: "read", source: "a", texts: ["private"] })
+  const history = await guard.scrubHistory("top", "An attachment", ["private"])
+
+  for (const text of [result, await guard.prompt("top", "private"), history("private")]) {
+    assert.match(text, /^jevtui could not check/)
+    assert.doesNotMatch(text, /private/)
+  }
+})
+
+test("a subagent's requests and prompts name the person's session", async (t) => {
+  const double = await engineDouble(t, { "approval.request": () => null, "text.scrub": () => ["scrubbed"] })
+  const guard = guardOf(double.engine)
+
+  assert.equal(await guard.prompt("grandchild", "typed"), "scrubbed")
+  await guard.decide(LS, { session: "grandchild" }, undefined, noRules)
+
+  const [happened] = double.paramsOf("session.happened")
+  assert.deepEqual([happened.root, happened.kind, happened.text], ["top", "prompt", "scrubbed"])
+  assert.equal(double.paramsOf("approval.request")[0].root, "top")
+})
+
+test("every listener hears a notification, and a request gets the first answer", async (t) => {
+  const double = await engineDouble(t, { ping: () => true })
+  const heard = []
+  double.engine.on("notice", () => void heard.push("first"))
+  double.engine.on("notice", () => (heard.push("second"), "answer"))
+  await double.engine.call("ping", {})
+
+  double.send({ id: "engine-1", method: "notice", params: {} })
+  await until(() => double.heard.length === 2)
+
+  assert.deepEqual(heard, ["first", "second"])
+  assert.equal(double.heard[1].result, "answer")
+})
+
+test("a failed or ended event stream is subscribed to again", async (t) => {
+  t.mock.method(console, "error", () => {})
+  const [stopping, heard] = [new AbortController(), []]
+  let subscriptions = 0
+  async function* subscribe() {
+    yield { type: `event ${++subscriptions}` }
+    if (subscriptions === 1) throw new Error("The stream broke.")
+    if (subscriptions === 3) stopping.abort()
+  }
+
+  void follow({ subscribe }, (type) => heard.push(type), stopping.signal)
+  await until(() => stopping.signal.aborted)
+
+  assert.deepEqual(heard, ["event 1", "event 2", "event 3"])
+})
+
+test("an answer given in jevtui closes the prompt, even one that is raised later", () => {
+  const [replies, told] = [[], []]
+  const prompts = new Prompts({ reply: async (reply) => replies.push(reply) }, { notify: (_, params) => told.push(params) })
+  const evaluation = { sessionID: "top", action: "shell", resources: ["a"] }
+  prompts.expect({ id: "1", evaluation, onApproved() {} })
+
+  prompts.answered({ id: "1", approved: false, message: "No." })
+  prompts.raised({ ...evaluation, resources: ["b"], id: "other" }, 0)
+  prompts.raised({ ...evaluation, id: "host" }, 100)
+  prompts.replied({ sessionID: "top", requestID: "host", reply: "reject" }, 700)
+
+  assert.deepEqual(replies, [{ sessionID: "top", requestID: "host", decision: "reject", message: "No." }])
+  assert.deepEqual(told, [{ id: "1", reply: "reject", waitedMs: 600 }])
+})
+
+test("a cut text keeps no half of a word", () => {
+  assert.equal(capped("one two three", 9), "one two\n[6 more characters are left out]")
+})
+
+test("a search names each kind of file that it includes", () => {
+  assert.deepEqual(searchedPaths({ path: "src", include: "*.{env,js}" }), ["src", "src/**/*.env", "src/**/*.js"])
+})
+
+test("a rule of the person's that repeats an installed one is still theirs", () => {
+  const review = { action: "shell", resource: "*", effect: "ask" }
+
+  assert.deepEqual(markStock([review, review], [review]).map(({ stock }) => stock), [true, false])
+})
