@@ -94,6 +94,7 @@ class Checker:
                             "effect": "deny",
                             "by": "fail",
                             "reason": reason,
+                            "contained": False,
                             "ms": 0,
                         }
                     )
@@ -102,7 +103,7 @@ class Checker:
                 _, plan = await self._plan(line.action, line.resource)
                 ms = round((time.perf_counter() - started) * 1000, 3)
                 verdict = {"effect": plan.effect, "by": plan.by, "reason": plan.reason}
-                say_json({"id": line.id, **verdict, "ms": ms})
+                say_json({"id": line.id, **verdict, "contained": plan.contained, "ms": ms})
         return all_read
 
     async def _plan(self, action: str, resource: str) -> tuple[Facts, Plan]:
@@ -111,6 +112,7 @@ class Checker:
             resources=[resource],
             workspace=self._workspace,
             host_effect=self._host_effect,
+            can_contain=True,
         )
         facts = await self._planner.gather(request)
         return await self._planner.plan(facts.trusting() if self._trusted else facts)

@@ -11,6 +11,7 @@ from jevtui.engine.waiting import WaitingRequest
 from jevtui.errors import JevtuiError
 from jevtui.features.activity import now_ms, storable
 from jevtui.features.feature import Services
+from jevtui.features.inbox import Answerable
 from jevtui.features.sessions import GRANT_SECONDS, Grant
 from jevtui.processes import is_the_agents, require_person
 from jevtui.protocol.messages import (
@@ -47,14 +48,17 @@ class Answers:
 
     @property
     def cards(self) -> list[Card]:
-        return [waiting.card for waiting in self._inbox.entries(WaitingRequest)]
+        return [card for card in self._inbox.cards if isinstance(card, Card)]
 
     async def _pending(self, client: Caller, _: Empty) -> list[Card]:
         return self.cards
 
     async def _answer(self, client: Caller, answer: Answer) -> Verdict:
         require_person(client.pid)
-        waiting = self._inbox.find(WaitingRequest, answer.id)
+        waiting = self._inbox.find(answer.id)
+        if isinstance(waiting, Answerable):
+            return waiting.answer(answer)
+        assert isinstance(waiting, WaitingRequest)
         ending: Ending = "denied" if answer.choice == "deny" else "approved"
         if answer.choice == "reveal" and not waiting.card.can_reveal:
             raise JevtuiError("This request reads no secret, so there is nothing to reveal.")

@@ -77,7 +77,9 @@ class Approvals:
         )
         facts, plan = await self._services.planner.plan(facts, may_judge=False)
         call = replace(earlier, facts=facts, plan=plan)
-        is_released = plan.runs_unasked and not plan.judgment and plan.by != "host"
+        # A call that waits is past the point at which it could be contained.
+        is_bare = plan.runs_unasked and not plan.contained
+        is_released = is_bare and not plan.judgment and plan.by != "host"
         if is_released and waiting.is_at_host_prompt and (found := await self._stages.before(call)):
             await self.decide_again(waiting, found)
         elif not waiting.is_waiting:
@@ -169,6 +171,7 @@ class Approvals:
             hints=hints,
             exposure=exposure,
             answered_prompts=answered_prompts(call.request, call.plan),
+            contained=call.plan.contained,
         )
 
     async def _plan(
@@ -272,6 +275,7 @@ def _verdict(call: Call, ms: float) -> Verdict:
         step=plan.step,
         reason=storable(plan.reason),
         ms=ms,
+        outcome="contained" if plan.contained else "",
         judgment=plan.judgment,
         facts={},
     )

@@ -8,7 +8,7 @@ from typing import TypeVar
 from jevtui.errors import JevtuiError
 from jevtui.features.activity import now_ms
 from jevtui.protocol.cards import AnyCard, topic_of
-from jevtui.protocol.messages import Closed, Decider
+from jevtui.protocol.messages import Answer, Card, Closed, Decider, Verdict
 from jevtui.protocol.methods import Caller
 from jevtui.settings.models import HoldTimeout
 
@@ -41,6 +41,13 @@ class Entry(ABC):
         self.withdraw("fail", "Nobody answered.")
 
 
+class Answerable(Entry):
+    """A feature's card that the person approves or denies as they do a request."""
+
+    @abstractmethod
+    def answer(self, answer: Answer) -> Verdict: ...
+
+
 _Kind = TypeVar("_Kind", bound=Entry)
 
 
@@ -66,8 +73,10 @@ class Inbox:
     def entries(self, kind: type[_Kind]) -> list[_Kind]:
         return [entry for entry in self._entries.values() if isinstance(entry, kind)]
 
-    def find(self, kind: type[_Kind], prefix: str) -> _Kind:
-        found = [entry for entry in self.entries(kind) if entry.card.id.startswith(prefix)]
+    def find(self, prefix: str) -> Entry:
+        """Among the cards that are approved or denied."""
+        cards = (card for card in self.cards if isinstance(card, Card))
+        found = [self._entries[card.id] for card in cards if card.id.startswith(prefix)]
         if len(found) > 1:
             raise JevtuiError(f"Several requests start with {prefix}. Give more of the id.")
         if not found:

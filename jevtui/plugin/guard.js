@@ -14,6 +14,7 @@ import { capped } from "./requests.js"
  * @property {string} message
  * @property {string[]} hints
  * @property {string[]} [answeredPrompts]
+ * @property {boolean} [contained] It may only be started through its launcher.
  * @property {object} [exposure] Goes back to the engine with the call's result.
  */
 /**
@@ -169,7 +170,7 @@ export class Guard {
   /**
    * Null if the engine needs to know `hostEffect` first. Any failure is a denial.
    * @param {import("./requests.js").Subject} subject
-   * @param {Origin & {canPrompt?: boolean, hostPatterns?: Record<string, string[]>}} origin
+   * @param {Origin & {canPrompt?: boolean, canContain?: boolean, hostPatterns?: Record<string, string[]>}} origin
    * @param {string | undefined} hostEffect
    * @param {() => Promise<object[]>} hostRules
    * @returns {Promise<Reply | null>}

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from jevtui.protocol.contain import Review
 from jevtui.protocol.guards import Questionnaire
 from jevtui.protocol.messages import Card
 
-AnyCard = Card | Questionnaire
+AnyCard = Card | Questionnaire | Review
 
 
 def topic_of(card: AnyCard) -> str:

@@ -93,6 +93,8 @@ class ApprovalRequest(Origin):
     host_patterns: dict[str, list[str]] | None = None
     # Whether the host would raise its prompt after an ask.
     can_prompt: bool = True
+    # Whether the host can start this command through `contain.launch`.
+    can_contain: bool = False
     # Why the session may hold injected instructions. If empty, what screening has found.
     suspicion: str = ""
 
@@ -132,6 +134,8 @@ class ApprovalReply(Message):
     exposure: Exposure | None = None
     # For a request with `host_patterns`: the actions whose prompts the plugin approves by itself.
     answered_prompts: tuple[str, ...] = ()
+    # The command may only be started through `contain.launch`.
+    contained: bool = False
 
 
 class HostPrompt(Origin):
@@ -286,6 +290,7 @@ class Explanation(Message):
     by: Decider
     step: Step
     reason: str
+    contained: bool = False
     loses: str
     parts: list[ExplainedPart]
 

@@ -15,8 +15,9 @@ from pathlib import Path
 
 import psutil
 
+from jevtui.projects import is_within
 from jevtui.sandbox import seccomp
-from jevtui.sandbox.view import Access, CannotContain, Mount, View, is_within
+from jevtui.sandbox.view import Access, CannotContain, Mount, View
 
 # The first with overlays.
 OLDEST_VERSION = (0, 11)
@@ -60,8 +61,8 @@ class Bubblewrap:
         launcher.chmod(0o700)
         return launcher
 
-    def was_launched(self, run: Path) -> bool:
-        return (run / "status").exists()
+    def has_started(self, run: Path) -> bool:
+        return "child-pid" in _status(run)
 
     def ran_to_its_end(self, run: Path) -> bool:
         return "exit-code" in _status(run)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from jevtui.projects import is_within
 from jevtui.sandbox import hiding, toolchains
-from jevtui.sandbox.view import Access, CannotContain, Mount, View, is_within
+from jevtui.sandbox.view import Access, CannotContain, Mount, View
 
 MAX_HIDDEN_FILES = 1_000
 # Secret by name, but a package manager behaves differently without the rest of them.

@@ -9,10 +9,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, JsonValue
 
+from jevtui.projects import is_within
 from jevtui.sandbox import applying, scratch
 from jevtui.sandbox.changes import Change, Comparison
+from jevtui.sandbox.folders import remove
 from jevtui.sandbox.scratch import Scratch
-from jevtui.sandbox.view import Access, Backend, View, is_within
+from jevtui.sandbox.view import Access, Backend, View
 
 _RECORD, _JOURNAL = "run.json", "journal.json"
 
@@ -58,8 +60,8 @@ class Run:
         return (time.time_ns() - self.record.started_ns) / 1e9
 
     @property
-    def was_launched(self) -> bool:
-        return self._backend.was_launched(self.folder)
+    def has_started(self) -> bool:
+        return self._backend.has_started(self.folder)
 
     @property
     def is_running(self) -> bool:
@@ -92,9 +94,12 @@ class Run:
         return applying.resume(self.folder / _JOURNAL)
 
     def close(self) -> None:
-        """After this the folder is only rubbish, which the caller removes at its leisure."""
+        """After this the folder is only rubbish, which `remove` may take long over."""
         record = self.record
         (self.folder / _RECORD).unlink()
         in_tmp = [path for path in record.mount_points if is_within(path, scratch.ROOT)]
         tops = {"/".join(path.split("/")[:3]) for path in in_tmp} - {scratch.ROOT}
         Scratch(record.scratch).take_back(self.folder / "tmp", [*record.lent, *tops])
+
+    def remove(self) -> None:
+        remove(self.folder)

@@ -3,14 +3,18 @@
 import os
 import secrets
 import subprocess
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from cachetools import TTLCache
 from pydantic import JsonValue
 
+from jevtui.locations import Locations
+from jevtui.sandbox import host_shell
 from jevtui.sandbox.bubblewrap import Bubblewrap
 from jevtui.sandbox.changes import Action
 from jevtui.sandbox.folders import name_for, remove
@@ -40,7 +44,13 @@ class Sandbox:
         self._folder, self._home = Path(os.path.realpath(folder)), home
         self._backend = backend or Bubblewrap()
         self._search = Search()
+        # For the caches: methods are called from worker threads.
+        self._lock = threading.RLock()
         self._problems: TTLCache[object, str | None] = TTLCache(256, _RETEST_SECONDS)
+
+    @classmethod
+    def of(cls, locations: Locations) -> Self:
+        return cls(locations.state / "contain", str(locations.home))
 
     def scratch(self, session: str) -> Scratch:
         return Scratch(self._scratch_folder(session))
@@ -65,7 +75,8 @@ class Sandbox:
         folder.mkdir(parents=True)
         try:
             cache = self._folder / "caches" / name_for(site.project)
-            view = Furnishing(site, folder, cache, self._search).view(environment, shell)
+            with self._lock:
+                view = Furnishing(site, folder, cache, self._search).view(environment, shell)
             os.utime(cache)
             record = Record(
                 project=site.project,
@@ -106,12 +117,22 @@ class Sandbox:
             return str(error)
         if project and (problem := self.problem()):
             return problem
-        if key not in self._problems:
-            self._problems[key] = self._self_test(project)
-        return self._problems.get(key)
+        with self._lock:
+            if key not in self._problems:
+                self._problems[key] = self._self_test(project)
+            return self._problems.get(key)
 
-    def test_again(self) -> None:
-        self._problems.clear()
+    def note_failure(self, project: str, problem: str) -> None:
+        """A real run could not be set up, whatever the self-test found."""
+        with suppress(CannotContain, OSError, subprocess.SubprocessError), self._lock:
+            self._problems[self._backend.identity(), project] = problem
+
+    def links_in(self, project: str) -> list[str]:
+        with self._lock:
+            return self._search.below(project).links
+
+    def shell_for_every_call(self, configured: str, environment: Mapping[str, str]) -> str:
+        return host_shell.write_stand_in(self._folder / "shells", configured, environment)
 
     def _self_test(self, project: str | None) -> str | None:
         # With runs, caches and scratch files of its own, which no engine takes for real ones.

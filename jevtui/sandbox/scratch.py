@@ -7,12 +7,12 @@ next. Of the real /tmp it gets copies of what the session itself wrote there.
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from jevtui.projects import is_within
 from jevtui.sandbox.folders import remove
-from jevtui.sandbox.view import is_within
 
 ROOT = "/tmp"
 MAX_SCRATCH_BYTES = 50_000_000
@@ -78,12 +78,20 @@ class Scratch:
                 entry.rename(self._private / entry.name)
         os.utime(self._folder)
 
-    def private_copy(self, path: str) -> Path | None:
-        """What a contained command left at a path where the real /tmp has nothing."""
-        if not _first_missing(path):
-            return None
+    def hand_over(self, path: str, leaving: Callable[[str], bool]) -> None:
+        """Copies to the real /tmp what a contained command left there, for another to read."""
         copy = inside(self._private, path)
-        return copy if os.path.exists(copy) and os.path.realpath(copy) == str(copy) else None
+        if not (_first_missing(path) and copy.exists() and copy.resolve() == copy):
+            return
+        if not _is_small(str(copy)):
+            return
+        self.claim([path])
+        for file in [copy, *copy.rglob("*")] if copy.is_dir() else [copy]:
+            real = Path(ROOT, file.relative_to(self._private))
+            # Without its mode, so that nothing here is a program.
+            if file.is_file() and file.resolve() == file and not leaving(str(real)):
+                real.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, real)
 
 
 def inside(tmp: Path, path: str) -> Path:

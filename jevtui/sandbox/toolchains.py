@@ -3,12 +3,23 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from jevtui.sandbox.view import is_within
+from jevtui.projects import is_within
 
+PROGRAMS = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/snap",
+    "/nix/store",
+    "/gnu/store",
+)
 SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/snap"),
+    *PROGRAMS,
     *("/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm/transparent_hugepage"),
-    *("/nix/store", "/nix/var/nix/profiles", "/run/current-system", "/gnu/store"),
+    *("/etc", "/nix/var/nix/profiles", "/run/current-system"),
 )
 # In the home directory. Folders that also hold a login, such as `.cargo`, are named in part.
 _INSTALLED = """

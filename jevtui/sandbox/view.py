@@ -1,10 +1,11 @@
 """What a contained command can see, in terms that any back end can carry out."""
 
-import os
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+from jevtui.errors import JevtuiError
 
 
 class Access(Enum):
@@ -43,7 +44,7 @@ class Backend(Protocol):
     def write_launcher(self, run: Path, view: View, shell: str) -> Path:
         """A program that takes the shell's arguments, works once, and never runs them bare."""
 
-    def was_launched(self, run: Path) -> bool: ...
+    def has_started(self, run: Path) -> bool: ...
 
     def is_running(self, run: Path) -> bool:
         """Whether any process of the command is alive."""
@@ -52,9 +53,5 @@ class Backend(Protocol):
         """False if the command was killed, or the sandbox could not be set up."""
 
 
-class CannotContain(Exception):
+class CannotContain(JevtuiError):
     """Its text is a sentence for the person: the cause, and the cure if there is one."""
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))

@@ -15,6 +15,7 @@ from pydantic import (
 
 from jevtui.projects import Checkout, checkout_of, is_within, real_path
 from jevtui.settings.compaction import Compaction
+from jevtui.settings.contain import Contain
 from jevtui.settings.escalation import Escalation
 from jevtui.settings.guards import DoneCheck, Find, Screen, Watchers
 from jevtui.settings.judge import JudgeChoice
@@ -145,6 +146,7 @@ class Features(Table):
     """What can be set for all projects, and again for each."""
 
     approvals: Approvals = Approvals()
+    contain: Contain = Contain()
     screen: Screen = Screen()
     scrub: Switch = Field(default=Switch(), description="Scrub prompts and tool results.")
     tools: Switch = Field(default=Switch(), description="Give the agent the judge's tools.")

@@ -36,6 +36,7 @@ def explain(facts: Facts, plan: Plan) -> Explanation:
         by=plan.by,
         step=plan.step,
         reason=plan.reason,
+        contained=plan.contained,
         loses=scrub(facts.loses),
         parts=parts,
     )

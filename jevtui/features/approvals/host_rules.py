@@ -13,6 +13,11 @@ def unevaluated_effect(request: ApprovalRequest) -> Literal["allow", "ask"]:
     return "ask" if _asks(request, request.action, [request.subject]) else "allow"
 
 
+def expected_effect(request: ApprovalRequest, commands: list[str]) -> Literal["allow", "ask"]:
+    """What the rules will say of the simple commands in a command line."""
+    return "ask" if _asks(request, request.action, commands or [request.subject]) else "allow"
+
+
 def with_host_effect(request: ApprovalRequest) -> ApprovalRequest:
     """The request as it would be if the host had said what it makes of `host_patterns`."""
     asks = any(_asks(request, *each) for each in (request.host_patterns or {}).items())

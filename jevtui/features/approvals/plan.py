@@ -20,6 +20,8 @@ class Plan:
     # A missing fact that may change the plan: what the host's own rules say, or the judge's answer
     # to the approval or the escalation questions. If it cannot be had, the plan stands as it is.
     needs: Literal["host", "approval", "escalation"] | None = None
+    # It is allowed only inside the sandbox.
+    contained: bool = False
     # From the person's rules that match: notes for the agent, and remarks for the judge.
     hints: tuple[Hint, ...] = ()
     contexts: tuple[str, ...] = ()

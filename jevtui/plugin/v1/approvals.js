@@ -77,7 +77,7 @@ export async function approvals(host) {
    */
   async function decide(call, prompting) {
     const { origin, request, rules } = call
-    const decision = await guard.decide(request.subject, { ...origin, ...prompting }, undefined, async () => rules)
+    const decision = await guard.decide(request.subject, { ...origin, ...prompting, canContain: host.shell.canContain }, undefined, async () => rules)
     if (!decision) throw new Error("jevtui reached no verdict.")
     for (const hint of decision.hints) notes.post(origin.session, `[jevtui] ${hint}`).catch(() => {})
     if (decision.effect === "deny") throw new Error(decision.message)

@@ -4,6 +4,7 @@ import { connect } from "../core.js"
 import { Api } from "./api.js"
 import { approvals } from "./approvals.js"
 import { compaction } from "./compaction.js"
+import { containment, Shell } from "./containment.js"
 import { Asides, judge } from "./judge.js"
 import { Notes } from "./notes.js"
 import { offers } from "./offers.js"
@@ -19,12 +20,13 @@ import { watching } from "./watching.js"
  * @property {Api} api
  * @property {string} worktree
  * @property {Notes} notes
+ * @property {Shell} shell
  * @property {Asides} asides
  * @property {Map<string, import("./approvals.js").ToolCall>} calls The latest tool calls.
  */
 
 // Hooks run in this order, so a prompt is scrubbed before anything else sees it.
-const FEATURES = [approvals, reading, judge, offers, watching, routing, compaction]
+const FEATURES = [approvals, containment, reading, judge, offers, watching, routing, compaction]
 
 /**
  * It must not throw: OpenCode would go on without the plugin. Nor may it wait for OpenCode's API,
@@ -37,7 +39,7 @@ export async function server({ client, directory, worktree }) {
   const core = connect(directory, parentOf, ({ title, message }) => api.toast(title, message))
   const asides = new Asides(api)
   const notes = new Notes(core, api)
-  const host = { ...core, api, worktree, notes, asides, calls: new Map() }
+  const host = { ...core, api, worktree, notes, asides, shell: new Shell(), calls: new Map() }
 
   /** @type {Hooks} */
   const own = {

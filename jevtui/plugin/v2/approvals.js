@@ -2,14 +2,18 @@
 
 import { Prompts } from "../prompts.js"
 import { shellSubject } from "../requests.js"
+import { waitForTurn } from "./containment.js"
 import { evaluatedSubject, hostRules, unevaluatedSubject } from "./requests.js"
 
 /**
  * @typedef {object} ToolCall
- * @property {{tool: string, sessionID: string, input: unknown}} event
+ * @property {{id: string, tool: string, sessionID: string, input: unknown}} event
  * @property {Set<string>} allowed The subjects that need no second decision.
  * @property {boolean} [asksOutside] Whether OpenCode would have asked about an outside directory.
  * @property {object} [exposure]
+ * @property {boolean} [isContained]
+ * @property {boolean} [isStarting] Its command is about to be given a shell.
+ * @property {Promise<string>} [launcher]
  */
 
 // After `external_directory`, these tools are evaluated again for what they really do.
@@ -23,11 +27,11 @@ export async function approvals(host) {
 
   /**
    * @param {import("../requests.js").Subject} subject
-   * @param {{sessionID: string, agent?: string, call?: string, hostEffect?: string, canPrompt?: boolean}} origin
+   * @param {{sessionID: string, agent?: string, call?: string, hostEffect?: string, canPrompt?: boolean, canContain?: boolean}} origin
    */
-  async function decide(subject, { sessionID, agent, call, hostEffect, canPrompt }) {
+  async function decide(subject, { sessionID, agent, call, hostEffect, canPrompt, canContain }) {
     const rules = () => hostRules(host, sessionID, agent)
-    const decision = await guard.decide(subject, { session: sessionID, call, canPrompt }, hostEffect, rules)
+    const decision = await guard.decide(subject, { session: sessionID, call, canPrompt, canContain }, hostEffect, rules)
     for (const hint of decision?.hints ?? []) post(sessionID, `[jevtui] ${hint}`).catch(() => {})
     return decision
   }
@@ -46,9 +50,12 @@ export async function approvals(host) {
     const subject = shellSubject(event.input)
     // OpenCode's own complaint about bad arguments is the more useful one.
     if (typeof subject.resources[0] !== "string") return
-    const decision = await decide(subject, { ...event, call: event.id })
+    const canContain = !(/** @type {any} */ (event.input).background)
+    const decision = await decide(subject, { ...event, call: event.id, canContain })
+    if (decision && decision.effect !== "allow") throw new Error(decision.message)
+    call.isContained = decision?.contained
+    await waitForTurn(calls, call)
     if (!decision) return
-    if (decision.effect !== "allow") throw new Error(decision.message)
     call.allowed.add(JSON.stringify(subject))
     call.exposure = decision.exposure
   })
@@ -68,6 +75,11 @@ export async function approvals(host) {
         ? shellSubject(call.event.input)
         : evaluatedSubject(evaluation, call?.event.tool)
     const identity = JSON.stringify(subject)
+    if (call?.isContained && !call.launcher) {
+      evaluation.effect = "deny"
+      evaluation.message = "jevtui could not contain this, because another plugin changed it. It did not run."
+      return
+    }
     if (call?.allowed.has(identity)) {
       evaluation.effect = "allow"
       return

@@ -5,6 +5,7 @@ import { connect } from "../core.js"
 import { NOTICES } from "../notices.js"
 import { approvals } from "./approvals.js"
 import { compaction } from "./compaction.js"
+import { containment } from "./containment.js"
 import { judge } from "./judge.js"
 import { offers } from "./offers.js"
 import { reading } from "./reading.js"
@@ -22,7 +23,7 @@ import { watching } from "./watching.js"
  */
 
 // Hooks run in this order, so a prompt is scrubbed before anything else sees it.
-const FEATURES = [approvals, reading, judge, offers, watching, routing, compaction]
+const FEATURES = [approvals, containment, reading, judge, offers, watching, routing, compaction]
 
 const RESUBSCRIBE_MS = 100
 
