@@ -15,6 +15,7 @@ class StoredResult(NamedTuple):
     # What a script fetched counts as `webfetch`'s, as it does in OpenCode's rules.
     tool: str
     text: str
+    input: dict[str, Any]
 
 
 async def find_results(database: Path, session: str, is_wanted: Wanted) -> list[StoredResult]:
@@ -22,7 +23,9 @@ async def find_results(database: Path, session: str, is_wanted: Wanted) -> list[
     async with layouts_in(database) as layouts:
         layout = await layout_of(session, layouts)
         return [
-            StoredResult("webfetch" if call.has_fetched else call.tool, well_formed(text))
+            StoredResult(
+                "webfetch" if call.has_fetched else call.tool, well_formed(text), call.input
+            )
             async for message in layout.messages(session)
             for _, text, call in message.parts
             if call and call.status in ("completed", "error") and is_wanted(call.id, call.input)

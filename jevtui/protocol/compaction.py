@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from jevtui.protocol.messages import Message, Origin
+from jevtui.protocol.messages import HostRule, Message, Origin
 
 
 class Sized(Origin):
@@ -16,8 +16,11 @@ class Moment(Sized):
     """Asks whether a pass is due, so that the history is sent only when it is."""
 
     at: Literal["request", "idle", "summary", "command"]
-    # Of the history as the model would read it, with earlier cuts applied.
+    # Of the history as the model would read it, with earlier cuts applied. At `idle` it may be
+    # left out with the window: those of the session's last request count.
     characters: int = Field(default=0, ge=0)
+    # The agent's rules, from a host that does not say whether the agent may use `jev_recall`.
+    host_rules: tuple[HostRule, ...] | None = None
 
 
 # At `off` the host applies no earlier cut either.
@@ -46,6 +49,17 @@ class Result(Message):
 class History(Sized):
     # Oldest first, with earlier cuts applied. A reply and its calls' results are one message.
     messages: list[list[Text | Result]]
+    # If the first `start` messages were sent ahead, the id that they were sent under.
+    upload: str = ""
+    start: int = Field(default=0, ge=0)
+
+
+class HistoryPart(Origin):
+    """Messages that are sent ahead of a `History`."""
+
+    messages: list[list[Text | Result]]
+    upload: str = Field(min_length=1, max_length=100)
+    start: int = Field(ge=0)
 
 
 class SummaryRequest(History):
@@ -56,6 +70,8 @@ class SummaryRequest(History):
 class Cuts(Message):
     # The new outputs, by each result's place among the history's results.
     outputs: dict[int, str] = Field(default={})
+    # The new inputs of calls that wrote files, by the same places.
+    inputs: dict[int, dict[str, Any]] = Field(default={})
 
 
 class SummaryReply(Cuts):

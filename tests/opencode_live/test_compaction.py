@@ -14,8 +14,9 @@ from jevtui.client.commands import stop_engine
 from jevtui.features.compaction.history import handle_of
 from jevtui.features.compaction.stubs import STUB
 from jevtui.features.compaction.summary import REMINDER
+from jevtui.protocol import MAX_MESSAGE_BYTES
 from tests.support.chat_model import LAST_WORDS, reads, shell
-from tests.support.hosts import both_hosts
+from tests.support.hosts import V1, both_hosts
 from tests.support.judge_double import Canned
 from tests.support.user import eventually, made_up_secret
 
@@ -204,7 +205,7 @@ def test_compacting_twice_keeps_every_word_and_asks_no_summarizer(opencode, user
     assert read.count(LAST_WORDS) == 2
     assert read.count("<conversation-checkpoint>") == 1
     assert read.count("[Assistant tool call]: read") == 10
-    assert len(STUB.findall(read)) == 8
+    assert len(STUB.findall(read)) == 9
     assert read.count("late_4_setting") == 120
     session.say("Look back.", ("jev_recall", {"id": STUB.search(read)[1]}))
     assert opencode.model.tool_results == [f"[recalled from read]\n{original}"]
@@ -286,3 +287,97 @@ def test_a_turn_that_fills_the_window_goes_on_from_the_pruned_conversation(
     assert "[User]: Keep the heliotrope rule." in checkpoint
     assert STUB.search(checkpoint)
     assert "part_19_setting_119" in str(opencode.model.conversation)
+
+
+def served(opencode, **config):
+    """A session on OpenCode's server, and a function that runs a turn and returns what was read."""
+    if opencode.host is V1:
+        config["compaction"] = {"tail_turns": 0}
+    opencode.install(**config)
+    session = opencode.serve().session("local/puppet")
+
+    def turn(text, *steps):
+        opencode.model.steps.extend(steps)
+        session.prompt(text)
+        session.wait()
+        return json.dumps(opencode.model.conversation)
+
+    return session, turn
+
+
+@both_hosts
+def test_a_long_editing_session_keeps_its_words_and_instructions_and_sheds_the_rest(
+    opencode, user, summarized
+):
+    user.configure(LIVE)
+    user.write("lib/AGENTS.md", "Indent with heliotrope tabs.")
+    for name in "abc":
+        user.write(f"lib/{name}.py", "\n".join(f"{name}_{n} = 'some padding'" for n in range(200)))
+    body = "\n".join(f"written_{n} = compute({n}, 'some padding')" for n in range(150))
+    session, turn = served(opencode)
+    write = ("write", {"path": str(user.project / "new.py"), "content": body})
+
+    read = turn("Begin.", ("read", {"path": "lib/a.py"}), write, *reads(user, 5))
+
+    assert STUB.match(opencode.model.tool_results[0])
+    assert read.count("heliotrope tabs") == 1
+    calls = [call for each in opencode.model.conversation for call in each.get("tool_calls", ())]
+    given = json.loads(calls[1]["function"]["arguments"])
+    assert "content" not in given
+    assert len(given["pruned"]) < len(body) / 2
+
+    user.configure(ON)
+    recall = ("jev_recall", {"id": STUB.match(given["pruned"])[1]})
+    turn("Look back.", recall, ("write", given), ("write", write[1] | {"content": given["pruned"]}))
+    recalled, _, copied = opencode.model.tool_results[-3:]
+    assert recalled.endswith(body)
+    assert "stands for pruned text" in copied
+    assert (user.project / "new.py").read_text() == body
+
+    # So much talk that no later compaction can save a quarter.
+    turn("A long brief. " * 5000, *reads(user, 10, "more"))
+    sizes = []
+    for name in "bc":
+        session.compact()
+        sizes.append(len(read := turn("Go on.")))
+        assert read.count("heliotrope tabs") == 1
+        read = turn(f"Read {name}.", ("read", {"path": f"lib/{name}.py"}))
+        assert read.count("heliotrope tabs") == 1
+    assert summarized == []
+    assert read.count("A long brief.") == 5000
+    assert read.count("Begin.") == read.count("Read b.") == 1
+    assert sizes[1] < sizes[0]
+
+
+@both_hosts
+def test_a_history_too_long_for_one_message_is_pruned(opencode, user):
+    user.configure(ON + "contextTokens = 3_700_000\n")
+    batches = deque(range(start, start + 50) for start in range(0, 200, 50))
+    for number in range(200):
+        user.write(f"{number}.txt", f"{number} {'some padding ' * 25}\n" * 140)
+
+    def reply_to(request):
+        if not (request.get("tools") and batches):
+            return usual(request)
+        steps = [(n, *opencode.host.step("read", {"path": f"{n}.txt"})) for n in batches.popleft()]
+        calls = [
+            {
+                "index": n % 50,
+                "id": f"c{n}",
+                "function": {"name": tool, "arguments": json.dumps(to)},
+            }
+            for n, tool, to in steps
+        ]
+        return {"tool_calls": calls}, "tool_calls"
+
+    usual, opencode.model.reply_to = opencode.model.reply_to, reply_to
+    config = opencode.model.opencode_config
+    config["providers"]["local"]["models"]["puppet"]["limit"]["context"] = 20_000_000
+    opencode.install(**config)
+
+    results = opencode.run()
+
+    [row] = passes(user)
+    assert row["facts"]["tokensBefore"] * 4 > MAX_MESSAGE_BYTES
+    assert (row["outcome"], len(results)) == ("pruned", 200)
+    assert STUB.match(results[0])

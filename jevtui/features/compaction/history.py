@@ -2,23 +2,32 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from jevtui.features.compaction.stubs import HANDLE_LENGTH
+from jevtui.features.compaction.stubs import HANDLE_LENGTH, STUB
 
 CHARACTERS_PER_TOKEN = 4
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
-_SUBJECT_KEYS = ("command", "pattern", "path", "filePath", "url", "query", "description")
+_PATH_KEYS = ("path", "filePath", "file_path")
+_SUBJECT_KEYS = ("command", "pattern", *_PATH_KEYS, "url", "query", "description")
+_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
+# The tool of a `Call` whose text is what the call before it wrote. See `bodies.py`.
+BODY = "written text"
+# The parameter that stands in for that text.
+PRUNED = "pruned"
 
 
 class Said(NamedTuple):
     role: str
     text: str
+    # The host repeats it after a summary.
+    repeated: bool = False
 
 
 class Call(NamedTuple):
-    """A tool call with its result, which is the only text that is ever pruned."""
+    """A tool call. `text` is its result."""
 
     tool: str
     input: dict[str, Any]
@@ -26,10 +35,15 @@ class Call(NamedTuple):
     failed: bool = False
     id: str = ""
     pinned: bool = False
+    # Given where the id or the input that it was made from is gone.
+    known_handle: str = ""
 
     @property
     def handle(self) -> str:
-        return handle_of(self.id, self.input)
+        if self.known_handle:
+            return self.known_handle
+        mark = STUB.match(str(self.input.get(PRUNED, "")))
+        return mark[1] if mark else handle_of(self.id, self.input)
 
     @property
     def subject(self) -> str:
@@ -37,7 +51,13 @@ class Call(NamedTuple):
 
     @property
     def path(self) -> str:
-        return str(self.input.get("path") or self.input.get("filePath") or "")
+        return next((str(self.input[key]) for key in _PATH_KEYS if self.input.get(key)), "")
+
+    @property
+    def patched_files(self) -> list[str]:
+        if isinstance(files := self.input.get("files"), list):
+            return list(strings_in(files))
+        return _PATCHED_FILE.findall(str(self.input.get("patchText", "")))
 
     @property
     def arguments(self) -> str:

@@ -1,24 +1,23 @@
-"""Fits a history's tool output to a budget. Pure, and linear but for one sort."""
+"""Fits a history's tool output to a budget. Pure, and linear in the size of the history."""
 
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jevtui.features.compaction.excerpt import Excerpt
 from jevtui.features.compaction.history import Call, Entry
+from jevtui.features.compaction.ranking import Ranking
+from jevtui.features.compaction.signals import names_in
 from jevtui.features.compaction.staleness import Stale, find_stale
-from jevtui.features.compaction.worth import Appraiser, Bid
 
 # With less room than this, no line is worth the search.
-_CRUMBS = 40
+_LEAST_ROOM = 20
 _TYPICAL_STUB = 40
 
 
 class Opinion(NamedTuple):
     """The judge's, on one result."""
 
-    # Multiplies the worth of each of its lines.
+    # Multiplies the chance that each of its lines is needed.
     factor: float = 1
     # So many characters at its start are offered as one piece.
     favoured: int = 0
@@ -32,10 +31,17 @@ class Planned(NamedTuple):
     call: Call
     text: str
     why: str
+    # If what the call wrote is pruned.
+    new_input: dict[str, Any] | None = None
 
     @property
     def is_cut(self) -> bool:
-        return self.text != self.call.text
+        return self.text != self.call.text or self.new_input is not None
+
+    @property
+    def pruned_call(self) -> Call:
+        given = self.new_input or self.call.input
+        return self.call._replace(text=self.text, input=given, known_handle=self.call.handle)
 
 
 def plan(
@@ -44,7 +50,7 @@ def plan(
     """What becomes of each call's result. `opinions` are by the call's place among the calls.
 
     `budget` is in characters, for the results that are not pinned. It is exceeded only if their
-    stubs alone exceed it.
+    stubs and the instructions in them alone exceed it.
     """
     opinions = opinions or {}
     calls = [entry for entry in history if isinstance(entry, Call)]
@@ -77,25 +83,30 @@ def _fill(
     opinions: Mapping[int, Opinion],
     room: int,
 ) -> None:
-    """Spend `room` on the text that is worth most for its length. Excerpts are newest first."""
-    appraiser = Appraiser(history)
-    bids: list[Bid] = []
-    for place, excerpt in excerpts.items():
+    """Spend `room` on the lines and names that are likeliest to be needed, for their length."""
+    ranking = Ranking(history)
+    for place in ranking.likeliest_first(excerpts):
         opinion = opinions.get(place, _NO_OPINION)
-        own = appraiser.bids(place, excerpt, opinion.factor)
-        if own and (favoured := bisect_left(excerpt.offsets, opinion.favoured)):
-            # Ranked with the best that the result would offer if the judge were indifferent.
-            best = max(own)[0] / min(1, opinion.factor)
-            bids.append((best, place, 0, min(favoured, len(excerpt.lines))))
-        bids += own
-    bids.sort(key=itemgetter(0), reverse=True)
-    for _, place, start, end in bids:
-        if room < _CRUMBS:
+        ranking.add(place, excerpts[place], opinion.factor, opinion.favoured)
+    # By name: the excerpt that lists it, or None once a kept line holds it.
+    shown: dict[bytes, Excerpt | None] = {}
+    for place, offer in ranking.best_first():
+        if room < _LEAST_ROOM:
             break
-        room -= excerpts[place].keep_lines(start, end, room)
+        excerpt = excerpts[place]
+        if isinstance(offer, bytes):
+            if offer not in shown and (cost := excerpt.list_name(offer.decode(), room)):
+                room -= cost
+                shown[offer] = excerpt
+        elif (added := excerpt.keep_lines(offer.start, offer.stop, room)) is not None:
+            room -= added
+            for name in names_in(excerpt.text_of(offer.start, offer.stop)):
+                if lister := shown.get(name):
+                    room += lister.unlist_name(name.decode())
+                shown[name] = None
     for excerpt in excerpts.values():
         for number in excerpt.long_lines:
-            if room >= _CRUMBS:
+            if room >= _LEAST_ROOM:
                 room -= excerpt.keep_more_of(number, room)
 
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 
-from jevtui.features.compaction.history import Call
+from jevtui.features.compaction.history import BODY, Call
+from jevtui.features.compaction.instructions import split_result
 from jevtui.features.compaction.stubs import STUB
 
 # How a read that stopped early says so, at its end.
@@ -29,10 +30,10 @@ def find_stale(calls: Sequence[Call]) -> dict[int, Stale]:
     for place in reversed(range(len(calls))):
         call = calls[place]
         path, request = os.path.normpath(call.path), _request(call)
-        is_read = call.tool == "read" and not call.failed
+        is_read = call.tool.lower() == "read" and not call.failed
         if call.failed and request in succeeded:
             stale[place] = Stale.FIXED
-        elif is_read and path in replaced:
+        elif (is_read or call.tool == BODY) and path in replaced:
             stale[place] = replaced[path]
         elif is_read and request in succeeded:
             stale[place] = Stale.REREAD
@@ -43,9 +44,9 @@ def find_stale(calls: Sequence[Call]) -> dict[int, Stale]:
         if call.failed or (is_read and STUB.match(call.text)):
             continue
         succeeded.add(request)
-        if call.tool == "write":
+        if call.tool.lower() == "write":
             replaced[path] = Stale.REWRITTEN
-        elif is_read and len(call.input) == 1 and not _PARTIAL.search(call.text[-200:]):
+        elif is_read and len(call.input) == 1 and not _PARTIAL.search(split_result(call)[0][-200:]):
             replaced[path] = Stale.REREAD
     return stale
 

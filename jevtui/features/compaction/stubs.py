@@ -1,19 +1,23 @@
 """The marks that stand in for pruned text. They are short, because a history has hundreds."""
 
 import re
+from collections.abc import Iterable
 
 HANDLE_LENGTH = 6
 STUB = re.compile(rf"\[pruned[a-z ,]{{0,40}}; jev_recall ([0-9a-z]{{{HANDLE_LENGTH}}})\]")
 GAP = re.compile(r"\[…(\d{1,9})\]")
+NAMES = re.compile(r"\[…names: ([^\]\n]*)\]")
 _LINE_END = re.compile(r"\[…(\d{1,9}) chars\]")
 # A gap fills its line, which in a diff or a replacement may have a sign or an indent.
-_MARK = re.compile(rf"(?m){STUB.pattern}|^[+ \t]*{GAP.pattern}(?=\r?$)|{_LINE_END.pattern}")
+_MARK = re.compile(
+    rf"(?m){STUB.pattern}|^[+ \t]*{GAP.pattern}(?=\r?$)|{_LINE_END.pattern}|\[…names: [^\]\n]*\]?"
+)
 _RECALLED = re.compile(r"(?m)^\[recalled from (\S+)\]$")
 _WARNING = re.compile(r"\[jev[^\n]{0,600}")
 
 
 def stub(handle: str, note: str = "") -> str:
-    return f"[pruned{note and ', '}{note}; jev_recall {handle}]"
+    return f"[pruned, {note}; jev_recall {handle}]" if note else f"[pruned; jev_recall {handle}]"
 
 
 def recalled(tool: str) -> str:
@@ -27,6 +31,10 @@ def recalled_from(text: str) -> list[str]:
 
 def gap(lines: int) -> str:
     return f"[…{lines}]"
+
+
+def names(listed: Iterable[str]) -> str:
+    return f"[…names: {' '.join(listed)}]"
 
 
 def cut_short(line: str, length: int) -> str:

@@ -1,60 +1,45 @@
 // Translates OpenCode 1's messages into the engine's terms, and its cuts back.
 
-import { outputOf } from "./api.js"
+import { repeatsInstructions } from "../compactor.js"
+import { outputOf, textOf } from "./api.js"
 import { renamed } from "./requests.js"
 
-/** @typedef {import("./api.js").Message} Message */
 /** @typedef {import("@opencode-ai/sdk/v2").ToolStateCompleted | import("@opencode-ai/sdk/v2").ToolStateError} Finished */
 /** @typedef {import("@opencode-ai/sdk/v2").ToolPart & {state: Finished}} Result A finished call. */
 
+const LOADED = /\n\n<system-reminder>\n([^]*)\n<\/system-reminder>$/
+
 /**
- * A request's messages with some results cut. A cut is kept in its call's metadata, beside the
- * original, so it holds for every later request. The model reads it only after `apply`.
+ * A cut is kept in its call's metadata, beside the original.
+ * @param {import("./api.js").Message[]} messages
+ * @param {import("./api.js").Api} api
+ * @returns {import("../compactor.js").History}
  */
-export class History {
-  #messages
-  #results
-
-  /** @param {Message[]} messages */
-  constructor(messages) {
-    this.#messages = messages
-    this.#results = messages.flatMap(({ parts }) => parts.filter(isResult))
-  }
-
-  /** In characters. */
-  get size() {
-    let size = 0
-    for (const part of this.#messages.flatMap(({ parts }) => parts)) {
-      if (part.type === "text" || part.type === "reasoning") size += part.text.length
-      else if (isResult(part)) size += readOf(part).length + JSON.stringify(part.state.input).length
-    }
-    return size
-  }
-
-  forEngine() {
-    const messages = this.#messages.map(({ info, parts }) => {
-      const role = info.role === "assistant" && info.summary ? "summary" : info.role
-      return parts.flatMap((part) => entriesOf(part, role))
-    })
-    return messages.filter((entries) => entries.length)
-  }
-
-  /**
-   * Returns the calls that changed.
-   * @param {Record<string, string>} outputs By each result's place.
-   */
-  cut(outputs) {
-    return Object.entries(outputs).map(([place, pruned]) => {
-      const part = this.#results[Number(place)]
-      part.state.metadata = { ...part.state.metadata, pruned }
-      return part
-    })
-  }
-
-  apply() {
-    for (const part of this.#results) {
-      Object.assign(part.state, { [part.state.status === "error" ? "error" : "output"]: readOf(part) })
-    }
+export function historyOf(messages, api) {
+  const results = messages.flatMap(({ parts }) => parts.filter(isResult))
+  /** @type {Set<Result>} */
+  const changed = new Set()
+  return {
+    entries: () =>
+      messages.map(({ info, parts }) => parts.flatMap((part) => entriesOf(part, info.role === "assistant" && info.summary ? "summary" : info.role))),
+    cut({ outputs, inputs }) {
+      for (const [place, part] of results.entries()) {
+        if (place in outputs) part.state.metadata = { ...part.state.metadata, pruned: outputs[place] }
+        if (place in inputs) part.state.metadata = { ...part.state.metadata, prunedInput: inputs[place] }
+        if (place in outputs || place in inputs) changed.add(part)
+      }
+    },
+    async save() {
+      for (const part of changed) await api.save(part)
+    },
+    apply() {
+      const summary = textOf(messages.findLast(({ info }) => info.role === "assistant" && info.summary)?.parts ?? [])
+      for (const { state } of results) {
+        let { input, output } = pruned(state)
+        if (state.metadata?.loaded) output = output.replace(LOADED, (all, text) => (repeatsInstructions(text, summary) ? "" : all))
+        Object.assign(state, { input, [state.status === "error" ? "error" : "output"]: output })
+      }
+    },
   }
 }
 
@@ -68,24 +53,17 @@ function isResult(part) {
   return part.state.status === "error" || (part.state.status === "completed" && !part.state.time.compacted)
 }
 
-/**
- * @param {Result} part
- * @returns {string}
- */
-function readOf({ state }) {
-  return String(state.metadata?.pruned ?? outputOf(state))
+/** @param {Finished} state */
+function pruned(state) {
+  return { input: state.metadata?.prunedInput ?? state.input, output: String(state.metadata?.pruned ?? outputOf(state)) }
 }
 
-/**
- * @param {import("./api.js").Part} part
- * @param {string} role
- * @returns {object[]}
- */
+/** @type {(part: import("./api.js").Part, role: string) => object[]} */
 function entriesOf(part, role) {
   if (part.type === "text") return part.text && !part.ignored ? [{ role, text: part.text }] : []
+  if (part.type === "reasoning") return [{ role: "reasoning", text: part.text }]
   if (part.type === "file") return [{ role, text: `[Attached ${part.mime}]` }]
   if (!isResult(part)) return []
-  const { status, input, metadata } = part.state
-  const error = status === "error" || Boolean(metadata?.exit)
-  return [{ role: "tool", id: part.callID, tool: renamed(part.tool), input, output: readOf(part), error }]
+  const error = part.state.status === "error" || Boolean(part.state.metadata?.exit)
+  return [{ role: "tool", id: part.callID, tool: renamed(part.tool), error, ...pruned(part.state) }]
 }

@@ -1,92 +1,72 @@
 // Translates a request's messages into the engine's terms, and its cuts back.
 
+import { repeatsInstructions } from "../compactor.js"
+
 /** @typedef {import("@opencode/plugin/promise/session").SessionContext} Request */
+
+const CHECKPOINT = /^<conversation-checkpoint>\n.*\n\n<summary>\n([^]*?)\n<\/summary>(?:\n\n<recent-context>\n([^]*)\n<\/recent-context>)?\n<\/conversation-checkpoint>$/
+
 /**
- * The pruned outputs of one session, by `keyOf`. They are applied to every later request, so that
- * the provider's prompt cache holds, and kept in OpenCode's storage, so that they outlive restarts.
- * @typedef {Record<string, string>} Cuts
+ * @param {Request} request
+ * @param {Record<string, any>} cuts The session's pruned outputs and inputs, by call.
+ * @param {() => Promise<unknown>} save
+ * @param {unknown} [repeated] The message that OpenCode puts after a summary.
+ * @returns {import("../compactor.js").History}
  */
-
-const CHECKPOINT = /^<conversation-checkpoint>\n.*\n\n<summary>\n([^]*)\n<\/conversation-checkpoint>$/
-
-/** A request's messages with some results cut. The request is not changed until `apply`. */
-export class History {
-  #request
+export function historyOf(request, cuts, save, repeated) {
   /** @type {{key: string, call: any, part: any, message: any}[]} */
-  #results = []
-
-  /**
-   * @param {Request} request
-   * @param {Cuts} cuts
-   */
-  constructor(request, cuts) {
-    this.#request = request
-    this.cuts = cuts
-    const calls = new Map()
-    for (const message of request.messages) {
-      for (const part of message.content) {
-        // Some providers repeat a call's id in each message.
-        if (part.type === "tool-call") calls.set(part.id, { key: `${message.id} ${part.id}`, call: part })
-        // A provider reads the results of its own tools back in its own form.
-        if (part.type === "tool-result" && calls.has(part.id) && !part.providerExecuted) {
-          this.#results.push({ ...calls.get(part.id), part, message })
+  const results = []
+  const calls = new Map()
+  for (const message of request.messages) {
+    for (const part of message.content) {
+      // Some providers repeat a call's id in each message.
+      if (part.type === "tool-call") calls.set(part.id, { key: `${message.id} ${part.id}`, call: part })
+      // A provider reads the results of its own tools back in its own form.
+      if (part.type === "tool-result" && calls.has(part.id) && !part.providerExecuted) results.push({ ...calls.get(part.id), part, message })
+    }
+  }
+  return {
+    save,
+    entries() {
+      const resultsIn = Map.groupBy(results, (result) => result.message)
+      /** @type {object[][]} */
+      const messages = []
+      // OpenCode writes its system messages anew.
+      for (const message of request.messages.filter(({ role }) => role !== "system")) {
+        if (message.role !== "tool") messages.push([])
+        for (const part of message.content) {
+          const text = part.type === "media" ? `[Attached ${part.media.mediaType}]` : part.type === "text" && part.text
+          const earlier = text && messages.length === 1 && text.match(CHECKPOINT)?.slice(1).filter(Boolean)
+          if (earlier) messages[0].push(...earlier.map((text) => ({ role: "summary", text })))
+          else if (text) messages.at(-1)?.push({ role: message.role, text, followsSummary: message === repeated })
+          else if (part.type === "reasoning") messages.at(-1)?.push({ role: "reasoning", text: part.text })
+        }
+        for (const { key, call, part } of resultsIn.get(message) ?? []) {
+          const input = cuts[`${key} input`] ?? (call.input?.constructor === Object ? call.input : {})
+          const output = cuts[key] ?? textOf(part.result)
+          messages.at(-1)?.push({ role: "tool", id: call.id, tool: call.name, input, output, error: hasFailed(part) })
         }
       }
-    }
-  }
-
-  /** In characters. */
-  get size() {
-    let size = 0
-    for (const { content } of this.#request.messages) {
-      for (const part of content) if (part.type === "text" || part.type === "reasoning") size += part.text.length
-    }
-    for (const { key, call, part } of this.#results) {
-      size += (this.cuts[key] ?? textOf(part.result)).length + (JSON.stringify(call.input)?.length ?? 0)
-    }
-    return size
-  }
-
-  /** @param {unknown} [repeated] The message that OpenCode puts after a summary. */
-  forEngine(repeated) {
-    const results = Map.groupBy(this.#results, (result) => result.message)
-    /** @type {object[][]} */
-    const messages = []
-    for (const message of this.#request.messages) {
-      const { role } = message
-      // OpenCode writes its system messages anew.
-      if (role === "system") continue
-      if (role !== "tool") messages.push([])
-      for (const part of message.content) {
-        const text = part.type === "media" ? `[Attached ${part.media.mediaType}]` : part.type === "text" && part.text
-        const earlier = text && messages.length === 1 && text.match(CHECKPOINT)?.[1]
-        if (earlier) messages[0].push({ role: "summary", text: withoutTags(earlier) })
-        else if (text) messages.at(-1)?.push({ role, text, followsSummary: message === repeated })
+      return messages
+    },
+    cut({ outputs, inputs }) {
+      for (const [place, text] of Object.entries(outputs)) cuts[results[Number(place)].key] = text
+      for (const [place, input] of Object.entries(inputs)) cuts[`${results[Number(place)].key} input`] = input
+    },
+    apply() {
+      for (const { key, call, part } of results) {
+        if (key in cuts) part.result = withText(part.result, cuts[key])
+        if (`${key} input` in cuts) call.input = cuts[`${key} input`]
       }
-      for (const { key, call, part } of results.get(message) ?? []) {
-        const output = this.cuts[key] ?? textOf(part.result)
-        const input = call.input?.constructor === Object ? call.input : {}
-        messages.at(-1)?.push({ role: "tool", id: call.id, tool: call.name, input, output, error: hasFailed(part) })
-      }
-    }
-    return messages
-  }
-
-  /** @param {Record<string, string>} outputs By each result's place. */
-  cut(outputs) {
-    for (const [place, text] of Object.entries(outputs)) this.cuts[this.#results[Number(place)].key] = text
-  }
-
-  apply() {
-    for (const { key, part } of this.#results) {
-      if (key in this.cuts) part.result = withText(part.result, this.cuts[key])
-    }
+    },
   }
 }
 
-/** @param {string} checkpoint */
-function withoutTags(checkpoint) {
-  return checkpoint.replace(/\n<\/summary>(?:\n\n<recent-context>\n([^]*)\n<\/recent-context>)?$/, "\n\n$1").trimEnd()
+/** @param {Request} request */
+export function dropRepeatedInstructions({ messages }) {
+  const [first, ...rest] = messages.filter(({ role }) => role === "user")
+  const textIn = (/** @type {any} */ message) => textsIn(message.content).join("\n")
+  for (const message of rest) if (repeatsInstructions(textIn(message), textIn(first))) messages.splice(messages.indexOf(message), 1)
 }
 
 /**

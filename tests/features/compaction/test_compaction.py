@@ -1,16 +1,24 @@
-"""Compaction in a real engine, spoken to as the plugin does."""
+"""The feature's methods, called as the plugin calls them."""
 
 import json
 import re
+from unittest.mock import Mock
 
 import pytest
+from pydantic_core import to_jsonable_python
 
 from jevtui.demo.store import called
 from jevtui.errors import JevtuiError
+from jevtui.features.compaction.feature import Compaction
 from jevtui.features.compaction.history import handle_of
+from jevtui.features.compaction.stubs import STUB, stub
 from jevtui.features.compaction.summary import REMINDER
+from jevtui.features.feature import Services
+from jevtui.judge.cache import ReplyCache
+from jevtui.judge.judges import Judges
+from jevtui.protocol.messages import Origin
 from jevtui.secrets.values import scrub
-from tests.support.agent import Agent
+from jevtui.settings.loading import LiveSettings
 from tests.support.storage import store
 from tests.support.user import made_up_secret
 
@@ -32,14 +40,22 @@ MESSAGES = [PROMPT, *map(result, "abcdefgh")]
 @pytest.fixture
 async def ask(user):
     """Calls a method with these options in force. With a judge, name that fixture first."""
-    async with Agent(user) as agent:
+    settings = LiveSettings(user.locations.config)
+    judges = Judges(user.locations, settings, ReplyCache())
+    feature = Compaction(Services(user.locations, settings, judges, Mock(), Mock()))
 
-        async def ask(method, options="", **params):
-            user.configure(ON + options)
-            origin = {"workspace": str(user.project), "session": "session"}
-            return await agent.link.call(method, origin | params)
+    async def ask(method, options="", **params):
+        user.configure(ON + options)
+        params = {"workspace": str(user.project), "session": "session"} | params
+        if method == "tool.call":
+            [tool] = feature.tools(feature.services.project(params["workspace"]))
+            assert tool.name == params["name"]
+            return await tool.run(Mock(), Origin(**params), tool.arguments(**params["arguments"]))
+        kind, handler = feature.methods[method]
+        return to_jsonable_python(await handler(Mock(), kind(**params)))
 
-        yield ask
+    yield ask
+    await judges.aclose()
 
 
 async def test_live_pruning_is_due_past_its_share_and_retried_only_after_growth(ask):
@@ -158,3 +174,137 @@ async def test_recall_pages_through_a_long_result_of_its_own_session_only(user, 
     assert "".join(pages) == scrub(output) != output
     with pytest.raises(JevtuiError, match="no result"):
         await ask("tool.call", name="jev_recall", arguments={"id": wanted["id"]}, session="other")
+
+
+def wrote(name, tool="write", **given):
+    body = result(name)[0]["output"]
+    given = {"path": f"{name}.py", **(given or {"content": body})}
+    return [{"role": "tool", "id": name, "tool": tool, "input": given, "output": "Done"}]
+
+
+def summary_of(reply):
+    return [{"role": "summary", "text": reply["summary"]}]
+
+
+async def test_idle_compaction_goes_by_the_last_request_once_and_spares_a_subagent(ask):
+    async def due_after_a_request(**origin):
+        await ask("compaction.due", at="request", window=10_000, characters=20_000)
+        return await ask("compaction.due", "auto = true", at="idle", **origin)
+
+    assert await due_after_a_request(root="parent") == "later"
+    assert await due_after_a_request() == "now"
+    assert await ask("compaction.due", "auto = true", at="idle") == "later"
+
+
+@pytest.mark.parametrize(("effect", "due"), [("allow", "now"), ("ask", "off"), ("deny", "off")])
+async def test_an_agent_that_may_not_recall_is_not_pruned(ask, effect, due):
+    rules = [{"action": "jev_*", "resource": "*", "effect": effect}]
+
+    assert await ask("compaction.due", at="request", characters=10**7, hostRules=rules) == due
+
+
+async def test_what_a_call_wrote_is_pruned_into_a_parameter_of_its_own(ask):
+    long = result("old")[0]["output"]
+    patch = f"*** Begin Patch\n*** Add File: c.py\n{long}"
+    calls = [wrote("a"), wrote("b", "edit", oldString=long, newString="x")]
+    calls += [wrote("c", "patch", patchText=patch), wrote("d", content="short"), wrote("newest")]
+
+    reply = await ask("compaction.prune", "keep = 0", messages=[PROMPT, *calls])
+
+    a, b, c = (stub(handle_of(call["id"], call["input"])) for [call] in calls[:3])
+    assert reply["inputs"] == {
+        "0": {"path": "a.py", "pruned": a},
+        "1": {"path": "b.py", "pruned": b},
+        "2": {"path": "c.py", "files": ["c.py"], "pruned": c},
+    }
+    assert reply["outputs"] == {}
+
+
+async def test_what_was_written_keeps_its_id_when_pruned_again_and_is_recalled(user, ask):
+    [call] = wrote("call")
+    store(user, called("write", output="Done", **call["input"]))
+    first = await ask("compaction.prune", "keep = 0.5", messages=[PROMPT, [call], PROMPT])
+    cut = call | {"input": first["inputs"]["0"]}
+
+    second = await ask("compaction.prune", "keep = 0", messages=[PROMPT, [cut], PROMPT])
+
+    wanted = {"id": STUB.fullmatch(second["inputs"]["0"]["pruned"])[1]}
+    text = await ask("tool.call", name="jev_recall", arguments=wanted)
+    assert text.endswith(f"to write]\n{call['input']['content']}")
+
+
+def with_instructions(name, rule):
+    [call] = result(name)
+    appended = f"\n\n<system-reminder>\nInstructions from: /p/AGENTS.md\n{rule}\n</system-reminder>"
+    return [call | {"output": call["output"] + appended}], appended
+
+
+async def test_instructions_in_a_read_stay_even_when_the_read_is_stale(ask):
+    first, appended = with_instructions("a", "Use tabs.\n" * 100)
+
+    reply = await ask("compaction.prune", "keep = 0", messages=[PROMPT, first, *MESSAGES[1:]])
+
+    assert (
+        reply["outputs"]["0"]
+        == stub(handle_of("a", {"path": "a.py"}), "read again later") + appended
+    )
+
+
+async def test_a_transcript_keeps_the_newest_copy_of_a_folders_instructions(ask):
+    old, _ = with_instructions("a", "Use tabs.")
+    new = [{"role": "user", "text": "Instructions from: /p/AGENTS.md\nUse spaces."}]
+
+    first = await ask("compaction.summarize", messages=[PROMPT, old, *MESSAGES[2:]])
+    second = await ask("compaction.summarize", messages=[summary_of(first), new, result("i")])
+
+    assert "Use tabs." in first["summary"]
+    assert re.findall(r"Use \w+\.", second["summary"]) == ["Use spaces."]
+
+
+async def test_a_second_summary_prunes_the_first_further_until_it_cannot_fit(ask):
+    first = await ask("compaction.summarize", "keep = 0.6", messages=MESSAGES)
+    messages = [summary_of(first), PROMPT, result("i")]
+
+    second = await ask("compaction.summarize", messages=messages)
+    tight = await ask("compaction.summarize", "maxSummaryTokens = 950", messages=messages)
+    too_tight = await ask("compaction.summarize", "maxSummaryTokens = 500", messages=messages)
+
+    assert len(tight["summary"]) <= 4 * 950 < len(second["summary"]) < len(first["summary"])
+    assert set(STUB.findall(first["summary"])) <= set(STUB.findall(tight["summary"]))
+    assert tight["summary"].count("Mend the parser.") == 2
+    assert (too_tight["summary"], too_tight["outputs"]) == (None, {})
+
+
+async def test_a_second_summary_that_saves_little_still_keeps_every_word(ask):
+    talk = [{"role": "user", "text": "A long brief. " * 5000}]
+    first = await ask("compaction.summarize", messages=[talk, *MESSAGES], explicit=True)
+
+    second = await ask("compaction.summarize", messages=[summary_of(first), *MESSAGES[1:3]])
+
+    assert talk[0]["text"] in second["summary"]
+
+
+async def test_a_transcript_that_a_message_or_a_result_quotes_is_only_text(ask):
+    rule, _ = with_instructions("a", "Use tabs.")
+    quoted = (await ask("compaction.summarize", messages=[PROMPT, rule, *MESSAGES[2:]]))["summary"]
+    quoted = quoted.replace("tabs", "force")
+    page = [result("page", "skill")[0] | {"output": quoted}]
+    messages = [PROMPT, rule, [{"role": "user", "text": quoted}], page, result("x")]
+
+    first = await ask("compaction.summarize", messages=messages, explicit=True)
+    second = await ask(
+        "compaction.summarize", "keep = 0", messages=[summary_of(first), result("y")]
+    )
+
+    assert second["summary"].count(quoted) == 2
+    assert "Use tabs." in second["summary"]
+
+
+async def test_a_history_in_parts_is_pruned_as_a_whole_one_and_never_with_a_part_missing(ask):
+    await ask("compaction.upload", upload="u", start=0, messages=MESSAGES[:3])
+    await ask("compaction.upload", upload="u", start=3, messages=MESSAGES[3:6])
+    last = {"upload": "u", "start": 6, "messages": MESSAGES[6:]}
+
+    assert await ask("compaction.prune", **last) == await ask("compaction.prune", messages=MESSAGES)
+    with pytest.raises(JevtuiError, match="missing"):
+        await ask("compaction.prune", **last)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from jevtui.features.compaction.history import Call, Said
 from jevtui.features.compaction.planner import cut_to_share, plan
-from jevtui.features.compaction.stubs import GAP, STUB, find_stub, gap, stub
+from jevtui.features.compaction.stubs import GAP, NAMES, STUB, find_stub, gap, names, stub
 
 FILLER = "\n".join(["    progress is being made here"] * 80)
 
@@ -78,7 +78,7 @@ def test_a_file_that_is_still_being_edited_outlasts_a_newer_one():
 
     edited, other, *_ = planned(*history, share=0.55)
 
-    assert not edited.is_cut
+    assert edited.text.count("compute") > 2 * other.text.count("compute")
     assert other.is_cut
 
 
@@ -110,10 +110,11 @@ call = st.builds(
     input=st.fixed_dictionaries({"path": st.sampled_from(["a.py", "b.py", ""])}),
     text=st.lists(line, max_size=25).map("\n".join).map(lambda text: text * 3),
     failed=st.booleans(),
+    known_handle=st.just(""),
     id=st.uuids().map(str),
     pinned=st.sampled_from([False, False, False, True]),
 )
-histories = st.lists(call | st.builds(Said, st.just("user"), line), max_size=8)
+histories = st.lists(call | st.builds(Said, st.just("user"), line, st.just(False)), max_size=8)
 shares = st.floats(0, 1)
 
 
@@ -123,6 +124,9 @@ def assert_is_an_excerpt(text, original):
         return
     mark, *lines = text.split("\n")
     assert STUB.fullmatch(mark)
+    if lines and (listed := NAMES.fullmatch(lines[-1])):
+        assert all(name in original for name in listed[1].split())
+        lines.pop()
     source_lines, place = original.split("\n"), 0
     for each in lines:
         if found := GAP.fullmatch(each):
@@ -160,7 +164,9 @@ def test_a_share_is_never_exceeded(history, share):
     assert sum(map(len, cut_to_share(history, share, 6))) <= share * total
 
 
-@pytest.mark.parametrize("mark", [stub("abc123"), stub("abc123", "passed later"), gap(12)])
+@pytest.mark.parametrize(
+    "mark", [stub("abc123"), stub("abc123", "passed later"), gap(12), names(["a_b", "c/d.py"])]
+)
 def test_a_mark_is_found_in_an_edit(mark):
     assert find_stub(f"x = 1\r\n    {mark}\r\ny = 2") == mark
 
@@ -201,3 +207,35 @@ def test_a_bad_line_is_named_and_nothing_is_written(user, text, problem):
 
     assert (done.returncode, done.stdout) == (1, "")
     assert f"bad:2: {problem}" in done.stderr
+
+
+def test_a_name_is_listed_where_its_line_does_not_fit_but_a_word_of_prose_is_not():
+    lines = [
+        f"result = lookup_{n}(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)" for n in range(9)
+    ]
+    text = "\n".join([*lines, "# " + "often a, b, c, " * 20])
+
+    [kept] = cut_to_share([read("a.py", text)], 0.2, 0)
+
+    assert {f"lookup_{n}" for n in range(9)} <= set(NAMES.search(kept)[1].split())
+    assert "often" not in kept
+
+
+def test_an_excerpt_of_a_read_has_its_lines_exactly_and_without_their_numbers():
+    lines = [f"\t  value_{n} = 1" for n in range(1, 100)]
+    numbered = "\n".join(f"{n}: {line}" for n, line in enumerate(lines, 1))
+
+    [kept] = cut_to_share([read("a.py", numbered)], 0.6, 0)
+
+    assert "= 1" in kept
+    assert_is_an_excerpt(kept, "\n".join(lines))
+
+
+def test_a_file_that_a_patch_names_outlasts_one_that_it_does_not():
+    history = [read("a.py", source("first")), read("b.py", source("other"))]
+    history += [shell("true", "")] * 20
+    history += [Call("patch", {"patchText": "*** Update File: src/a.py\n@@"}, "Patched")]
+
+    patched, other, *_ = planned(*history, share=0.6)
+
+    assert patched.text.count("compute") > 2 * other.text.count("compute")
