@@ -46,7 +46,9 @@ class Jev:
             if is_lean := can_shrink and number > 1:
                 inquiry = replace(inquiry, state=inquiry.lean_state)
                 body = encode(self, inquiry.state, inquiry.questions)
-            share = 1 if number > inquiry.retries else ATTEMPT_SHARE
+            # A small model goes on with an abandoned call, so a retry would only queue behind it.
+            is_small = self._limit.known and self._limit.known.cuts
+            share = 1 if number > inquiry.retries or is_small else ATTEMPT_SHARE
             with attempt:
                 self._limit.check_request(inquiry)
                 reply = await self._post(inquiry, body, (deadline - time.monotonic()) * share)
