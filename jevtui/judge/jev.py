@@ -62,7 +62,7 @@ class Jev:
                 for tokens in (1000, 4000, LONGEST_TOKENS - 1):
                     await self._limit.measure(tokens, self._count)
         if not self._limit.known:
-            raise JudgeError(Fault.TIMEOUT, "its input limit is still being measured")
+            raise JudgeError(Fault.TIMEOUT, "the measurement goes on, so check again in a minute")
         return self._limit.known
 
     async def _post(self, inquiry: Inquiry, body: Body, seconds: float) -> Reply:

@@ -39,6 +39,7 @@ class Judges:
         self._alerts = Alerts()
         self._transports: dict[bool, Transport] = {}
         self._limits: TTLCache[tuple[str, str], InputLimit] = TTLCache(16, LIMIT_KEPT_SECONDS)
+        self._is_measuring = False
 
     @property
     def is_set_up(self) -> bool:
@@ -118,9 +119,13 @@ class Judges:
         return reply.model_copy(update={"from_chat_model": True})
 
     async def measure_limit(self, deployment: Deployment, seconds: float) -> Measurement:
-        """Measures afresh. Later calls are checked against the result."""
-        self._limits.clear()
-        return await self._jev_at(deployment).measure_limit(seconds)
+        """Measures afresh, or goes on with a measurement that ran out of time."""
+        if not self._is_measuring:
+            self._limits.clear()
+        self._is_measuring = True
+        measurement = await self._jev_at(deployment).measure_limit(seconds)
+        self._is_measuring = False
+        return measurement
 
     async def aclose(self) -> None:
         self._client.cancel_all()

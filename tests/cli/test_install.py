@@ -254,7 +254,8 @@ def test_doctor_passes_every_link_of_a_healthy_setup(healthy, judge):
     done = healthy.jevtui("doctor")
 
     links = [line.split()[:2] for line in done.stdout.splitlines()]
-    assert links == [["✓", link] for link in ("OpenCode", "plugin", "engine", "config", "judge")]
+    names = ("OpenCode", "plugin", "engine", "config", "judge", "input")
+    assert links == [["✓", name] for name in names]
     assert done.returncode == 0
 
 
