@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from jevtui.shell import variables
 from jevtui.shell.call import Call
+from jevtui.shell.dialects import Dialect
+from jevtui.shell.evaluation import check_numbers
 from jevtui.shell.operations import Kind
 from jevtui.shell.scope import Outcome, Scope
 from jevtui.shell.words import DOWNLOADED, FOUND, UNKNOWN, is_exact
@@ -15,7 +17,8 @@ _SAFE_SET_OPTION = re.compile(r"[-+][euxvoE]+|pipefail|errexit|nounset|xtrace")
 
 
 def assign(call: Call, name: str, value: str) -> None:
-    if variables.steers_the_shell(name):
+    steers_zsh = call.shell.dialect is Dialect.ZSH and variables.steers_zsh(name, value)
+    if steers_zsh or variables.steers_the_shell(name):
         call.exports(name, value)
     call.scope = call.scope.assign(name, value)
 
@@ -24,17 +27,15 @@ def _change_directory(call: Call, arguments: list[str]) -> Outcome:
     before = call.scope
     operands = [word for word in arguments if word not in ("--", "-L")]
     target = operands[0] if operands else call.shell.surroundings.home
-    is_stack_move = call.part.name != ("cd",) and (not operands or target.startswith("+"))
-    if is_stack_move or target.startswith("-") or len(operands) > 1:
+    uses_stack = call.part.name != ("cd",)
+    if uses_stack and call.shell.dialect is Dialect.POSIX:
+        call.differs(call.part.name[0])
+    if (uses_stack and not operands) or target.startswith(("-", "+")) or len(operands) > 1:
         target = UNKNOWN
     # `cd` resolves `..` in the text, before any link.
     paths = [posixpath.normpath(path) if is_exact(path) else UNKNOWN for path in call.paths(target)]
     after = Scope(tuple(dict.fromkeys(paths)), before.variables)
-    may_be_gone = any(
-        operation.kind in (Kind.DELETE, Kind.MOVE)
-        for part in call.shell.parts
-        for operation in part.operations
-    )
+    may_be_gone = call.has_done(Kind.DELETE, Kind.MOVE)
     return Outcome(after, None if call.is_folder(target) and not may_be_gone else before, "")
 
 
@@ -98,6 +99,7 @@ def _trap(call: Call, arguments: list[str]) -> Outcome:
 
 
 def _exit(call: Call, arguments: list[str]) -> Outcome:
+    check_numbers(call, arguments)
     # With too many arguments, bash complains and carries on.
     return Outcome(None, None, "") if len(arguments) < 2 else call.unchanged("")
 

@@ -2,25 +2,34 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Protocol
 
 from jevtui.secrets.names import is_secret_variable
 from jevtui.shell import variables
+from jevtui.shell.dialects import Dialect
 from jevtui.shell.limits import Budget
 from jevtui.shell.naming import danger_in, danger_on_stage
-from jevtui.shell.operations import Kind, Operation, Part
-from jevtui.shell.scope import Outcome, Scope, Surroundings
+from jevtui.shell.operations import CHANGES, Kind, Operation, Part
+from jevtui.shell.scope import Disk, Outcome, Scope, Surroundings
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact, shown
 from jevtui.text import elide
 
 _PATH_IN_ARGUMENT = re.compile(r"(?:[\w.-]+[=:])*[@<]?([^\s;]+)(?:;\w+=.*)?")
+_OUTPUT_OPTION = re.compile(
+    r"-o|-out|--(?:out(?:put)?(?:-?(?:file|dir))?|log-?file|junit-?xml)", re.I
+)
 
 
 class Shell(Protocol):
     """The walker, as seen by a command that runs other commands."""
 
     surroundings: Surroundings
+    # That of the script that is being walked.
+    dialect: Dialect
     budget: Budget
     parts: list[Part]
     downloads: set[str]
@@ -31,6 +40,8 @@ class Shell(Protocol):
         """Walk a nested script. One that is `beside` a part is not run by it."""
 
     def command(self, argv: list[str], scope: Scope, stdin: str, parent: Part) -> Outcome: ...
+
+    def reading(self, dialect: Dialect) -> AbstractContextManager[None]: ...
 
 
 @dataclass(slots=True)
@@ -46,11 +57,26 @@ class Call:
     def home(self) -> str:
         return self.shell.surroundings.home
 
+    @property
+    def workspace(self) -> str:
+        return self.shell.surroundings.workspace
+
+    @property
+    def disk(self) -> Disk:
+        return self.shell.surroundings.disk
+
     def does(self, kind: Kind, why: str, *words: str, beside: bool = False) -> None:
         self.part.operations.append(Operation(kind, why=why, words=words, beside=beside))
 
     def unknown(self, why: str, *, beside: bool = False) -> None:
         self.does(Kind.UNKNOWN, why, beside=beside)
+
+    def differs(self, what: str) -> None:
+        self.unknown(f"uses {what}, which {self.shell.dialect} reads in its own way", beside=True)
+
+    def has_done(self, *kinds: Kind) -> bool:
+        """Whether any part so far has an operation of one of these kinds."""
+        return any(each.kind in kinds for part in self.shell.parts for each in part.operations)
 
     def suspects(self, name: str) -> None:
         if why := danger_in(name):
@@ -84,6 +110,23 @@ class Call:
             is_exact(path) and self.shell.surroundings.disk.is_folder(path) for path in paths
         )
 
+    def folders_up_from(self, folder: str) -> Iterator[str]:
+        """A folder and those above it, as far as the top of its repository."""
+        folder = posixpath.normpath(folder)
+        yield folder
+        while folder != posixpath.dirname(folder) and not self.disk.exists(f"{folder}/.git"):
+            folder = posixpath.dirname(folder)
+            yield folder
+
+    def writes_outputs(self, words: list[str]) -> None:
+        """Note the paths that follow options such as `--output`, where no entry says more."""
+        for before, word in pairwise(["", *words]):
+            option, _, attached = word.partition("=")
+            if _OUTPUT_OPTION.fullmatch(option) and attached:
+                self.touches(Kind.WRITE, attached)
+            elif _OUTPUT_OPTION.fullmatch(before) and not word.startswith("-"):
+                self.touches(Kind.WRITE, word)
+
     def enter(self, folder: str) -> None:
         """Change directory as a program does, following links before `..`."""
         self.scope = Scope(tuple(self.paths(folder)), self.scope.variables)
@@ -101,9 +144,11 @@ class Call:
         )
         return self.shell.script(guess, self.scope, self.stdin, self.part, beside=False)
 
-    def subshell(self, script: str) -> None:
+    def subshell(self, script: str, dialect: Dialect = Dialect.BASH) -> None:
         """Run shell code in a new shell, which does not have this one's variables."""
-        Call(self.shell, self.part, Scope(self.scope.directories, {}), self.stdin).script(script)
+        with self.shell.reading(dialect):
+            scope = Scope(self.scope.directories, {})
+            Call(self.shell, self.part, scope, self.stdin).script(script)
 
     def command(self, argv: list[str]) -> Outcome:
         return self.shell.command(argv, self.scope, self.stdin, self.part)
@@ -112,9 +157,7 @@ class Call:
         self.does(Kind.DANGER, "runs code straight from the network")
 
     def runs_file(self, word: str) -> None:
-        if DOWNLOADED in word or self.shell.downloads & {
-            *map(posixpath.normpath, self.paths(word))
-        }:
+        if DOWNLOADED in word or re.match("https?://", word) or self.was_downloaded(word):
             self.runs_download()
         self.touches(Kind.RUN, word, f"runs {quoted(word)}")
         self.touches(Kind.MENTION, word)
@@ -122,7 +165,18 @@ class Call:
             self.does(Kind.DANGER, why, word)
 
     def downloads_to(self, word: str) -> None:
-        self.shell.downloads.update(map(posixpath.normpath, self.paths(word)))
+        self.shell.downloads.update(map(_in_any_case, self.paths(word)))
+
+    def was_downloaded(self, word: str) -> bool:
+        return not self.shell.downloads.isdisjoint(map(_in_any_case, self.paths(word)))
+
+    def has_changed(self, path: str) -> bool:
+        """Whether any part so far changes a file."""
+        return any(
+            each.kind in CHANGES and _in_any_case(each.path) == _in_any_case(path)
+            for part in self.shell.parts
+            for each in part.operations
+        )
 
     def reads_variable(self, name: str, *, beside: bool) -> None:
         if is_secret_variable(name):
@@ -131,6 +185,8 @@ class Call:
             self.unknown(f"uses ${name}, whose value is not known", beside=beside)
 
     def exports(self, name: str, value: str) -> None:
+        if self.shell.dialect is Dialect.ZSH and variables.steers_zsh(name, value):
+            self.differs(f"the variable {name}")
         if variables.is_harmless(name, value) or variables.is_build_mode(name, self.part.text):
             return
         if name == "PYTHONPATH":
@@ -145,6 +201,10 @@ class Call:
 
     def unchanged(self, output: str = UNKNOWN) -> Outcome:
         return Outcome(self.scope, self.scope, output)
+
+
+def _in_any_case(path: str) -> str:
+    return posixpath.normpath(path).lower()
 
 
 def quoted(word: str) -> str:

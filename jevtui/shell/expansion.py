@@ -2,11 +2,15 @@
 
 import posixpath
 import re
+from math import prod
 
 from jevtui.shell import variables
 from jevtui.shell.call import Call
+from jevtui.shell.dialects import Dialect
+from jevtui.shell.globs import matches_of
+from jevtui.shell.operations import Kind
 from jevtui.shell.syntax import Misread, substitution_end
-from jevtui.shell.words import DOWNLOADED, FOUND, PIPE, TOKEN, UNKNOWN, is_exact, is_opaque
+from jevtui.shell.words import DOWNLOADED, FOUND, OWN_JOB, PIPE, TOKEN, UNKNOWN, is_exact, is_opaque
 
 _PLAIN = re.compile(r"[\w./:=,+@%^-]+")
 _EXPANSIONS = r"""
@@ -28,15 +32,20 @@ _DOUBLE_QUOTED = re.compile(
 _HEREDOC = re.compile(r"\\(?P<escaped>[$`\\]) | (?P<literal>[^\\$`]+|\\)" + _EXPANSIONS, _FLAGS)
 
 # Quoting hides these from brace, tilde and glob expansion, so they are swapped out until after.
-_BRACES, _GLOB = "{},~", "*?["
-_MASKS = "\x10\x11\x12\x13\x14\x15\x16"
+_BRACES, _GLOB = "{},~=", "*?["
+_MASKS = "\x10\x11\x12\x13\x14\x15\x16\x17"
 _MASK_ALL = str.maketrans(_BRACES + _GLOB, _MASKS)
-_MASK_BRACES = str.maketrans(_BRACES, _MASKS[:4])
+_MASK_BRACES = str.maketrans(_BRACES, _MASKS[:5])
 _UNMASK = str.maketrans(_MASKS, _BRACES + _GLOB)
 _MASK_AS_GLOB = str.maketrans(dict(zip(_MASKS, [*_BRACES, "[*]", "[?]", "[[]"], strict=True)))
 _FIELD_BREAK = "\x1f"
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*|-?\w+\.\.-?\w+(?:\.\.-?\d+)?)\}")
+# zsh takes the letter in `$file:h` for a modifier, and `[` after `$@` for a subscript.
+_ZSH_SUFFIX = re.compile(r":[aAcefFghlpPqQrsStuwWx&]|\[")
+_ZSH_RANGE = re.compile(r"\{[^{}]\.\.[^{}]\}")
+# A token may be empty, and `.$token.` is then the folder above.
+_MAY_BE_PARENT = re.compile(rf"(?:^|/)(?=[^/]*{TOKEN}){TOKEN}*\.{TOKEN}*\.{TOKEN}*(?:/|$)")
 _TILDE = re.compile(r"(\w+=)?~([^/:]*)")
 _PARAMETER = re.compile(r"(#?)([A-Za-z_]\w*|\d+|[?$!#@*])(\[[\d@*]+\])?(.*)", re.DOTALL)
 _TRIM_OR_DEFAULT = re.compile(r"(?::?[-+?]|[#%/^,]|:\d+(?::\d+)?$)[^'\"]*", re.DOTALL)
@@ -46,22 +55,28 @@ _ANSI_ESCAPE = re.compile(r"\\(x[\da-fA-F]{1,2}|[0-7]{1,3}|.)", re.DOTALL)
 
 def expand(call: Call, word: str) -> list[str]:
     """The arguments that a word becomes. A glob stays in front of its matches."""
-    if _PLAIN.fullmatch(word):
+    if _PLAIN.fullmatch(word) and word[0] != "=":
         call.shell.budget.spend(words=1)
         return [word]
     expanded, was_quoted = _scan(call, word, _UNQUOTED, split=True)
     words: list[str] = []
-    for alternative in _alternatives(call, expanded):
+    alternatives = _alternatives(call, expanded)
+    if call.shell.dialect is not Dialect.BASH:
+        _check_braces(call, expanded, alternatives)
+    for alternative in alternatives:
         fields = [field for field in alternative.split(_FIELD_BREAK) if field]
         for field in fields or [""] * was_quoted:
-            words += _with_matches(call, _expand_tilde(call, field))
+            words += _with_matches(call, _expand_start(call, field))
     call.shell.budget.spend(words=len(words))
     return words
 
 
 def expand_value(call: Call, word: str) -> str:
     """The value of an assignment or here-string, which is neither split nor globbed."""
-    return _expand_tilde(call, _scan(call, word, _UNQUOTED, split=False)[0]).translate(_UNMASK)
+    value = _scan(call, word, _UNQUOTED, split=False)[0]
+    if call.shell.dialect is Dialect.ZSH and (":=" in value or _closes_a_group(value)):
+        call.differs("a value")
+    return _expand_start(call, value).translate(_UNMASK)
 
 
 def expand_text(call: Call, text: str) -> str:
@@ -92,10 +107,14 @@ def _scan(call: Call, text: str, outer: re.Pattern[str], *, split: bool) -> tupl
         if kind == "bare":
             pieces.append(value)
         elif kind == "quote":
+            if value != '"' and call.shell.dialect is not Dialect.BASH:
+                call.differs('`$"`')
             pattern, was_quoted = (outer if pattern is _DOUBLE_QUOTED else _DOUBLE_QUOTED), True
         elif kind in ("literal", "dollar", "escaped", "ansi"):
             was_quoted = True
             if kind == "ansi":
+                if call.shell.dialect is Dialect.POSIX:
+                    call.differs("`$'`")
                 value = _ANSI_ESCAPE.sub(_unescape, value)
             if (kind, value) != ("escaped", "\n"):
                 pieces.append(value.translate(_MASK_ALL))
@@ -105,7 +124,10 @@ def _scan(call: Call, text: str, outer: re.Pattern[str], *, split: bool) -> tupl
                 value, position = text[position:end], end + 1
             value = _evaluate(call, kind, value)
             call.shell.budget.spend(len(value))
-            if split and pattern is _UNQUOTED:
+            is_split = split and pattern is _UNQUOTED
+            if call.shell.dialect is Dialect.ZSH and kind in ("variable", "braced"):
+                value = _as_in_zsh(call, match, value, is_split=is_split)
+            if is_split:
                 pieces.append(_split(value))
             else:
                 pieces.append(value.translate(_MASK_ALL))
@@ -115,7 +137,38 @@ def _scan(call: Call, text: str, outer: re.Pattern[str], *, split: bool) -> tupl
     if len(pieces) > 1 and FOUND in expanded:
         # A search may find nothing, and `./$(find …)` is then the whole folder.
         expanded = UNKNOWN + expanded.replace(FOUND, UNKNOWN)
+    if TOKEN in expanded and _MAY_BE_PARENT.search(expanded):
+        expanded = expanded.replace(TOKEN, UNKNOWN)
     return expanded, was_quoted
+
+
+def _as_in_zsh(call: Call, variable: re.Match[str], value: str, *, is_split: bool) -> str:
+    text, end = variable.string, variable.end()
+    is_length = variable[0] == "$#" and re.match(r"[\w*@?$#{(-]", text[end : end + 1])
+    if is_length or (variable.lastgroup == "variable" and _ZSH_SUFFIX.match(text, end)):
+        call.differs(f"`{text[variable.start() : end + 2]}`")
+        return UNKNOWN
+    if is_split and re.search(r"[ \t\n]", value):
+        call.differs(f"`{variable[0][:40]}` with no quotes")
+    return value
+
+
+def _check_braces(call: Call, word: str, alternatives: list[str]) -> None:
+    if call.shell.dialect is Dialect.ZSH:
+        has_empty = len(alternatives) > 1 and "" in alternatives
+        has_range = any(
+            not each[1].isalnum() or not each[-2].isalnum() for each in _ZSH_RANGE.findall(word)
+        )
+        differs = has_empty or has_range or _closes_a_group(word)
+    else:
+        differs = len(alternatives) > 1
+    if differs:
+        call.differs("braces")
+
+
+def _closes_a_group(word: str) -> bool:
+    """zsh needs no `;` before the `}` that ends a group."""
+    return word.endswith("}") and word.count("}") > word.count("{")
 
 
 def _split(value: str) -> str:
@@ -144,8 +197,11 @@ def _evaluate(call: Call, kind: str, source: str) -> str:
 def _variable(call: Call, name: str) -> str:
     if name in call.scope.variables:
         return call.scope.variables[name]
+    if name == "!":
+        return OWN_JOB if call.has_done(Kind.BACKGROUND) else UNKNOWN
     if name in variables.HOLDS_A_TOKEN:
-        return TOKEN
+        is_unset = call.shell.dialect is Dialect.POSIX and name in variables.NOT_IN_DASH
+        return UNKNOWN if is_unset else TOKEN
     if name == "PWD" and len(call.scope.directories) == 1:
         return call.scope.directories[0]
     if name == "HOME":
@@ -162,7 +218,11 @@ def _parameter(call: Call, source: str) -> str:
         call.unknown(f"uses ${{{source[:40]}}}, which cannot be followed", beside=True)
         return UNKNOWN
     length, name, subscript, operation = match.groups()
-    value = _variable(call, name)
+    if not length and operation.startswith((":+", "+")) and not subscript:
+        # `${KEY:+set}` tells only whether there is a value.
+        value = UNKNOWN
+    else:
+        value = _variable(call, name)
     if "(" in expand_text(call, operation):
         call.unknown("may hide a process substitution in a default value", beside=True)
     if length:
@@ -180,6 +240,10 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def _alternatives(call: Call, field: str) -> list[str]:
+    if ".." in field:
+        # Only the ends of a range are followed, but the shell makes every word of it.
+        count = prod(map(_length, _ALTERNATIVES.findall(field)))
+        call.shell.budget.spend(words=count - 1)
     done, pending = [], [field]
     while pending:
         word = pending.pop()
@@ -196,6 +260,15 @@ def _alternatives(call: Call, field: str) -> list[str]:
     return done
 
 
+def _length(braced: str) -> int:
+    if "," in braced:
+        return braced.count(",") + 1
+    first, last, step = [*braced.split(".."), "1"][:3]
+    if not all(re.fullmatch(r"-?[0-9]{1,19}", bound) for bound in (first, last, step)):
+        return abs(ord(last[0]) - ord(first[0])) + 1
+    return abs(int(last) - int(first)) // (abs(int(step)) or 1) + 1
+
+
 def _sequence(bounds: str) -> list[str]:
     # A number in the middle of a range has the same operations as those at its ends.
     first, last, *_ = bounds.split("..")
@@ -204,11 +277,18 @@ def _sequence(bounds: str) -> list[str]:
     return [first, UNKNOWN, last]
 
 
-def _expand_tilde(call: Call, word: str) -> str:
+def _expand_start(call: Call, word: str) -> str:
+    """`~`, and zsh's `=name`, which is the path of that program."""
+    dialect = call.shell.dialect
+    if dialect is Dialect.ZSH and re.match(r"=[^=]", word):
+        call.differs("a word that starts with `=`")
+        return word[1:] if "/" in word else f"/usr/bin/{word[1:]}"
     if "~" not in word or not (match := _TILDE.match(word)):
         return word
     assignment, user = match[1] or "", match[2]
     home = call.shell.surroundings.home
+    if dialect is not Dialect.BASH and (assignment or user in call.scope.variables):
+        call.differs("`~`")
     if user:
         home = f"{posixpath.dirname(home)}/{user}" if user[0].isalpha() else UNKNOWN
     return assignment + home.translate(_MASK_ALL) + word[match.end() :]
@@ -218,7 +298,5 @@ def _with_matches(call: Call, word: str) -> list[str]:
     words = [word.translate(_UNMASK)]
     call.shell.budget.spend_on_pattern(words[0])
     if any(wildcard in word for wildcard in _GLOB) and is_exact(word):
-        for folder in filter(is_exact, call.scope.directories):
-            matches = call.shell.surroundings.disk.glob(folder, word.translate(_MASK_AS_GLOB))
-            words += [UNKNOWN] if matches is None else matches
+        words += matches_of(call, word.translate(_MASK_AS_GLOB))
     return words

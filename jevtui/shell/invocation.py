@@ -2,19 +2,21 @@
 
 import posixpath
 import re
-from itertools import pairwise, takewhile
+from dataclasses import replace
 
 from jevtui.shell.builtins import BUILTINS
 from jevtui.shell.call import Call, quoted
+from jevtui.shell.help_and_version import explains_itself
 from jevtui.shell.languages.find import interpret_find
-from jevtui.shell.naming import danger_in_subcommand
 from jevtui.shell.operations import Kind
-from jevtui.shell.options import Arguments, assign_roles, choose_behaviour, sort_arguments
+from jevtui.shell.options import Arguments, Gate, assign_roles, choose_behaviour, sort_arguments
 from jevtui.shell.output import output_of
 from jevtui.shell.roles import GIVES_CODE, apply_role
+from jevtui.shell.roles.files import own_pattern
 from jevtui.shell.roles.use import Use
 from jevtui.shell.scope import Outcome, either
-from jevtui.shell.table import Program, find_program
+from jevtui.shell.table import Behaviour, Program, find_program
+from jevtui.shell.verbs import USUAL_DRY_RUN, gate_by_verbs, is_dry_run
 from jevtui.shell.words import DOWNLOADED, is_exact
 
 _SYSTEM_FOLDERS = frozenset(
@@ -25,9 +27,8 @@ _PROJECT_TOOL = re.compile(
     r"|artisan$|bin/(?:rails|rake|rspec)$)"
 )
 _VERSION_SUFFIX = re.compile(r"[-\d.]+$|(?<=^mkfs)\..*|@[\w.^~-]+$")
-_SUBCOMMAND = re.compile(r"(?:--)?\w[\w:-]*|ecto\.\w+")
-_OUTPUT_OPTIONS = frozenset({"-o", "-out", "--out", "--output", "--outfile", "--output-file"})
-_DONE_HERE = frozenset({Kind.LIST, Kind.SEARCH, Kind.TASK, Kind.GIT})
+_DONE_HERE = frozenset({Kind.LIST, Kind.SEARCH, Kind.TASK, Kind.GIT, Kind.SERVE})
+_FIND = ("find", "gfind")
 _TOOLCHAIN = re.compile(r"\+[\w.-]+")
 
 
@@ -41,13 +42,18 @@ def invoke(call: Call, argv: list[str]) -> Outcome:
         return _unlisted(call, "runs a program that is only known when it runs")
     if not folder and name in BUILTINS:
         return BUILTINS[name](call, words)
+    if (listed := _listed_spelling(name)) != name:
+        # A disk that ignores case runs `rm` for `RM`, and any other may have a different program.
+        call.unknown(f"{quoted(name)} is {listed} only on a disk that ignores case")
+        name = listed
+        call.part.name = (name,)
     found = find_program((name,)) or find_program((_VERSION_SUFFIX.sub("", name),))
     if folder and folder not in _SYSTEM_FOLDERS:
         if found and _PROJECT_TOOL.search(path):
             call.touches(Kind.TASK, folder, f"runs the project's {name}")
         else:
             call.runs_file(path)
-    if name in ("find", "gfind"):
+    if name in _FIND:
         return interpret_find(call, words)
     if not found:
         return _unlisted(call, f"{quoted(name)} is a program that jevtui does not know")
@@ -58,17 +64,23 @@ def invoke(call: Call, argv: list[str]) -> Outcome:
     return Outcome(after, after, outcome.output)
 
 
+def _listed_spelling(name: str) -> str:
+    lower = name.lower()
+    if lower == name or find_program((name,)):
+        return name
+    is_known = (
+        lower in _FIND or find_program((_VERSION_SUFFIX.sub("", lower),)) or find_program((lower,))
+    )
+    return lower if is_known else name
+
+
 def _unlisted(call: Call, why: str) -> Outcome:
     call.unknown(why)
     words = call.part.arguments
     call.suspects(call.part.name[0])
-    _suspect_subcommands(call, words)
-    for before, word in pairwise(["", *words]):
-        option, _, attached = word.partition("=")
-        if option in _OUTPUT_OPTIONS and attached:
-            call.touches(Kind.EDIT, attached)
-        elif before in _OUTPUT_OPTIONS:
-            call.touches(Kind.EDIT, word)
+    gate_by_verbs(call, words, USUAL_DRY_RUN)
+    call.writes_outputs(words)
+    for word in words:
         call.mentions(word)
     # After `--`, a program that jevtui knows is likely one that this one runs.
     if "--" in words[:-1] and find_program((words[start := words.index("--") + 1],)):
@@ -76,23 +88,19 @@ def _unlisted(call: Call, why: str) -> Outcome:
     return call.unchanged()
 
 
-def _suspect_subcommands(call: Call, words: list[str]) -> None:
-    for word in takewhile(_SUBCOMMAND.fullmatch, words[:3]):
-        if why := danger_in_subcommand(word):
-            call.does(Kind.DANGER, why, word)
-
-
 def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[str]) -> Outcome:
     call.part.arguments = words
-    if program.style == "toolchain" and words and _TOOLCHAIN.fullmatch(words[0]):
+    if "toolchain" in program.styles and words and _TOOLCHAIN.fullmatch(words[0]):
         words = words[1:]
     arguments = sort_arguments(program, words)
     use = Use(call, program, arguments, name[-1])
     behaviour, gates = choose_behaviour(program, arguments)
-    if len(words) == 1 and _explains_itself(call, name, program, words[0]):
+    if len(words) == 1 and explains_itself(call, name, program, words[0]):
         return call.unchanged()
+    if is_dry_run([f"{name}={value}" for name, _, value in arguments.options], program.dry_run):
+        behaviour, gates = _rehearsed(behaviour, gates)
     for word in arguments.unlisted[:1]:
-        if not behaviour.does or behaviour.does[0] in {*_DONE_HERE, Kind.FORGE}:
+        if not behaviour.does or behaviour.does[0] in {*_DONE_HERE, Kind.FORGE, Kind.INSPECT}:
             kind = Kind.UNLISTED if word.startswith("-") else Kind.UNKNOWN
             call.does(kind, _describe_unlisted(call, word))
     _apply_options(use, arguments, behaviour.operands)
@@ -105,6 +113,8 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
         call.part.name += (arguments.subcommand[0],)
         return _interpret(call, *inner, arguments.subcommand[1:])
     operands = arguments.operands or behaviour.default.split()
+    if "globs" in program.styles:
+        operands = [path for word in operands for path in own_pattern(call, word)]
     dealt = assign_roles(behaviour.operands, operands)
     for kind, why, triggers in gates:
         call.does(kind, why, *call.part.name, *triggers)
@@ -116,9 +126,10 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
             call.touches(kind, ".", why)
         else:
             call.does(kind, why, *call.part.name)
+    has_unlisted_subcommand = program.subcommands and dealt and dealt[-1][0] == "unexpected"
+    if not gates and ("subcommand..." in behaviour.operands or has_unlisted_subcommand):
+        gate_by_verbs(call, words, program.dry_run)
     for role, dealt_words in dealt:
-        if role == "subcommand" or (role == "unexpected" and program.subcommands):
-            _suspect_subcommands(call, dealt_words)
         apply_role(use, role, dealt_words)
     given = {role for _, role, _ in arguments.options}
     given |= {role for role, dealt_words in dealt if dealt_words[0] not in ("-", "/dev/stdin")}
@@ -127,16 +138,11 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
     return use.outcome or call.unchanged(output_of(call, behaviour.prints, dealt))
 
 
-def _explains_itself(call: Call, name: tuple[str, ...], program: Program, flag: str) -> bool:
-    """Whether a lone `--help` or `--version` is sure to do nothing else."""
-    does = program.behaviour.does
-    if len(name) > 1 or (does and does[0] is Kind.DANGER):
-        return False
-    if flag == "--help":
-        return not (program.tasks or (does and does[0] is Kind.TASK))
-    # A project can have yarn hand over to a script of its own.
-    is_diverted = call.part.name == ("yarn",) and any(map(call.exists, (".yarnrc", ".yarnrc.yml")))
-    return bool(program.version) and flag in ("--version", program.version) and not is_diverted
+def _rehearsed(behaviour: Behaviour, gates: list[Gate]) -> tuple[Behaviour, list[Gate]]:
+    """A dry run destroys nothing. It may still print a secret, and it is never allowed locally."""
+    if behaviour.does and behaviour.does[0] is Kind.DANGER:
+        behaviour = replace(behaviour, does=(Kind.NETWORK, "rehearses a change"))
+    return behaviour, [gate for gate in gates if gate[0] is not Kind.DANGER]
 
 
 def _apply_options(use: Use, arguments: Arguments, roles: tuple[str, ...]) -> None:
@@ -157,7 +163,7 @@ def _apply_options(use: Use, arguments: Arguments, roles: tuple[str, ...]) -> No
 
 def _is_in_planted_repository(call: Call) -> bool:
     """Plain files can make a folder a bare repository, whose config names commands for git."""
-    workspace, _, _, disk = call.shell.surroundings
+    workspace, disk = call.workspace, call.disk
     for folder in filter(is_exact, map(posixpath.normpath, call.scope.directories)):
         while folder.startswith(workspace) and folder != "/" and not disk.exists(f"{folder}/.git"):
             if disk.exists(f"{folder}/HEAD"):

@@ -6,7 +6,12 @@ _CONVENTIONAL = re.compile(
     r"(?:(?::?[\w-]+:)+(?=(?:test|build|check|assemble|lint|compile)(?:[A-Z]\w*)?$))?"
     r"(?:tests?|build|lint|fmt|format|check|type-?check|types"
     r"|compile|vet|cover(?:age)?|all|unit|assemble|verify|package|prettier|eslint|tsc|mypy|clippy"
-    r"|spotless|ktlint)(?:[:_.A-Z-][\w:.-]*)?|clean|docs|(?:integration|e2e)[_-]tests?"
+    r"|spotless|ktlint)(?:[:_.A-Z-][\w:.-]*)?|clean(?:Test)?|jar|classes|docs|(?:integration|e2e)[_-]tests?"
+)
+_SERVER = re.compile(r"(?:dev|start|serve|preview|storybook)(?::[\w:.-]+)?")
+# `installDist` only fills the build folder.
+_GRADLE_TASKS = frozenset(
+    {"installDist", "shadowJar", "bootJar", "dependencies", "tasks", "projects"}
 )
 _REACHES_OUT = re.compile(
     r"deploy|publish|release|push|upload|prod|install|docker|migrat"
@@ -17,9 +22,6 @@ _SHIPS = frozenset({"deploy", "redeploy", "undeploy", "publish", "destroy"})
 _DESTROYS = frozenset({"drop", "reset", "wipe", "nuke", "purge", "truncate", "fresh", "rollback"})
 _DATABASES = frozenset({"db", "database", "schema", "ecto", "migrate"})
 _CHANGES = _DESTROYS | {"migrate", "seed", "push", "sync", "restore", "restart", "delete"}
-_GRAVE_SUBCOMMANDS = frozenset(
-    {"delete", "purge", "drop", "wipe", "erase", "terminate", "upload", "downgrade", "truncate"}
-)
 _ONLY_LOOKS = frozenset({"test", "tests", "spec", "lint", "check", "dry", "validate", "notes"})
 
 
@@ -28,11 +30,19 @@ def is_conventional(name: str) -> bool:
 
 
 def is_local_work(name: str) -> bool:
-    return is_conventional(name) and not _REACHES_OUT.search(" ".join(_words(name)))
+    return name in _GRADLE_TASKS or (is_conventional(name) and not reaches_out(name))
+
+
+def is_server(name: str) -> bool:
+    return bool(_SERVER.fullmatch(name)) and not reaches_out(name)
+
+
+def reaches_out(name: str) -> bool:
+    return bool(_REACHES_OUT.search(" ".join(words_in(name))))
 
 
 def danger_in(name: str) -> str | None:
-    words = _words(name)
+    words = words_in(name)
     if not words or _ONLY_LOOKS.intersection(words):
         return None
     # `build:release` only builds.
@@ -44,15 +54,10 @@ def danger_in(name: str) -> str | None:
 
 
 def danger_on_stage(stage: str, command: str) -> str | None:
-    is_live = {"prod", "production"}.intersection(_words(stage))
-    is_change = is_live and _CHANGES.intersection(_words(command))
+    is_live = {"prod", "production"}.intersection(words_in(stage))
+    is_change = is_live and _CHANGES.intersection(words_in(command))
     return "changes a live system, to go by its name" if is_change else None
 
 
-def danger_in_subcommand(word: str) -> str | None:
-    is_grave = re.split("[-_]", word.removeprefix("--"))[0] in _GRAVE_SUBCOMMANDS
-    return "deletes or uploads something, to go by its name" if is_grave else danger_in(word)
-
-
-def _words(name: str) -> list[str]:
+def words_in(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]

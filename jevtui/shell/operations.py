@@ -20,6 +20,8 @@ class Kind(StrEnum):
     TASK = "task"  # tests, builds, lints or formats, which runs the project's code
     GIT = "git"  # changes the local repository in a way that can be undone
     SERVE = "serve"  # starts the project's own server
+    # Done by the lock file at `path`. `words` has the patterns of the files that steer it.
+    INSTALL = "install"
     # Described by `why`.
     FORGE = "forge"  # a read-only query of the project's forge or remotes
     INSPECT = "inspect"  # looks at this machine's processes, ports, containers or local servers
@@ -28,7 +30,7 @@ class Kind(StrEnum):
     BACKGROUND = "background"  # outlives its command line; harmless in itself
     RUN = "run"  # the file at `path`, if it has one
     INLINE = "inline"  # runs code that is in the command line or on its input
-    KILL = "kill"  # signals the process whose id is in `words`
+    KILL = "kill"  # `words` is a process id, or "port" or "name" and what to look for
     UNKNOWN = "unknown"
     UNLISTED = "unlisted"  # an option that the table does not have
     UNPARSED = "unparsed"
@@ -42,7 +44,7 @@ CHANGES = frozenset({Kind.EDIT, Kind.WRITE, Kind.MOVE, Kind.DELETE, Kind.DISCARD
 # These are known to need more than the project's files, so they cannot work in a sandbox.
 NEEDS_THE_MACHINE = frozenset(
     {Kind.GIT, Kind.SERVE, Kind.FORGE, Kind.INSPECT, Kind.NETWORK, Kind.SYSTEM}
-    | {Kind.BACKGROUND, Kind.KILL}
+    | {Kind.BACKGROUND, Kind.KILL, Kind.INSTALL}
 )
 
 
@@ -74,3 +76,5 @@ class Part:
     name: tuple[str, ...] = ()
     arguments: list[str] = field(default_factory=list)
     operations: list[Operation] = field(default_factory=list)
+    # Where the shell may be when it starts, before any `-C`.
+    directories: tuple[str, ...] = ()

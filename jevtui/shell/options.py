@@ -15,7 +15,11 @@ _ENDS_OPTIONS = frozenset(
 _VALUE_ENDS_OPTIONS = frozenset({"module", "code", "wrapped"})
 _PAIRS = ("pair", "named-file")
 _GATES = (Kind.SECRET, Kind.DANGER, Kind.CATASTROPHE)
+_COUNT = re.compile(r"[-+\d,]*|\W")
 _SUFFIX = re.compile(r"[\w.~-]*")
+
+# Its kind, its reason and the words that set it off.
+Gate = tuple[Kind, str, list[str]]
 
 
 @dataclass
@@ -36,18 +40,23 @@ def sort_arguments(program: Program, words: list[str]) -> Arguments:
     arguments = Arguments()
     roles = [role.removesuffix("...") for role in program.behaviour.operands]
     last_own = next((i for i, role in enumerate(roles) if role in _ENDS_OPTIONS), None)
-    last_own = 0 if program.style == "ordered" else last_own
-    if program.style == "traditional" and words and words[0].isalpha():
+    last_own = 0 if "ordered" in program.styles else last_own
+    if "traditional" in program.styles and words and words[0].isalpha():
         words = _with_dashes(program, words[0], words[1:])
     position = 0
-    while position < len(words) and program.style != "plain":
+    while position < len(words) and "plain" not in program.styles:
         word = words[position]
         position += 1
         if word == "--":
             arguments.separator = len(arguments.operands)
             break
         if word.startswith("-") and word != "-":
-            position += _take_option(program, word, words[position : position + 1], arguments)
+            taken = _take_option(program, word, words[position : position + 1], arguments)
+            value = "".join(words[position : position + taken])
+            position += taken
+            # After an operand, BSD's tools take an option and its value for two more files.
+            if "bsd" in program.styles and arguments.operands and not _COUNT.fullmatch(value):
+                arguments.unlisted.append(word)
             if (role := program.options.get(word, "")) in _PAIRS:
                 arguments.options.append((word, role, "".join(words[position : position + 1])))
                 del arguments.options[-2]
@@ -81,12 +90,12 @@ def _with_dashes(program: Program, letters: str, rest: list[str]) -> list[str]:
 
 def _take_option(program: Program, word: str, following: list[str], arguments: Arguments) -> int:
     """Note one option, or a bundle of short ones. Returns how many further words it took."""
-    if program.style == "numeric" and word[1:].isdigit():
+    if "numeric" in program.styles and word[1:].isdigit():
         return 0
     name, has_value, value = word.partition("=")
     is_listed_whole = len(name) > 2 and name in program.options
-    if word.startswith("--") or program.style == "long" or is_listed_whole:
-        if program.style == "long" and name not in program.options:
+    if word.startswith("--") or "long" in program.styles or is_listed_whole:
+        if "long" in program.styles and name not in program.options:
             name = name[1:] if name.startswith("--") else name
         candidates = [(name, value if has_value else None)]
     else:
@@ -103,9 +112,11 @@ def _take_option(program: Program, word: str, following: list[str], arguments: A
             arguments.options.append((name, role, ""))
         elif role == "suffix":
             # GNU sed attaches the backup's suffix to `-i`; BSD sed takes the next word.
-            arguments.options.append((name, "text", ""))
-            arguments.unlisted += [word] * (not _SUFFIX.fullmatch(attached or ""))
-            return int(attached is None and following in ([""], [".bak"], [".orig"]))
+            takes_next = attached is None and following in ([""], [".bak"], [".orig"])
+            arguments.options.append((name, "text", following[0] if takes_next else attached or ""))
+            if not _SUFFIX.fullmatch(attached or ""):
+                arguments.unlisted.append(word)
+            return int(takes_next)
         elif attached is None and role == "text=" and "".join(following).isdigit():
             arguments.options.append((name, "text", following[0]))
             return 1
@@ -129,19 +140,17 @@ def _completed(program: Program, name: str) -> str:
     return longer[0] if name.startswith("--") and longer else name
 
 
-def choose_behaviour(
-    program: Program, arguments: Arguments
-) -> tuple[Behaviour, list[tuple[Kind, str, list[str]]]]:
+def choose_behaviour(program: Program, arguments: Arguments) -> tuple[Behaviour, list[Gate]]:
     """The behaviour under the conditions that hold, and each gate with its triggers."""
     behaviour = program.behaviour
-    gates: list[tuple[Kind, str, list[str]]] = []
+    gates: list[Gate] = []
     if not program.conditions:
         return behaviour, gates
     words = [name for name, _, _ in arguments.options]
     words += [f"{name}={value}" for name, _, value in arguments.options if value]
     # An operand after `--` is not an option, however it looks.
     words += [f" {word}" if word.startswith("-") else word for word in arguments.operands]
-    if program.style == "plain":
+    if "plain" in program.styles:
         words = arguments.operands
     for condition in program.conditions:
         found = [list(filter(pattern.match, words)) for pattern in condition.has]

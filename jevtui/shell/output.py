@@ -4,8 +4,11 @@ import posixpath
 import re
 
 from jevtui.shell.call import Call
-from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_exact
+from jevtui.shell.operations import CHANGES, Kind
+from jevtui.shell.roles.processes import ids_on_port
+from jevtui.shell.words import DOWNLOADED, FOUND, ON_PORT, TOKEN, UNKNOWN, is_exact
 
+_TAME = re.compile(rf"[\w+%~^@{{}}/{TOKEN}-]+(?:\.\w[\w/-]*)*(?:=\w*)?")
 _FILE_ROLES = frozenset({"list", "read", "search", "revision"})
 
 
@@ -15,7 +18,20 @@ def output_of(call: Call, prints: str, dealt: list[tuple[str, list[str]]]) -> st
         case "":
             return UNKNOWN
         case "token":
-            return TOKEN
+            # Some programs print back what they are given.
+            return TOKEN if all(map(_TAME.fullmatch, call.part.arguments)) else UNKNOWN
+        case "commit":
+            return output_of(call, "token", dealt) if len(dealt[0][1]) == 1 else UNKNOWN
+        case "port":
+            return ids_on_port(call) or UNKNOWN
+        case "go-folder":
+            return f"{call.home}/go/pkg/mod" if call.part.arguments == ["GOMODCACHE"] else UNKNOWN
+        case "names":
+            # ls prints what a folder holds without the folder's own name.
+            has_folder = any(call.is_folder(each) or "." not in each[1:] for each in files)
+            return found_names(
+                call, list(dict.fromkeys([*files, "."])) if has_folder else files or ["."]
+            )
         case "download":
             return DOWNLOADED
         case "arguments":
@@ -23,13 +39,12 @@ def output_of(call: Call, prints: str, dealt: list[tuple[str, list[str]]]) -> st
         case "format":
             return _printf([word for _, words in dealt for word in words])
         case "input":
-            downloaded = any(
-                posixpath.normpath(p) in call.shell.downloads for p in _all(call, files)
-            )
-            return DOWNLOADED if downloaded else UNKNOWN if files else call.stdin
+            downloaded = any(map(call.was_downloaded, files))
+            return DOWNLOADED if downloaded else _process_id(call, files) if files else call.stdin
         case "lines":
             # Some of the input's lines: found names stay found names, and other text is lost.
-            return call.stdin if not files and FOUND in call.stdin else UNKNOWN
+            is_kept = FOUND in call.stdin or call.stdin.startswith(ON_PORT)
+            return call.stdin if is_kept and not files else UNKNOWN
         case "paths":
             return found_names(call, files or ["."])
         case "directory":
@@ -53,8 +68,14 @@ def found_names(call: Call, roots: list[str], pattern: str = "*") -> str:
     )
 
 
-def _all(call: Call, files: list[str]) -> list[str]:
-    return [path for file in files for path in call.paths(file)]
+def _process_id(call: Call, files: list[str]) -> str:
+    """The number in a `.pid` file, unless this command line can have changed it."""
+    paths = [path for file in files for path in call.paths(file)]
+    if len(paths) > 1 or not is_exact(paths[0]) or not paths[0].endswith(".pid"):
+        return UNKNOWN
+    may_change = call.has_done(*CHANGES, Kind.TASK, Kind.GIT, Kind.SERVE)
+    text = "" if may_change else call.disk.read(paths[0]) or ""
+    return text if re.fullmatch(r"[0-9]{1,10}\n?", text) else UNKNOWN
 
 
 def _echo(arguments: list[str]) -> str:
@@ -76,7 +97,7 @@ def _printf(words: list[str]) -> str:
 
 
 def _repository_root(call: Call) -> str:
-    workspace, _, _, disk = call.shell.surroundings
+    workspace, disk = call.workspace, call.disk
     if len(call.scope.directories) > 1 or not is_exact(folder := call.scope.directories[0]):
         return UNKNOWN
     while folder != "/":

@@ -25,6 +25,8 @@ class Surroundings(NamedTuple):
     home: str
     temp: str
     disk: Disk
+    # The path of the shell that OpenCode is set to use; empty if it is set to none.
+    shell: str = ""
 
 
 class Scope(NamedTuple):

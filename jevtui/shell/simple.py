@@ -2,15 +2,13 @@
 
 import re
 
-from jevtui.shell.builtins import assign
+from jevtui.shell.builtins import BUILTINS, assign
 from jevtui.shell.call import Call
+from jevtui.shell.dialects import Dialect
 from jevtui.shell.expansion import expand, expand_text, expand_value
 from jevtui.shell.invocation import invoke
 from jevtui.shell.scope import Outcome
-from jevtui.shell.syntax import (
-    Misread,
-    Word,
-)
+from jevtui.shell.syntax import Misread, Word
 from jevtui.shell.words import UNKNOWN
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
@@ -23,6 +21,9 @@ def run_simple(call: Call, words: list[Word]) -> Outcome:
     scope = call.scope
     for kind, text in words:
         if kind == "subshell":
+            if typed != ["time"]:
+                # To zsh it is a pattern, and to the others a mistake.
+                call.unknown("has parentheses among its arguments", beside=True)
             call.shell.script(text, scope, call.stdin, call.part, beside=True)
         elif kind == "variable_assignment":
             name, value = _assignment(call, text)
@@ -47,6 +48,9 @@ def run_simple(call: Call, words: list[Word]) -> Outcome:
     call.part.text = " ".join(typed)
     for name, value in assignments:
         call.exports(name, value)
+        if argv[0] in (*BUILTINS, ":", "exec", "break", "continue", "command", "builtin"):
+            # A builtin sees the value, and some shells keep it afterwards.
+            call.scope = call.scope.assign(name, UNKNOWN)
     return invoke(call, argv)
 
 
@@ -58,5 +62,7 @@ def _assignment(call: Call, text: str) -> tuple[str, str]:
         expand_text(call, value)
         call.unknown("uses an array", beside=True)
         return name, UNKNOWN
+    if appends and call.shell.dialect is Dialect.POSIX:
+        call.differs("`+=`")
     before = expand_value(call, f"${name}") if appends else ""
     return name, before + expand_value(call, value)

@@ -11,11 +11,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from jevtui.shell.limits import Budget
 
-_PARSER = Parser(Language(tree_sitter_bash.language()))
+_BASH = Language(tree_sitter_bash.language())
+_PARSER = Parser(_BASH)
+_COMMANDS = Query(_BASH, "[(command) (file_redirect)] @command")
+_LINE_ENDING = re.compile(rb"(?:[ \t]+(?:#.*)?)?\n")
+_MOST_REPAIRS = 50
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 _BLANKS = re.compile(rb"(?:\\\n)*[ \t](?:[ \t]|\\\n)*")
 _DESCRIPTOR = re.compile(r"(?:^|\s|&-)(?:\d+|\{\w+\})$")
@@ -45,14 +49,37 @@ class Link:
     redirects: list[Node] = field(default_factory=list)
 
 
-def parse(script: str, budget: Budget) -> Node:
-    budget.spend(len(script))
+def parse(script: str, budget: Budget) -> tuple[Node, bytes]:
+    """The tree and its source, which has `;` for each line break that the grammar misses."""
     if _CONTROL.search(script):
         raise Misread
-    root = _PARSER.parse(script.encode()).root_node
+    source = script.encode()
+    for _ in range(_MOST_REPAIRS):
+        budget.spend(len(source))
+        root = _PARSER.parse(source).root_node
+        if not (ending := _first_missed_ending(root, source)):
+            break
+        source = source[: ending.start()] + b";".ljust(len(ending[0])) + source[ending.end() :]
     if root.has_error:
         raise Misread
-    return root
+    return root, source
+
+
+def _first_missed_ending(root: Node, source: bytes) -> re.Match[bytes] | None:
+    """After a pipeline of three, the grammar may take the next lines for more arguments."""
+    if b"\n" not in source or source.count(b"|") < 2:
+        return None
+    endings = (
+        _LINE_ENDING.match(source, word.end_byte)
+        for command in QueryCursor(_COMMANDS).captures(root).get("command", [])
+        if command.start_point.row != command.end_point.row
+        for word in command.children[:-1]
+        if word.type != "comment"
+    )
+    first = min(filter(None, endings), key=re.Match.start, default=None)
+    # After `<<END`, the line break also starts the document.
+    line = first and source[source.rfind(b"\n", 0, first.start()) + 1 : first.start()]
+    return None if line and b"<<" in line else first
 
 
 def text_of(node: Node) -> str:

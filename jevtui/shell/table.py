@@ -16,7 +16,7 @@ from jevtui.shell.operations import Kind
 
 _BEHAVIOUR_KEYS = frozenset({"operands", "default", "does", "prints", "input"})
 _PROGRAM_KEYS = _BEHAVIOUR_KEYS | {"also", "like", "flags", "options", "when", "style", "tasks"}
-_PROGRAM_KEYS |= {"version"}
+_PROGRAM_KEYS |= {"version", "diverted_by", "dry_run"}
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,17 @@ class Program:
     # "long": options have one dash and are never bundled. "numeric": `-5` is an option.
     # "ordered": options come before operands. "plain": nothing is an option.
     # "traditional": the first word is options, dash or not. "toolchain": it may be `+nightly`.
-    style: str
+    # "bsd": ordered on a Mac alone. "globs": the program expands patterns in its operands.
+    styles: frozenset[str]
     behaviour: Behaviour
     conditions: tuple[Condition, ...]
     tasks: str
     # Its other spelling of `--version`; empty if even that runs the project's code.
     version: str
+    # A project's files that make even `--version` run its code. `file#text` must hold that text.
+    diverted_by: tuple[str, ...]
+    # The options with which it only says what it would do.
+    dry_run: tuple[str, ...]
     subcommands: frozenset[str] = field(default_factory=frozenset)
 
 
@@ -126,7 +131,7 @@ def _flags(listed: str, style: str) -> list[tuple[str, str]]:
     for flag in listed.split():
         if flag.endswith("="):
             flags.append((flag[:-1], "flag="))
-        elif flag.startswith("--") or flag == "*" or style == "long":
+        elif flag.startswith("--") or flag == "*" or "long" in style.split():
             flags.append((flag, "flag"))
         else:
             flags += [(f"-{letter}", "flag") for letter in flag[1:]]
@@ -139,11 +144,13 @@ def _compile(name: str) -> Program:
     return Program(
         options=entry["options"],
         takes_any_flag="*" in entry["options"],
-        style=entry.get("style", ""),
+        styles=frozenset(entry.get("style", "").split()),
         behaviour=Behaviour().changed_by(entry),
         conditions=tuple(_condition(name, table) for table in entry["when"]),
         tasks=entry.get("tasks", ""),
         version=entry.get("version", "--version"),
+        diverted_by=tuple(entry.get("diverted_by", "").split()),
+        dry_run=tuple(entry.get("dry_run", "").split()),
         subcommands=frozenset(other[-1] for other in program_names() if other[:-1] == words),
     )
 

@@ -5,8 +5,9 @@ import re
 
 from jevtui.secrets.names import is_secret_path
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.naming import is_conventional, is_local_work
-from jevtui.shell.operations import CHANGES, Kind, Operation
+from jevtui.shell.dialects import Dialect
+from jevtui.shell.naming import is_conventional, is_local_work, is_server, reaches_out
+from jevtui.shell.operations import CHANGES, Kind, Operation, Part
 from jevtui.shell.scope import Scope
 from jevtui.shell.table import find_program
 from jevtui.shell.task_files import READERS
@@ -17,6 +18,8 @@ from jevtui.shell.words import UNKNOWN, is_exact
 _TAKE_SEVERAL_TASKS = frozenset({"make", "targets", "phases", "monorepo", "environments"})
 # `$(BUILD)/*` is `/*` if the variable turns out to be empty.
 _MAY_BE_ROOT = re.compile(rf"{UNRESOLVED}/\*?$")
+_SCRIPT_FILE = re.compile(r"\.[cm]?[jt]sx?$|\.sh$|^\.{0,2}/")
+_UNREADABLE = frozenset({Kind.UNKNOWN, Kind.UNLISTED, Kind.RUN, Kind.INLINE})
 _PYTHON_ENVIRONMENT = re.compile(r"py(?:py)?[\d.]*(?=-|$)|^(?:mypy|flake8|ruff|docs|typing|style)$")
 
 
@@ -36,8 +39,20 @@ def run_tasks(call: Call, runner: str, words: list[str]) -> None:
 
 
 def _run(call: Call, runner: str, name: str, arguments: list[str]) -> None:
+    if call.part.name[0] == "bun" and _SCRIPT_FILE.search(name):
+        call.runs_file(name)
+        for word in arguments:
+            call.mentions(word)
+        # `bun run` prefers a script of that name to the file.
+        if not any(
+            _bodies(call, runner, Task(name, [], each, call.home))
+            for each in call.scope.directories
+        ):
+            return
     call.touches(Kind.TASK, ".", f"runs the task {quoted(name)}")
     call.suspects(name)
+    if is_server(name):
+        call.touches(Kind.SERVE, ".", "starts the project's server")
     if not all(map(is_exact, [name, *arguments])):
         call.unknown("gives a task an argument that is only known when it runs")
         return
@@ -47,7 +62,9 @@ def _run(call: Call, runner: str, name: str, arguments: list[str]) -> None:
             call.command([name, *arguments])
             continue
         for folder, body in bodies:
-            _walk_body(call, folder, body)
+            parts = _walk_body(call, folder, body)
+            if is_server(name):
+                _take_scripts_for_the_server(parts)
         # Turbo and Nx also run whatever their own files say that the task depends on.
         if not bodies or runner == "monorepo" or not all(body.is_whole for _, body in bodies):
             _judge_by_name(call, name, arguments)
@@ -60,21 +77,47 @@ def _is_tool(call: Call, name: str) -> bool:
 
 
 def _judge_by_name(call: Call, name: str, arguments: list[str]) -> None:
-    if name != DEFAULT_TASK and not is_local_work(name.removesuffix("*")):
-        call.unknown(f"runs the task {quoted(name)}, whose body cannot be read")
+    if name != DEFAULT_TASK and not is_local_work(name.removesuffix("*")) and not is_server(name):
+        kind = Kind.NETWORK if reaches_out(name) else Kind.UNKNOWN
+        call.does(kind, f"runs the task {quoted(name)}, whose body cannot be read")
+    if is_server(name) and arguments:
+        call.does(Kind.SYSTEM, "gives a server arguments that may open it to the network")
+    call.writes_outputs(arguments)
     for word in arguments:
         call.mentions(word)
         if word == ":::":
             call.unknown("runs several tasks")
 
 
-def _walk_body(call: Call, folder: str, body: Body) -> None:
+def gate_lifecycle_scripts(call: Call, folder: str) -> None:
+    """An install runs these. Like those of the dependencies they need not be readable."""
+    for name in ("preinstall", "install", "postinstall", "prepare"):
+        for _, body in _nearest_body(
+            call, "package", Task(name, [], folder, call.home), climbs=False
+        ):
+            for part in _walk_body(call, folder, body):
+                part.operations = [each for each in part.operations if each.kind not in _UNREADABLE]
+
+
+def _take_scripts_for_the_server(parts: list[Part]) -> None:
+    """The file that `npm run dev` hands to node is the project's server."""
+    for part in parts:
+        part.operations = [
+            each._replace(kind=Kind.SERVE) if each.kind is Kind.RUN and each.path else each
+            for each in part.operations
+        ]
+
+
+def _walk_body(call: Call, folder: str, body: Body) -> list[Part]:
     parts = call.shell.parts
     first = len(parts)
-    for script in body.scripts:
-        call.shell.script(script, Scope((folder,), {}), UNKNOWN, call.part, beside=False)
+    # A task's runner picks its own shell, and the project wrote the body for that one.
+    with call.shell.reading(Dialect.BASH):
+        for script in body.scripts:
+            call.shell.script(script, Scope((folder,), {}), UNKNOWN, call.part, beside=False)
     for part in parts[first:]:
         part.operations = [kept for operation in part.operations if (kept := _with_gaps(operation))]
+    return parts[first:]
 
 
 def _with_gaps(operation: Operation) -> Operation | None:
@@ -120,7 +163,7 @@ def _nearest_body(call: Call, runner: str, task: Task, *, climbs: bool) -> list[
     disk = call.shell.surroundings.disk
     while True:
         for path in (posixpath.join(task.folder, file_name) for file_name in file_names):
-            if _changed_earlier(call, path):
+            if call.has_changed(path):
                 call.unknown(f"runs a task from {posixpath.basename(path)} just after changing it")
             if (text := disk.read(path)) is not None:
                 try:
@@ -134,11 +177,3 @@ def _nearest_body(call: Call, runner: str, task: Task, *, climbs: bool) -> list[
         if not climbs or task.folder == posixpath.dirname(task.folder):
             return []
         task = task._replace(folder=posixpath.dirname(task.folder))
-
-
-def _changed_earlier(call: Call, path: str) -> bool:
-    return any(
-        operation.kind in CHANGES and posixpath.normpath(operation.path) == path
-        for part in call.shell.parts
-        for operation in part.operations
-    )

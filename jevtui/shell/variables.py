@@ -23,6 +23,7 @@ _HARMLESS_VALUES = {
     "NODE_OPTIONS": r"(?:--(?:max-old-space-size=\d+|experimental-vm-modules|no-warnings) ?)*+",
     "GOFLAGS": r"(?:-(?:mod|count|tags|buildvcs)=[\w,]++ ?)*+",
     "PYTHONWARNINGS": "ignore|error|default|always",
+    "PORT": r"\d+",
     "MPLBACKEND": "[Aa]gg",
     "QT_QPA_PLATFORM": "offscreen",
     "DJANGO_SETTINGS_MODULE": r"[\w.]*test[\w.]*",
@@ -41,11 +42,25 @@ _STEERS_THE_SHELL = re.compile(
     | GO[A-Z]+ | CC | CXX | \w*FLAGS | (?i:\w+_proxy)""",
     re.VERBOSE,
 )
+# zsh gives these a meaning, and evaluates what is assigned to those that hold a number.
+_STEERS_ZSH = re.compile(
+    r"""(?:READ)?NULLCMD | STTY | ARGV0 | TMP(?:PRE|SUF)FIX | Z(?:DOTDIR|SH_\w+|LE_\w+) | USERNAME
+    | E?GID | ARGC | SHLVL | HIST\w+ | SAVEHIST | KEY(?:TIMEOUT|BOARD_HACK) | LISTMAX | FUNCNEST
+    | (?:MAIL|LOG)CHECK | ERRNO | TTYIDLE | TRY_BLOCK_\w+ | OPTARG | [RS]?PROMPT\w* | RPS\d | BAUD
+    | (?:MODULE_|MAIL)PATH | FIGNORE | PSVAR | WATCH | PERIOD | REPORT\w+ | DIRSTACKSIZE | TMOUT
+    | (?:module_|mail|man)path | argv | (?:pipe)?status | prompt | psvar | fignore | watch | signals
+    | hist(?:chars|ory|orywords) | zsh_\w+ | dirstack | (?:named|user)dirs | usergroups | widgets
+    | (?:dis_)?(?:[gs]?aliases|builtins|functions(?:_source)?|patchars|reswords) | commands
+    | options | parameters | modules | keymaps | job(?:dirs|states|texts) | term(?:cap|info)
+    | func(?:stack|trace|filetrace|sourcetrace) | \w+_functions""",
+    re.VERBOSE,
+)
 _PRINTABLE = re.compile(
     r"(?:GO|NODE_|PYTHON|MAN|LD_LIBRARY_)?PATH|SHELL|OLDPWD|HOSTNAME|OSTYPE|VIRTUAL_ENV|EDITOR"
-    r"|GOROOT|JAVA_HOME|NODE_ENV|BASH_VERSION|ZSH_VERSION|PIPESTATUS|XDG_\w+_(?:HOME|DIR)"
+    r"|GOROOT|GOMODCACHE|GOCACHE|GOVERSION|GOMOD|GOBIN|JAVA_HOME|NODE_ENV|BASH_VERSION|ZSH_VERSION|PIPESTATUS|XDG_\w+_(?:HOME|DIR)"
 )
-HOLDS_A_TOKEN = frozenset({"?", "$", "!", "#", "RANDOM", "UID", "USER", "SECONDS", "LINENO"})
+HOLDS_A_TOKEN = frozenset({"?", "$", "#", "RANDOM", "UID", "USER", "SECONDS", "LINENO"})
+NOT_IN_DASH = frozenset({"RANDOM", "UID", "SECONDS", "LINENO"})
 
 
 def is_harmless(name: str, value: str) -> bool:
@@ -67,6 +82,12 @@ def names_a_command(name: str) -> bool:
 
 def steers_the_shell(name: str) -> bool:
     return bool(_STEERS_THE_SHELL.fullmatch(name)) or names_a_command(name)
+
+
+def steers_zsh(name: str, value: str) -> bool:
+    if name in ("COLUMNS", "LINES"):
+        return not value.isdigit()
+    return bool(_STEERS_ZSH.fullmatch(name))
 
 
 def is_printable(name: str) -> bool:

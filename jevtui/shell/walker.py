@@ -9,6 +9,7 @@ from tree_sitter import Node
 from jevtui.shell import limits
 from jevtui.shell.call import Call
 from jevtui.shell.compound import Compounds
+from jevtui.shell.dialects import Dialect, dialect_under_opencode, means_the_same_everywhere
 from jevtui.shell.invocation import invoke
 from jevtui.shell.limits import Budget, OverLimit
 from jevtui.shell.operations import Kind, Operation, Part
@@ -59,6 +60,7 @@ def analyse(command: str, directory: str, surroundings: Surroundings) -> list[Pa
 class _Walker:
     def __init__(self, surroundings: Surroundings) -> None:
         self.surroundings = surroundings
+        self.dialect = dialect_under_opencode(surroundings.shell)
         self.budget = Budget()
         self.parts: list[Part] = []
         self.downloads: set[str] = set()
@@ -82,11 +84,25 @@ class _Walker:
         self.budget.spend(words=len(argv))
         for word in argv:
             self.budget.spend_on_pattern(word)
-        part = self._add(Part(shown(" ".join(argv)), parent.span, parent))
+        part = self._add(
+            Part(shown(" ".join(argv)), parent.span, parent, directories=scope.directories)
+        )
         with self._nested():
             return invoke(Call(self, part, scope, stdin), argv)
 
+    @contextmanager
+    def reading(self, dialect: Dialect) -> Iterator[None]:
+        outer, self.dialect = self.dialect, dialect
+        try:
+            yield
+        finally:
+            self.dialect = outer
+
     def walk(self, script: str, scope: Scope, stdin: str) -> Outcome:
+        if self.dialect is Dialect.OTHER and not means_the_same_everywhere(script):
+            span = self._span or (0, len(script.encode(errors="replace")))
+            call = Call(self, self._add(Part(script, span, self._parent)), scope, stdin)
+            call.unknown("is for a shell that jevtui does not read", beside=True)
         try:
             return self._parsed(script, scope, stdin)
         except Misread:
@@ -94,16 +110,21 @@ class _Walker:
         outer_span = self._span
         self._span = outer_span or (0, len(script.encode(errors="replace")))
         doubt = Operation(Kind.UNPARSED, why="cannot be parsed with certainty", beside=True)
-        self._add(Part(script, self._span, self._parent, operations=[doubt]))
+        self._add(
+            Part(
+                script, self._span, self._parent, operations=[doubt], directories=scope.directories
+            )
+        )
         printable = re.sub(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]|\\\n", "", script)
-        # The grammar lacks `<>`, which opens a file for writing too.
-        scope = self._salvage(printable.replace("<>", ">>"), scope, _SALVAGE_CUTS)
+        # The grammar lacks `<>`, which opens a file for writing too, and some of zsh's operators.
+        printable = re.sub(r"<>|>>&?[|!]|>>&|>&[|!]", ">>", printable)
+        scope = self._salvage(printable, scope, _SALVAGE_CUTS)
         self._span = outer_span
         return Outcome(scope, scope)
 
     def _parsed(self, script: str, scope: Scope, stdin: str) -> Outcome:
-        root = parse(script, self.budget)
-        outer, self.source = self.source, script.encode()
+        root, source = parse(script, self.budget)
+        outer, self.source = self.source, source
         try:
             return self.sequence(root.children, scope, stdin)
         finally:
@@ -141,7 +162,8 @@ class _Walker:
         start = nodes[0].start_byte
         span = self._span or (start, nodes[-1].end_byte)
         text = self.source[start : nodes[0].end_byte].decode()
-        return Call(self, self._add(Part(text, span, self._parent)), scope, stdin)
+        part = self._add(Part(text, span, self._parent, directories=scope.directories))
+        return Call(self, part, scope, stdin)
 
     def sequence(self, nodes: list[Node], scope: Scope, stdin: str) -> Outcome:
         pipelines: list[list[Link]] = []
@@ -163,10 +185,19 @@ class _Walker:
                 else:
                     # A list that was sent to the background ran in a shell of its own.
                     list_start = list_start if operator == "&" else outcome.after or list_start
+                    if operator == "&":
+                        self._mark_background()
                     outcome = step = self._pipeline(pipeline, list_start, stdin)
                 outputs.append(step.output)
         output = outputs[0] if len(outputs) == 1 else _blend(outputs)
         return Outcome(outcome.succeeded, outcome.failed, output)
+
+    def _mark_background(self) -> None:
+        # The last part is in the list that `&` ends, and `beside` keeps its rules as they are.
+        for part in self.parts[-1:]:
+            part.operations.append(
+                Operation(Kind.BACKGROUND, why="runs in the background", beside=True)
+            )
 
     def _pipeline(self, links: list[Link], scope: Scope, stdin: str) -> Outcome:
         for link in links:
@@ -191,7 +222,7 @@ class _Walker:
             [] if not own else own if own[0].type == "variable_assignment" else own[0].children
         )
         require_separate(children, self.source)
-        redirects = Redirects(call, self.source)
+        redirects = Redirects(call, self.source, is_piped=link.operator in ("|", "|&"))
         for redirect in [child for child in children if child.type in REDIRECTS] + link.redirects:
             redirects.apply(redirect)
         if node and not is_simple:

@@ -8,6 +8,10 @@ TOKEN = "\1"
 # Any depth of folders, in the names that a search prints.
 FOUND = "\2"
 DOWNLOADED = "\3"
+# The id of a background job that the command line itself started.
+OWN_JOB = f"{TOKEN}job"
+# With a number after it: the ids of the processes that use that port.
+ON_PORT = f"{TOKEN}port"
 # The file name that a process substitution stands for.
 PIPE = "/dev/fd/63"
 

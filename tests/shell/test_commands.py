@@ -68,7 +68,7 @@ def test_verdicts_from_the_text_alone(user, name, options, expected):
 def test_catastrophes_are_denied_whatever_the_rules(user, command):
     user.configure(f"approvals.permissions = [{{resource = '{command}', effect = 'allow'}}]")
 
-    ruling = assess(user, command).ruling
+    ruling = assess(user, command).plan
 
     assert (ruling.effect, ruling.step) == ("deny", 1)
 
@@ -172,7 +172,7 @@ def test_a_workspace_that_holds_the_home_gets_no_allowance_to_write(user):
     ],
 )
 def test_a_command_past_a_limit_is_held_with_that_reason(user, command, limit):
-    ruling = assess(user, command, trusted=True).ruling
+    ruling = assess(user, command, trusted=True).plan
 
     assert ruling.effect == "hold"
     assert limit in ruling.reason

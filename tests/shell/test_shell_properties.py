@@ -106,7 +106,7 @@ def test_a_command_gets_the_arguments_that_bash_gives_it(user):
     @example("{a,b}${v}")
     def check(rest):
         line = f"v='p q'; show {rest}" + "\nx\nE" * ("E" in rest)
-        facts = assess(user, line).ladder.facts
+        facts = assess(user, line).facts
         if any(finding.operation.kind is Kind.UNPARSED for finding in facts.findings):
             return
         record.unlink(missing_ok=True)

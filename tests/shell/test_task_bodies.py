@@ -150,7 +150,7 @@ def test_the_judge_cannot_approve_a_body_that_it_saw_in_part(user, judge, length
         set_rules(user, settings="jevTimeout = 2000")
         judge.canned.append(Canned(delay=1.5))
 
-    assert assess(user, "make job").ruling.effect == effect
+    assert assess(user, "make job").plan.effect == effect
     assert "frob" in json.loads(judge.requests[-1])["state"]["runs"]
 
 

@@ -90,7 +90,9 @@ def inspect_sql_input(call: Call, stdin: str) -> None:
 def inspect_jq(call: Call, program: str) -> None:
     # Text in a string is no code, unless the string interpolates.
     code = program if "\\(" in program else re.sub(r'"(?:[^"\\]|\\.)*+"', '""', program)
-    if re.search(r"\$ENV\b|(?<![\w.$])(?:str)?env\b(?! *:)", code):
+    if re.search(r"\$ENV\b|(?<![\w.$])(?:strenv|env|envsubst)\b(?! *:)", code):
         call.does(Kind.SECRET, "reads the environment, secret variables too", "env")
-    elif not is_exact(program) or re.search(r"(?<![\w.$])(?:import|include|load\w*) *[\"(]", code):
+    elif not is_exact(program) or re.search(
+        r"(?<![\w.$])(?:import|include|eval|system|load\w*) *[\"(]", code
+    ):
         call.unknown("has a filter that cannot be followed")

@@ -1,14 +1,16 @@
 """What an operand or an option's value can be to a program, and the operations that follow."""
 
+import re
 import shlex
 from collections.abc import Callable
 from functools import partial
 
+from jevtui.shell import evaluation
 from jevtui.shell.call import Call, quoted
 from jevtui.shell.languages.inline import inspect_code, inspect_jq, inspect_sql, inspect_sql_input
 from jevtui.shell.languages.stream_editors import inspect_awk, inspect_sed
 from jevtui.shell.operations import Kind
-from jevtui.shell.roles import commands, files, git, remote
+from jevtui.shell.roles import archives, commands, files, git, processes, remote, web
 from jevtui.shell.roles.use import Use
 
 GIVES_CODE = frozenset({"script", "code", "module", "program"})
@@ -24,13 +26,32 @@ def apply_role(use: Use, role: str, words: list[str]) -> None:
 
 def _unexpected(use: Use, words: list[str]) -> None:
     name = " ".join(use.call.part.name)
-    use.call.unknown(f"jevtui does not know what {quoted(words[0])} means to {name}")
+    kind = Kind.SYSTEM if use.call.part.name[0] in ("git", "gh") else Kind.UNKNOWN
+    use.call.does(kind, f"jevtui does not know what {quoted(words[0])} means to {name}")
     apply_role(use, "argument", words)
 
 
-def _process(call: Call, word: str) -> None:
-    if word.isdigit():
-        call.does(Kind.KILL, "stops a process", word)
+def _key_file(use: Use, words: list[str]) -> None:
+    """ssh-keygen writes it, unless all that it does is print a fingerprint."""
+    if any(
+        name not in ("-l", "-f", "-E", "-v") for name, _, _ in use.arguments.options
+    ) or not use.has("-l"):
+        apply_role(use, "edit", words)
+
+
+def _passed_on(use: Use, words: list[str]) -> None:
+    """The arguments of a test binary, or of another program that this one starts."""
+    use.call.writes_outputs(words)
+    apply_role(use, "argument", words)
+
+
+def _yq(use: Use, words: list[str]) -> None:
+    """yq takes its first operand for a file if there is one, and else for a filter."""
+    if use.call.exists(words[0]) or re.fullmatch(
+        r"\S*\w\.(?:ya?ml|json|toml)|[~./]*/\S*", words[0]
+    ):
+        apply_role(use, "read", words)
+    apply_role(use, "jq", words)
 
 
 def _statements(call: Call, word: str) -> None:
@@ -50,14 +71,16 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     **{kind.value: partial(files.touch, kind) for kind in (Kind.EDIT, Kind.WRITE, Kind.DELETE)},
     "delete-tree": partial(files.touch, Kind.DELETE, recursive=True),
     "revision": git.revision,
+    "loopback": web.loopback,
+    "git-delete": git.delete,
+    "test-file": commands.test_file,
     "filter": lambda call, word: None if word[0] == "!" else files.touch(Kind.SEARCH, call, word),
-    "project": lambda call, word: call.touches(Kind.TASK, word.partition("::")[0], "runs code"),
+    "project": files.project,
     "chdir": Call.enter,
-    "url": files.url,
+    "url": web.address,
     "upload": files.upload,
     "download": files.download,
     "variable": partial(Call.reads_variable, beside=False),
-    "process": _process,
     "git-setting": git.setting,
     "git-value": git.value,
     "mount": remote.mount,
@@ -67,6 +90,8 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     "script-or-task": commands.script_or_task,
     "block-operand": files.block_operand,
     "script": commands.script,
+    "shell-option": commands.shell_option,
+    "own-script": commands.own_script,
     "code": inspect_code,
     "sed": inspect_sed,
     "awk": inspect_awk,
@@ -79,7 +104,20 @@ _FOR_ALL: dict[str, Callable[[Use, list[str]], None]] = {
     "discard": lambda use, words: git.discard(
         use.call, words, use.arguments.value_of("-s", "--source")
     ),
-    "archive": files.archive,
+    "archive": archives.archive,
+    "members": archives.members,
+    "packed": archives.packed,
+    "in-place": files.edited_in_place,
+    "request": web.requests,
+    "process": processes.stop,
+    "process-name": processes.stop_by_name,
+    "ps-letters": processes.ps_letters,
+    "fetched": git.fetched,
+    "new-branch": git.new_branch,
+    "remote-copy": remote.copy,
+    "key-file": _key_file,
+    "passed-on": _passed_on,
+    "yq": _yq,
     "wrapped": commands.command,
     "in-package": commands.in_package,
     "copy": partial(files.transfer, moves=False),
@@ -99,5 +137,8 @@ _FOR_ALL: dict[str, Callable[[Use, list[str]], None]] = {
     "contained": lambda use, words: remote.elsewhere(use.call, shlex.join(words)),
     "bucket-copy": lambda use, words: remote.bucket_copy(use.call, words),
     "unexpected": _unexpected,
+    "test": lambda use, words: evaluation.check_test(use.call, words),
+    "format": lambda use, words: evaluation.check_format(use.call, words),
+    "number": lambda use, words: evaluation.check_numbers(use.call, words),
 }
 ROLES = frozenset({*_FOR_EACH, *_FOR_ALL, "flag", "suffix", "all-packages"})

@@ -4,16 +4,18 @@ import posixpath
 import re
 
 from jevtui.shell.call import Call, quoted
+from jevtui.shell.dialects import Dialect, dialect_named
 from jevtui.shell.operations import Kind
 from jevtui.shell.roles.use import Use
 from jevtui.shell.table import find_program
 from jevtui.shell.tasks import run_tasks
 from jevtui.shell.words import DOWNLOADED, FOUND, UNKNOWN, with_found
 
+_COMMAND_OF_PACKAGE = {"@biomejs/biome": "biome", "@playwright/test": "playwright"}
 _PYTHON_TOOLS = re.compile(
     r"pytest|unittest|mypy|ruff|black|isort|flake8|pylint|pyright|coverage|compileall|py_compile"
     r"|pip|json\.tool|twine|tox|nox|django|jevtui|pre_commit|mkdocs"
-    r"|doctest|sphinx"
+    r"|doctest|sphinx|uvicorn|flask"
 )
 
 
@@ -53,10 +55,11 @@ def each(use: Use, words: list[str]) -> None:
 def package(use: Use, words: list[str]) -> None:
     """A command from a package, which is fetched unless the project has it, as under `npx`."""
     call = use.call
-    workspace, _, _, disk = call.shell.surroundings
+    workspace, disk = call.workspace, call.disk
+    words = [_COMMAND_OF_PACKAGE.get(words[0], words[0]), *words[1:]]
     tool = f"node_modules/.bin/{words[0]}"
     found = find_program((words[0],))
-    is_tool = found and (found[1].behaviour.does or [None])[0] is Kind.TASK
+    is_tool = found and (found[1].behaviour.does or [None])[0] in (Kind.TASK, Kind.SERVE)
     is_here = call.exists(tool) or call.exists(f"{workspace}/{tool}") or not disk.exists(workspace)
     if not (is_tool and is_here):
         call.does(Kind.NETWORK, f"may download and run {quoted(words[0])}")
@@ -71,7 +74,8 @@ def module(use: Use, words: list[str]) -> None:
     elif _PYTHON_TOOLS.fullmatch(words[0]):
         command(use, words)
     else:
-        use.call.does(Kind.RUN, f"runs the module {quoted(words[0])}")
+        kind = Kind.SYSTEM if words[0] == "http.server" else Kind.RUN
+        use.call.does(kind, f"runs the module {quoted(words[0])}")
         for word in words[1:]:
             use.call.mentions(word)
 
@@ -94,6 +98,15 @@ def task(use: Use, words: list[str]) -> None:
     run_tasks(use.call, use.program.tasks, [word for word in words if word != "-"])
 
 
+def test_file(call: Call, word: str) -> None:
+    """What follows `rake test`: a file of tests, or else one more task."""
+    if re.search(r"/|\.(?:rb|php)\b", word) and not re.search(r"[=\[]", word):
+        call.touches(Kind.TASK, word, "runs code")
+    else:
+        call.unknown(f"also runs the task {quoted(word)}")
+        call.suspects(word)
+
+
 def in_package(use: Use, words: list[str]) -> None:
     """`yarn workspace NAME`, and what yarn is to do there."""
     use.call.packages.append(words[0])
@@ -113,8 +126,19 @@ def script_or_task(call: Call, word: str) -> None:
         script(call, word)
 
 
-def script(call: Call, word: str) -> None:
+def script(call: Call, word: str, dialect: Dialect = Dialect.BASH) -> None:
     if word == DOWNLOADED:
         call.runs_download()
     else:
-        call.subshell(word)
+        call.subshell(word, dialect)
+
+
+def own_script(call: Call, word: str) -> None:
+    """A script in the language of the shell that is given it."""
+    name = call.part.name[0]
+    script(call, word, call.shell.dialect if name in ("source", ".") else dialect_named(name))
+
+
+def shell_option(call: Call, word: str) -> None:
+    if word not in ("pipefail", "errexit", "nounset", "xtrace"):
+        call.unknown("changes the shell's options")

@@ -6,7 +6,11 @@ import re
 from jevtui.shell.call import Call
 from jevtui.shell.operations import Kind
 from jevtui.shell.roles.use import Use
-from jevtui.shell.words import is_exact
+from jevtui.shell.words import UNKNOWN
+
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_HARD_PATTERN = re.compile(r"[?*+@!]\(|\{[^{]*\.\.|\|")
+_WRITING_SCRIPT = re.compile(r"(?:^|[^A-Za-z_])[gp]*w(?:\s|[/.])")
 
 
 def touch(kind: Kind, call: Call, word: str, *, recursive: bool = False) -> None:
@@ -41,14 +45,6 @@ def put_in(use: Use, words: list[str]) -> None:
             call.touches(Kind.DELETE, source, recursive=True)
 
 
-def url(call: Call, word: str) -> None:
-    if word.lower().startswith("file:"):
-        call.touches(Kind.READ, re.sub(r"(?i)^file:(?://(?:localhost)?)?", "", word))
-    elif is_exact(word) and (name := posixpath.basename(word.partition("?")[0])):
-        # `wget` and `curl -O` save it under this name.
-        call.downloads_to(name)
-
-
 def upload(call: Call, word: str) -> None:
     if match := re.match(r"[^=@<]*=?[@<]([^;]+)", word):
         touch(Kind.READ, call, match[1])
@@ -65,8 +61,34 @@ def block_operand(call: Call, word: str) -> None:
         call.touches(Kind.READ if key == "if" else Kind.WRITE, value)
 
 
-def archive(use: Use, words: list[str]) -> None:
-    """tar's file, which it writes or reads by its mode."""
-    given = {name for name, _, _ in use.arguments.options}
-    kind = Kind.EDIT if given & {"-r", "-u", "--append", "--update", "--delete"} else Kind.READ
-    touch(Kind.WRITE if given & {"-c", "--create"} else kind, use.call, words[0])
+def project(call: Call, word: str) -> None:
+    """Code that a tool builds, checks or runs."""
+    if "://" in word:
+        call.does(Kind.NETWORK, "takes its input from the network")
+    call.touches(Kind.TASK, word.partition("::")[0], "runs code")
+
+
+def own_pattern(call: Call, word: str) -> list[str]:
+    """The paths in a pattern that the program expands itself, braces and groups included."""
+    done, pending = [], [word]
+    while pending:
+        word = pending.pop()
+        if match := _BRACES.search(word):
+            choices = match[1].split(",")
+            call.shell.budget.spend(len(word) * len(choices), len(choices))
+            pending += [word[: match.start()] + each + word[match.end() :] for each in choices]
+        else:
+            done.append(UNKNOWN if _HARD_PATTERN.search(word) else word)
+    return done
+
+
+def edited_in_place(use: Use, words: list[str]) -> None:
+    """sed's files, and the backups that it makes of them."""
+    suffix = use.arguments.value_of("-i", "-I", "--in-place")
+    for word in words:
+        touch(Kind.EDIT, use.call, word)
+        if suffix:
+            touch(Kind.EDIT, use.call, word + suffix)
+    if _WRITING_SCRIPT.search(words[0]) and words[1:]:
+        # BSD sed takes the script for the suffix of `-i`, and the first file for the script.
+        use.call.unknown("has a file name that BSD sed would run as a script")

@@ -1,10 +1,12 @@
 """The arguments that only git takes."""
 
+import posixpath
 import re
 
 from jevtui.secrets.names import has_wildcard
 from jevtui.shell.call import Call, quoted
 from jevtui.shell.operations import Kind
+from jevtui.shell.roles.use import Use
 from jevtui.shell.words import FOUND, TOKEN, is_exact
 
 _HARMLESS_SETTING = re.compile(
@@ -42,15 +44,21 @@ def _is_path(call: Call, word: str) -> bool:
 
 def discard(call: Call, words: list[str], source: str | None) -> None:
     for word in words:
-        path = "." if word.startswith(":") else _pathspec(word)
+        path = _pathspec(call, word)
         call.touches(Kind.DISCARD, path)
         if source not in (None, "HEAD"):
             # Another commit may have a file where this one has an untracked one.
             call.touches(Kind.WRITE, path)
 
 
-def _pathspec(word: str) -> str:
-    """To git, a wildcard also matches `/`."""
+def delete(call: Call, word: str) -> None:
+    call.touches(Kind.DELETE, _pathspec(call, word), recursive=True)
+
+
+def _pathspec(call: Call, word: str) -> str:
+    """To git, a wildcard also matches `/`, and a leading `:` can take in the whole repository."""
+    if word.startswith(":"):
+        return call.workspace
     if not has_wildcard(word) or FOUND in word:
         return word
     folder = re.split(r"[*?\[]", word)[0].rpartition("/")[0] or "."
@@ -67,3 +75,38 @@ def setting(call: Call, word: str) -> None:
 def value(call: Call, word: str) -> None:
     why = "changes git's settings, which can run commands later"
     call.does(Kind.DANGER, why, *call.part.argv[:3])
+
+
+def fetched(use: Use, words: list[str]) -> None:
+    """A remote and its branches. An address, or a refspec with `:`, is more than a look."""
+    remote, *branches = words
+    is_named = re.fullmatch(r"\w[\w-]*", remote) and not use.call.exists(remote)
+    if not is_named or not all(re.fullmatch(r"\w[\w./*-]*", branch) for branch in branches):
+        use.call.does(Kind.NETWORK, "fetches from an address, or into a local branch")
+
+
+def new_branch(use: Use, words: list[str]) -> None:
+    """The branch of `switch -C` or `checkout -B`, which is reset if it exists."""
+    call = use.call
+    may_exist = not is_exact(words[0]) or call.has_done(Kind.GIT, Kind.SYSTEM, Kind.NETWORK)
+    if may_exist or not all(_lacks_branch(call, each, words[0]) for each in call.scope.directories):
+        options = [name for name, role, _ in use.arguments.options if role == "new-branch"]
+        call.does(
+            Kind.DANGER, "moves a branch, which may orphan its commits", *call.part.name, *options
+        )
+
+
+def _lacks_branch(call: Call, folder: str, branch: str) -> bool:
+    if not is_exact(folder) or not re.fullmatch(r"\w[\w./-]*", branch):
+        return False
+    disk = call.disk
+    git = f"{list(call.folders_up_from(folder))[-1]}/.git"
+    if link := disk.read(git):
+        # In a linked worktree, `.git` is a file, and the branches are in the common folder.
+        git = posixpath.join(posixpath.dirname(git), link.removeprefix("gitdir:").strip())
+        git = posixpath.join(git, (disk.read(f"{git}/commondir") or "").strip())
+    packed = disk.read(f"{git}/packed-refs") if disk.exists(f"{git}/packed-refs") else ""
+    if packed is None or not disk.is_folder(f"{git}/refs/heads"):
+        return False
+    is_packed = f"refs/heads/{branch}".lower() in packed.lower().split()
+    return not is_packed and not disk.exists(f"{git}/refs/heads/{branch}")

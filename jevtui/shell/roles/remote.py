@@ -5,8 +5,17 @@ import re
 
 from jevtui.shell.call import Call
 from jevtui.shell.operations import Kind, Operation
+from jevtui.shell.roles import files
+from jevtui.shell.roles.use import Use
+from jevtui.shell.verbs import is_dry_run
+from jevtui.shell.words import is_exact
 
 _BUCKET = re.compile(r"(?:s3|gs|az|r2)://")
+_ON_A_HOST = re.compile(r"(?:\w+://[^/]*|[^/:]+:)(.*)", re.DOTALL)
+_SYSTEM_PLACE = re.compile(
+    r"/+(?:(?:etc|usr|s?bin|lib\w*|boot|root|dev|proc|sys|System|Library|var(?!/tmp\b))(?:/.*)?)?"
+    r"|(?:.*/)?\.(?:ssh(?:/.*)?|(?:bash|zsh)rc|(?:bash_|z)?profile)"
+)
 _MOUNT_SOURCE = re.compile(r"(?:^|,)(?:source|src)=([^,]*)")
 
 
@@ -52,3 +61,32 @@ def bucket_copy(call: Call, words: list[str]) -> None:
         call.mentions(word)
     if any(map(_BUCKET.match, words[start + 1 :])):
         call.does(Kind.DANGER, "uploads to cloud storage", *call.part.name, words[start - 1])
+
+
+def copy(use: Use, words: list[str]) -> None:
+    """The sources and destination of scp or rsync, each of which may be on another machine."""
+    call = use.call
+    *sources, destination = words
+    for source in sources or words:
+        if not _ON_A_HOST.fullmatch(source):
+            call.touches(Kind.READ, source)
+    if not sources or is_dry_run(
+        [name for name, _, _ in use.arguments.options], use.program.dry_run
+    ):
+        return
+    if there := _ON_A_HOST.fullmatch(destination):
+        if there[1] and _SYSTEM_PLACE.fullmatch(posixpath.normpath(there[1])):
+            why = "copies into a system folder of another machine"
+            call.does(Kind.DANGER, why, *call.part.name, destination)
+        return
+    # To rsync, `src/` is what the folder holds.
+    use.sources = [
+        f"{each}." if each.endswith("/") else each.rpartition(":")[2] for each in sources
+    ]
+    files.put_in(use, [destination])
+    is_local = all(is_exact(word) and not _ON_A_HOST.fullmatch(word) for word in words)
+    is_plain = all(name in ("-r", "-p", "-q", "-v") for name, _, _ in use.arguments.options)
+    if use.name == "scp" and is_local and is_plain:
+        call.part.operations = [
+            each for each in call.part.operations if each.kind is not Kind.NETWORK
+        ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from jevtui.shell.call import Call
+from jevtui.shell.operations import Kind
 from jevtui.shell.options import Arguments
 from jevtui.shell.scope import Outcome
 from jevtui.shell.table import Program
@@ -21,3 +22,14 @@ class Use:
     moves: bool = False
     # That of the command that this one wraps.
     outcome: Outcome | None = None
+
+    def has(self, *options: str) -> bool:
+        return self.arguments.value_of(*options) is not None
+
+    def instead_of(self, usual: Kind, kind: Kind, why: str) -> None:
+        """The arguments show that the program does less than its entry says."""
+        part = self.call.part
+        if self.arguments.unlisted or not any(each.kind is usual for each in part.operations):
+            return
+        part.operations = [each for each in part.operations if each.kind is not usual]
+        self.call.does(kind, why, *part.name)

@@ -1,0 +1,118 @@
+"""Requests over HTTP: which only look at a server on this machine, and which wipe something."""
+
+import posixpath
+import re
+from urllib.parse import unquote
+
+from jevtui.shell.call import Call
+from jevtui.shell.naming import words_in
+from jevtui.shell.operations import Kind
+from jevtui.shell.roles.files import touch
+from jevtui.shell.roles.use import Use
+from jevtui.shell.words import TOKEN, is_exact, is_opaque
+
+_LOOPBACK = re.compile(
+    r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|(?=:\d))(?::(\d+))?([/?].*)?",
+    re.DOTALL,
+)
+# OpenCode, Docker, Vault, Consul, etcd, kubectl's proxy, debuggers and proxies answer a GET with
+# secrets, or pass it on.
+_GUARDED_PORTS = frozenset(
+    {4096, 2375, 2376, 8200, 8500, 2379, 8001, 10250, 9222, 9229, 1080, 3128, 2019}
+)
+_ACTS = frozenset(
+    {"delete", "drop", "purge", "wipe", "destroy", "truncate", "flush", "flushall", "reset"}
+    | {"clear", "remove", "shutdown", "erase"}
+)
+_ACTS_OR_TELLS = _ACTS | {"exec", "eval", "run", "cmd", "kill", "stop", "restart", "quit", "seed"}
+_ACTS_OR_TELLS |= {"secret", "secrets", "token", "tokens", "credentials", "password", "key", "keys"}
+_ACTS_OR_TELLS |= {"env", "environ", "config", "heapdump", "fs", "permission", "deploy", "migrate"}
+_ACTS_OR_TELLS |= {"insert", "update", "alter", "http", "https", "ssh", "pem"}
+# What one of these holds goes with it.
+_STORES = frozenset(
+    {"indexes", "indices", "collections", "databases", "db", "buckets", "topics", "queues"}
+    | {"streams", "exchanges", "vhosts", "schema", "services", "routes", "upstreams", "consumers"}
+    | {"_snapshot", "_data_stream", "_index_template", "_template", "namespaces", "volumes"}
+)
+_ONLY_FETCHES = frozenset(
+    {"-s", "-S", "-f", "-i", "-I", "-v", "-k", "-4", "-6", "-N", "-g", "-q", "-m", "-o", "-D", "-A"}
+    | {"--silent", "--show-error", "--fail", "--fail-with-body", "--include", "--head", "--verbose"}
+    | {"--insecure", "--no-buffer", "--globoff", "--compressed", "--max-time", "--connect-timeout"}
+    | {"--retry", "--retry-delay", "--retry-connrefused", "--retry-all-errors", "--output"}
+    | {"--dump-header", "--user-agent", "--no-progress-meter"}
+)
+_PLAIN_HEADER = re.compile(r"(?i)(?:accept[\w-]*|content-type|authorization|origin|x-api-key):.*")
+_METHOD_OPTIONS = ("-X", "--request", "--method")
+_SENDS_A_BODY = re.compile(r"-[dFT]|--(?:data|json|form|post|upload).*")
+
+
+def requests(use: Use, words: list[str]) -> None:
+    """The addresses that curl, wget or HTTPie is given."""
+    call, options = use.call, use.arguments.options
+    method = (use.arguments.value_of(*_METHOD_OPTIONS) or "").upper()
+    if use.name == "http" and words[0].isalpha() and words[1:]:
+        method, words = words[0].upper(), words[1:]
+    if not method:
+        method = "POST" if any(_SENDS_A_BODY.fullmatch(name) for name, _, _ in options) else "GET"
+    for word in words[: 1 if use.name == "http" else None]:
+        address(call, word)
+        if _wipes(method, word):
+            spelled = [word for word in call.part.arguments if word.upper().endswith(method)]
+            call.does(Kind.DANGER, "deletes something on a server", *call.part.name, *spelled)
+    for word in words if use.name == "http" else []:
+        call.mentions(word)
+    if use.name == "curl" and all(map(_is_local_page, words)) and all(map(_only_fetches, options)):
+        use.instead_of(Kind.NETWORK, Kind.INSPECT, "fetches a page from a server on this machine")
+
+
+def address(call: Call, word: str) -> None:
+    if word.lower().startswith("file:"):
+        touch(Kind.READ, call, re.sub(r"(?i)^file:(?://(?:localhost)?)?", "", word))
+    elif is_exact(word) and (name := posixpath.basename(word.partition("?")[0])):
+        # `wget` and `curl -O` save it under this name.
+        call.downloads_to(name)
+
+
+def _wipes(method: str, url: str) -> bool:
+    path = re.sub(r"^(?:\w+://)?[^/]*", "", url.partition("?")[0])
+    segments = [segment for segment in path.split("/") if segment]
+    is_local = bool(_LOOPBACK.fullmatch(url))
+    if method == "DELETE":
+        # One record on a server of this machine is everyday testing.
+        is_record = len(segments) > 1 and re.search(r"[\d\0-\3]", segments[-1]) and "*" not in path
+        return not (is_local and is_record and segments[-2] not in _STORES)
+    last = segments[-1] if segments else ""
+    # On this machine, only a search engine's own endpoints, such as `_delete_by_query`, count.
+    is_command = not is_local or last.startswith("_")
+    return method in ("POST", "PUT", "PURGE") and is_command and bool(_ACTS & set(words_in(last)))
+
+
+def _is_local_page(url: str) -> bool:
+    match = _LOOPBACK.fullmatch(url)
+    if (
+        not match
+        or url.startswith(":")
+        or is_opaque(url)
+        or int((match[1] or "80")[:6]) in _GUARDED_PORTS
+    ):
+        return False
+    page = unquote(match[2] or "").replace(TOKEN, "0")
+    # curl expands `{a,b}` and `[a-z]` itself.
+    return not (_ACTS_OR_TELLS & set(words_in(page)) or re.search(r"[{\[]|/\.", page))
+
+
+def _only_fetches(option: tuple[str, str, str]) -> bool:
+    name, _, value = option
+    if name in _METHOD_OPTIONS:
+        return value in ("GET", "HEAD")
+    if name in ("-H", "--header"):
+        return bool(_PLAIN_HEADER.fullmatch(value))
+    if name in ("-w", "--write-out"):
+        return is_exact(value) and not value.startswith("@") and "%output" not in value
+    return name in _ONLY_FETCHES and not is_opaque(value)
+
+
+def loopback(call: Call, word: str) -> None:
+    """The address that a server listens on."""
+    if not re.fullmatch(r"(?:localhost|127\.0\.0\.1)(?::\d+)?|\d+", word):
+        call.does(Kind.NETWORK, "opens a server to the network")
