@@ -104,6 +104,7 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
             kind = Kind.UNLISTED if word.startswith("-") else Kind.UNKNOWN
             call.does(kind, _describe_unlisted(call, word))
     _apply_options(use, arguments, behaviour.operands)
+    call.part.directories = call.scope.directories
     if name == ("git",) and _is_in_planted_repository(call):
         call.unknown("runs git in a bare repository, whose config may run commands")
     if arguments.subcommand and (inner := find_program((*name, arguments.subcommand[0]))):

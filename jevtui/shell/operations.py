@@ -76,5 +76,5 @@ class Part:
     name: tuple[str, ...] = ()
     arguments: list[str] = field(default_factory=list)
     operations: list[Operation] = field(default_factory=list)
-    # Where the shell may be when it starts, before any `-C`.
+    # Every folder that it may work in, once options such as `-C` are applied.
     directories: tuple[str, ...] = ()
