@@ -39,12 +39,13 @@ def count_misses(history: Sequence[Entry]) -> Counter[tuple[float, str]]:
 
 
 def show_misses(name: str, misses: Counter[tuple[float, str]]) -> None:
-    cells = []
+    cells, all_ours, all_best = [], 0, 0
     for share in SHARES:
         ours, mask, heads = (misses[share, way] for way in ("ours", "mask", "heads"))
+        all_ours, all_best = all_ours + ours, all_best + min(mask, heads)
         ratio = f"{ours / min(mask, heads):.2f}x" if min(mask, heads) else "    -"
         cells.append(f"keep {share}: {ours:4} ours {mask:4} mask {heads:4} heads {ratio}")
-    print(f"{name:<12}", "   ".join(cells))
+    print(f"{name:<18}", "   ".join(cells), f"  together {all_ours / max(1, all_best):.2f}x")
 
 
 def library_reads() -> Iterator[Entry]:

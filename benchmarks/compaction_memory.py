@@ -10,10 +10,10 @@ from pathlib import Path
 from benchmarks.compaction import library_reads
 from jevtui.features.compaction.history import Call
 from tests.support.agent import Agent
+from tests.support.crowd import history
 from tests.support.user import User
 
-CALLS, PART_LENGTH = 1000, 500_000
-RESULT_LENGTHS = (4000, 12_000)
+CALLS, MESSAGES_IN_PART = 1000, 50
 
 
 def megabytes(pid: int, field: str) -> float:
@@ -21,42 +21,43 @@ def megabytes(pid: int, field: str) -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1000
 
 
-async def measure(user: User, length: int) -> None:
+def source_files(length: int) -> list[object]:
     reads = (each for each in library_reads() if isinstance(each, Call) and len(each.text) > length)
-    messages = [
-        [
-            {
-                "role": "tool",
-                "id": f"{n}",
-                "tool": "read",
-                "input": {"path": f"{n}.py"},
-                "output": text,
-            }
-        ]
-        for n, text in enumerate(each.text[:length] for each in islice(cycle(reads), CALLS))
+    call = {"role": "tool", "tool": "read"}
+    return [
+        [call | {"id": f"{n}", "input": {"path": f"{n}.py"}, "output": read.text[:length]}]
+        for n, read in enumerate(islice(cycle(reads), CALLS))
     ]
+
+
+async def measure(user: User, name: str, messages: list[object]) -> None:
     origin = {"workspace": str(user.project), "session": "session"}
     async with Agent(user) as plugin:
         await plugin.call("compaction.prune", **origin, messages=messages[:10])
         pid = (await plugin.call("engine.status"))["pid"]
         before, started = megabytes(pid, "VmRSS"), time.perf_counter()
-        starts = range(0, CALLS, step := PART_LENGTH // length)
+        starts = range(0, len(messages), MESSAGES_IN_PART)
         for start in starts:
             method = "compaction.prune" if start == starts[-1] else "compaction.upload"
-            part = messages[start : start + step]
+            part = messages[start : start + MESSAGES_IN_PART]
             cuts = await plugin.call(method, **origin, upload="u", start=start, messages=part)
         print(
-            f"{CALLS:,} reads of {length:,} characters: {len(cuts['outputs']):,} pruned in "
+            f"{CALLS:,} reads of {name}: {len(cuts['outputs']):,} pruned in "
             f"{time.perf_counter() - started:.1f} s, +{megabytes(pid, 'VmHWM') - before:.0f} MB at "
             f"the peak, +{megabytes(pid, 'VmRSS') - before:.0f} MB afterwards"
         )
 
 
 def main() -> None:
-    for length in RESULT_LENGTHS:
+    histories = {
+        "4 kB with a new name on each line": history(CALLS),
+        "4 kB of source": source_files(4000),
+        "12 kB of source": source_files(12_000),
+    }
+    for name, messages in histories.items():
         with tempfile.TemporaryDirectory() as folder, User(Path(folder)) as user:
             user.configure("compaction = true")
-            asyncio.run(measure(user, length))
+            asyncio.run(measure(user, name, messages))
 
 
 if __name__ == "__main__":

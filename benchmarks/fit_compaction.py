@@ -19,10 +19,10 @@ from jevtui.features.compaction.signals import (
     NameSignals,
     ResultSignals,
     Signals,
-    names_in,
 )
 from jevtui.features.compaction.staleness import find_stale
 from jevtui.features.compaction.transcripts import parse
+from jevtui.features.compaction.words import names_in
 
 CUTS, ROUNDS, SHRINKAGE = 30, 9, 8.0
 # Of what was not needed, one in so many is looked at.

@@ -12,7 +12,7 @@ LONG_LINE = 400
 LONG_LINE_HEAD = 240
 _RUN = re.compile(rb"\x00+|\x01+")
 # As `read` numbers a file's lines. They take a seventh of its output, and an edit needs none.
-_LINE_NUMBER = re.compile(r"(?m)(?:^|(?<=<content>)) *\d+(?:: |:$|→|\t|\| )")
+_LINE_NUMBER = re.compile(r"\n *+\d++(?:: |:(?=\n)|→|\t|\| )")
 _EMPTY_LIST_COST = len(stubs.names([]))
 
 
@@ -74,6 +74,8 @@ class Excerpt:
         kept, offsets = self._kept, self.offsets
         if self.is_whole:
             return 0
+        if end - start == len(kept) and not (self.long_lines or self.old_names):
+            return self._keep_every_line(room)
         # From the kept line before these to the kept line after them.
         before, after = kept.rfind(1, 0, start) + 1, kept.find(1, end)
         after = len(kept) if after < 0 else after
@@ -100,7 +102,7 @@ class Excerpt:
         return added or 0
 
     def list_name(self, name: str, room: int) -> int:
-        if self.is_whole:
+        if self.is_whole or (0 not in self._kept and not (self.long_lines or self.old_names)):
             return 0
         length = len(name) + 1 + (0 if self._names else _EMPTY_LIST_COST)
         if added := self._resize(self._size + length, room):
@@ -109,7 +111,7 @@ class Excerpt:
 
     def unlist_name(self, name: str) -> int:
         """Returns the room that this frees."""
-        if self.is_whole:
+        if self.is_whole or name not in self._names:
             return 0
         del self._names[name]
         length = len(name) + 1 + (0 if self._names else _EMPTY_LIST_COST)
@@ -135,6 +137,13 @@ class Excerpt:
             parts.append(stubs.names(self._names))
         return "\n".join(parts) + self._instructions
 
+    def _keep_every_line(self, room: int) -> int | None:
+        size = len(self._stub) + len(self._instructions) + self.offsets[-1]
+        if (added := self._resize(size, room)) is not None:
+            self._kept[:] = b"\1" * len(self._kept)
+            self._names.clear()
+        return added
+
     def _run_cost(self, start: int, end: int) -> int:
         if self._kept[start]:
             return self.offsets[end] - self.offsets[start]
@@ -155,5 +164,5 @@ class Excerpt:
 
 def _without_line_numbers(text: str) -> str:
     """Unless few lines have one: those are the file's own text."""
-    bare, count = _LINE_NUMBER.subn("", text)
-    return bare if count > 0.8 * text.count("\n") - 5 and count > 2 else text
+    bare, count = _LINE_NUMBER.subn("\n", f"\n{text}")
+    return bare[1:] if count > 0.8 * text.count("\n") - 5 and count > 2 else text

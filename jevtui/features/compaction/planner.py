@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from jevtui.features.compaction.excerpt import Excerpt
 from jevtui.features.compaction.history import Call, Entry
 from jevtui.features.compaction.ranking import Ranking
-from jevtui.features.compaction.signals import names_in
 from jevtui.features.compaction.staleness import Stale, find_stale
+from jevtui.features.compaction.words import names_in
 
 # With less room than this, no line is worth the search.
 _LEAST_ROOM = 20
@@ -84,7 +84,7 @@ def _fill(
     room: int,
 ) -> None:
     """Spend `room` on the lines and names that are likeliest to be needed, for their length."""
-    ranking = Ranking(history)
+    ranking = Ranking(history, room)
     for place in ranking.likeliest_first(excerpts):
         opinion = opinions.get(place, _NO_OPINION)
         ranking.add(place, excerpts[place], opinion.factor, opinion.favoured)
@@ -100,7 +100,9 @@ def _fill(
                 shown[offer] = excerpt
         elif (added := excerpt.keep_lines(offer.start, offer.stop, room)) is not None:
             room -= added
-            for name in names_in(excerpt.text_of(offer.start, offer.stop)):
+            # A whole result comes when no name is left to offer, or at the judge's wish.
+            text = excerpt.text_of(offer.start, offer.stop) if len(offer) == 1 else ""
+            for name in names_in(text):
                 if lister := shown.get(name):
                     room += lister.unlist_name(name.decode())
                 shown[name] = None
