@@ -1,6 +1,7 @@
 """A chat model as judge: the same questions as a prompt, and its text as the same reply."""
 
 import asyncio
+import math
 from collections.abc import Mapping
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
@@ -45,7 +46,12 @@ class ChatJudge:
     async def answer(self, inquiry: Inquiry, body: Body) -> Reply:
         provider, _, model = self.model.partition("/")
         prompt = _PROMPT.format(request=body.content.decode())
-        generation = Generation(provider=provider, model=model, prompt=prompt)
+        generation = Generation(
+            provider=provider,
+            model=model,
+            prompt=prompt,
+            milliseconds=math.ceil(self._seconds * 1000),
+        )
         try:
             async with asyncio.timeout(self._seconds):
                 generated = await self._plugins.generate(self._plugin, generation)

@@ -40,6 +40,8 @@ class Generation(Message):
     provider: str
     model: str
     prompt: str
+    # After this long the engine has stopped waiting, and the host may stop too.
+    milliseconds: int = Field(default=60_000, gt=0)
 
 
 class Generated(Message):

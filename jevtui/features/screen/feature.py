@@ -1,9 +1,9 @@
 """Screens tool results, withholds unsafe pages, and lets the person read and release them."""
 
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from cachetools import FIFOCache
 from pydantic import BaseModel, Field
 
 from jevtui.errors import JevtuiError
@@ -39,12 +39,18 @@ class _Withheld:
     caller: Caller
     is_released: bool = False
 
+    def size(self) -> int:
+        """Capped, so that the cache takes even a page that fills it."""
+        return min(sum(map(len, self.result.texts)), MAX_WITHHELD_CHARACTERS)
+
 
 class Screen(Feature):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         # In memory alone: no judged text is ever stored.
-        self._withheld: OrderedDict[str, _Withheld] = OrderedDict()
+        self._withheld: FIFOCache[str, _Withheld] = FIFOCache(
+            MAX_WITHHELD_CHARACTERS, _Withheld.size
+        )
 
     @property
     def methods(self) -> Mapping[str, Method]:
@@ -81,14 +87,14 @@ class Screen(Feature):
             caller, result, result.tool, attachments=result.attachments, may_withhold=may_withhold
         )
         if verdict.effect == "deny":
-            self._keep(verdict.id, _Withheld(result, caller))
+            self._withheld[verdict.id] = _Withheld(result, caller)
             return [
                 f"[jev-screen] This was withheld as {screening} Do not fetch it another way. "
                 "The user can read and release it in the jevtui dashboard, or with "
                 f"`jevtui release {verdict.id}` in their own terminal."
             ]
         warning = "" if screening.outcome == "pass" else f" {_WARNING}"
-        # A gap in a page's screening is never left to a row that the model reads late.
+        # The model may read a posted row a step late, so a gap is always noted in the page.
         if options.annotation == "inline" or (is_web and screening.gap):
             return [f"[jev-screen] {screening}{warning}\n", *result.texts]
         if warning and screening.outcome != "unscreened":
@@ -141,12 +147,6 @@ class Screen(Feature):
         given = _texts(origin, source, await read_source(source, origin.workspace))
         screening, _ = await self._judge(caller, given, "command", is_in_context=False)
         return f"{_short(source)}: {screening}"
-
-    def _keep(self, verdict_id: str, withheld: _Withheld) -> None:
-        self._withheld[verdict_id] = withheld
-        size = sum(len(text) for each in self._withheld.values() for text in each.result.texts)
-        while size > MAX_WITHHELD_CHARACTERS:
-            size -= sum(map(len, self._withheld.popitem(last=False)[1].result.texts))
 
     def _released(self, result: ToolResult) -> list[str] | None:
         """The very text that the person read, whatever the page says by now."""

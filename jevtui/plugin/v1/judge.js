@@ -6,8 +6,6 @@ import { textOf } from "./api.js"
 
 const AGENT = "jevtui-aside"
 const INSTRUCTIONS = "Do as the message says."
-// OpenCode would go on retrying a provider that is down.
-const JUDGING_MS = 60_000
 
 /** OpenCode 1 calls a model only in a session. These have no tools, and last for one answer. */
 export class Asides {
@@ -44,7 +42,7 @@ export class Asides {
    * An error has the provider's HTTP `status`, if there is one.
    * @param {{providerID: string, id: string}} model
    * @param {string} text
-   * @param {number} [milliseconds]
+   * @param {number} [milliseconds] Without a limit, OpenCode goes on retrying a provider that is down.
    */
   async generate({ providerID, id: modelID }, text, milliseconds) {
     const api = this.#api
@@ -74,8 +72,8 @@ export class Asides {
  * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function judge(host) {
-  host.engine.on("judge.generate", ({ provider, model, prompt }) =>
-    host.asides.generate({ providerID: provider, id: model }, prompt, JUDGING_MS).then(
+  host.engine.on("judge.generate", ({ provider, model, prompt, milliseconds }) =>
+    host.asides.generate({ providerID: provider, id: model }, prompt, milliseconds).then(
       (text) => ({ text }),
       (error) => ({ error: causeOf(error), status: error?.status }),
     ),
