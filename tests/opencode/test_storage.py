@@ -76,8 +76,8 @@ async def test_a_turn_reads_the_same_in_every_way(user, database, put):
     ]
     assert await count_messages(database) == len(TURN)
     assert await find_results(database, "session", lambda call, _: call != "two") == [
-        ("shell", "app.py"),
-        ("patch", "No such file"),
+        ("shell", "app.py", {"command": "ls src"}),
+        ("patch", "No such file", {"patchText": PATCH}),
     ]
 
 
@@ -234,7 +234,8 @@ async def test_a_session_in_both_layouts_counts_once_as_its_later_copy(
     assert await texts(database, "only-one") == await texts(database, "only-two") == ["Only here"]
     assert [each.resources for each in await requests_in(database)] == [[winner]]
     assert await count_messages(database) == 4
-    assert await find_results(database, "session", lambda *_: True) == [("shell", winner)]
+    [result] = await find_results(database, "session", lambda *_: True)
+    assert (result.tool, result.text) == ("shell", winner)
     assert await most_used(database) == [f"local/{winner}"]
 
 
@@ -323,6 +324,6 @@ async def test_no_damage_crashes_a_reader_or_hides_a_sound_row(user, database, s
         assert entries[-1].output == "whole"
         assert await texts(database, session, search="pwd") == ["pwd"]
         results = await find_results(database, session, lambda *_: True)
-        assert [text.encode() for _, text in results][-1] == b"whole"
+        assert [each.text.encode() for each in results][-1] == b"whole"
     assert "pwd" in [each.subject for each in await requests_in(database)]
     assert "local/small" in await most_used(database)
