@@ -46,7 +46,9 @@ _PROGRAMS = frozenset(
     yarn createdb dropdb duplicity gpg helm kubectl""".split()  # noqa: SIM905
 )
 _BEFORE_A_PROGRAM = re.compile(r"""[|(\n;]|(?<!=)>|=>[ \t]*$""")
-_CHOSEN = re.compile(r"[A-Za-z][\w-]*[A-Za-z]\d{2,}(?<!16|32|64)(?<!128|256|384|512|509)")
+_CHOSEN = re.compile(
+    r"[A-Za-z][\w-]*[A-Za-z]\d{2,}(?<!\D(?:16|32|64))(?<!\D(?:128|256|384|512|509))"
+)
 _SYMBOL = re.compile(r"[!@#%^*]")
 # What shows a name or a value to be about a password, as a form's labels and messages are.
 _MESSAGE_WORDS = frozenset(

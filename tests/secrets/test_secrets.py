@@ -120,6 +120,9 @@ def test_a_generated_value_is_known_by_what_stands_around_it(template):
         "sshpass -p '<>' ssh -p 2222 host",
         "docker login -u me -p <>",
         "app:<>@tcp(db:3306)/shop",
+        "sqlplus -s app/<>@orcl @report.sql",
+        "expdp app/<> schemas=shop",
+        "jdbc:oracle:thin:app/<>@db:1521/shop",
     ],
 )
 def test_a_chosen_password_is_known_by_what_stands_around_it(template):
@@ -151,8 +154,46 @@ def test_in_data_a_password_goes_whole_and_in_a_command_it_is_still_noticed(temp
         text = template.replace("<>", value)
 
         assert shape(text, scrub_data) == template
-        # The refusal to write a marker over a real value goes by this.
         assert scrub(text) != text
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "1: const API_TOKEN =\n2:   '<>'",
+        "src/a-b.js:1:const API_TOKEN =\nsrc/a-b.js-2-  '<>'",
+        "a.js:API_TOKEN =\na.js-  '<>'",
+        "     1\tAPI_TOKEN = (  # rotated\r\n     2\t    '<>'\r\n",
+        "@@ -1,2 +1,2 @@\n API_TOKEN =\n-  '<>'\n+  '<>'\n",
+        "  Line 4: password:\n  Line 5:   <>",
+        "7: - name: DB_PASSWORD\n8:   value: <>",
+        "- key: HOOK\n  value: <>\n  masked: true\n- key: HOST\n  value: example.org",
+        '[{"value": "in plain sight"}, {"type": "secret", "value": "<>"}]',
+    ],
+)
+def test_a_value_below_its_name_goes_in_a_listing_whose_file_is_not_known(template):
+    for value in [generated(), "Maple" + "otter81"]:
+        if "TOKEN" not in template or len(value) > 20:
+            assert shape(template.replace("<>", value), scrub_data) == template
+
+
+@pytest.mark.parametrize("template", ["DB_PASSWORD=<>\n", "  password: <> # db", "password = <>"])
+def test_an_unquoted_password_goes_whole_in_data(template):
+    values = ["amber otter " + "maple quartz", "Tr0ub4" + "dor&3", "xK9(" + "mpv;L5q8z"]
+    for value in [*values, "Test-" + "Kitchen-8841"]:
+        assert shape(template.replace("<>", value), scrub_data) == template
+
+
+def test_a_setting_of_letters_alone_goes():
+    for template in 'DB_PASSWORD = "<>"', "POSTGRES_PASSWORD: <>\n":
+        assert shape(template.replace("<>", "sun" + "flower")) == template
+
+
+def test_an_obvious_dummy_stays_unless_it_is_a_setting():
+    dummy = "secret" + "123"
+    for text in f'login(password="{dummy}")', f"https://me:{dummy}@localhost":
+        assert scrub_data(text) == text
+    assert shape(f"DB_PASSWORD={dummy}", scrub_data) == "DB_PASSWORD=<>"
 
 
 def test_basic_authentication_goes():
@@ -222,6 +263,11 @@ def test_a_private_key_goes_when_escaped_or_encrypted():
         'password = "^(?=.*[a-z])(?=.*[0-9]).{8,}$"; PASSWORD="$(pass show db)"',
         "HostKeyAlgorithms sk-ssh-ed25519" + "-cert-v01@openssh.com",
         "Token=static:::1a:2b:3c:4d",
+        '"secure-password": "npm:argon2@0.31.2"',
+        "postgresql://scott:tiger@localhost/test",
+        "password:\n  type: string\ntoken:\n  - first-item\nif password:\n    login(user2)",
+        "password: the one that was chosen\npassword: optional database login string",
+        '{"name": "HOOK", "is_secret": false, "value": "in plain sight"}',
     ],
 )
 def test_ordinary_text_is_untouched(text):
@@ -258,6 +304,9 @@ def test_a_marker_never_hides_a_part_of_a_command(template, syntax, word):
         "A=password deploy22",
         "grep password || 'deploy22'",
         "PASSWORD= 'deploy22'",
+        "PASSWORD=\n'deploy22'",
+        "echo password:\n deploy22",
+        "PASSWORD= deploy every single thing",
         "echo password=>backup22",
     ],
 )
@@ -303,7 +352,21 @@ def test_the_command_changes_no_byte_but_the_secrets(tmp_path, encode):
 
 @pytest.mark.parametrize(
     "path",
-    [".env", "a/.ENV.local", ".env*", "prod.env", "tls/a.key", "secrets/db.yaml", "/h/.aws/config"],
+    [
+        ".env",
+        "a/.ENV.local",
+        ".env*",
+        "prod.env",
+        "tls/a.key",
+        "secrets/db.yaml",
+        "/h/.aws/config",
+        "docs/passwords.txt",
+        "/h/.local/share/opencode/mcp-auth.json",
+        "/h/.local/state/opencode/service.json",
+        "/h/.config/opencode/service.json",
+        "/h/Library/Application Support/sops/age/keys.txt",
+        "/h/Library/Application Support/doctl/config.yaml",
+    ],
 )
 def test_secret_paths(path):
     assert is_secret_path(path)
@@ -311,7 +374,16 @@ def test_secret_paths(path):
 
 @pytest.mark.parametrize(
     "path",
-    [".env.example", "tokenizer.py", "secrets/values.py", "id_rsa.pub", "design-tokens.json", "*"],
+    [
+        ".env.example",
+        "tokenizer.py",
+        "secrets/values.py",
+        "id_rsa.pub",
+        "design-tokens.json",
+        "*",
+        "/p/docs/topics/auth/passwords.txt",
+        "k8s/service.json",
+    ],
 )
 def test_paths_that_only_look_secret(path):
     assert not is_secret_path(path)

@@ -9,6 +9,7 @@ from jevtui.features.approvals.judge_inquiry import short_task
 from jevtui.features.approvals.ladder import climb
 from jevtui.features.approvals.plan import Plan
 from jevtui.features.approvals.rules import is_catch_all
+from jevtui.features.approvals.shown_text import shown_detail
 from jevtui.protocol.messages import AllowRule, Card, Exposure, Verdict
 from jevtui.secrets.values import scrub
 from jevtui.settings.models import Project, ProjectRule
@@ -30,7 +31,7 @@ def card_for(facts: Facts, plan: Plan, verdict: Verdict, exposure: Exposure | No
         text=_shown(request.subject),
         marks=_marks(request.subject, plan.parts),
         workdir=scrub(request.workdir),
-        detail=_shown(request.detail),
+        detail=_shown(shown_detail(facts)),
         task=short_task(request.task),
         loses=scrub(facts.loses),
         always=always,

@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from jevtui.features.approvals.bars import resolve
 from jevtui.features.approvals.facts import Facts
+from jevtui.features.approvals.shown_text import shown_code, shown_detail
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.questions import Noul, Reply
 from jevtui.protocol.messages import Judgment
@@ -111,8 +112,8 @@ def inquiry_for(facts: Facts, contexts: tuple[str, ...]) -> Inquiry:
     if task:
         state["task"], lean["task"] = task, elide(task, LEAN_CHARACTERS)
     if request.detail:
-        state["detail"] = elide(scrub_data(request.detail), MAX_DETAIL_CHARACTERS)
-    if runs := facts.runs.text:
+        state["detail"] = elide(scrub_data(shown_detail(facts)), MAX_DETAIL_CHARACTERS)
+    if runs := shown_code(facts).text:
         state["runs"], lean["runs"] = elide(runs, MAX_RUNS_CHARACTERS), elide(runs, LEAN_CHARACTERS)
     questions = _questions(has_task=bool(task), in_sandbox=bool(sandbox))
     return Inquiry(state, questions, options.jev_timeout / 1000, 1, lean)
@@ -136,7 +137,7 @@ def credited(judgment: Judgment, reason: str, reply: Reply) -> Judgment:
 def _saw_everything(facts: Facts, reply: Reply) -> bool:
     request = facts.request
     texts = (*request.resources, request.detail)
-    if not facts.runs.is_whole or any(map(may_hide_code, texts)):
+    if not shown_code(facts).is_whole or any(map(may_hide_code, texts)):
         return False
     return was_sent_whole(facts, reply)
 
@@ -144,7 +145,7 @@ def _saw_everything(facts: Facts, reply: Reply) -> bool:
 def was_sent_whole(facts: Facts, reply: Reply) -> bool:
     """Whether nothing was shortened to fit the request that this reply answers."""
     request = facts.request
-    longest, runs = max(map(len, request.resources)), len(facts.runs.text)
+    longest, runs = max(map(len, request.resources)), len(shown_code(facts).text)
     if reply.from_lean_state:
         is_short = len(request.resources) <= LEAN_OPERATIONS and longest <= LEAN_CHARACTERS
         return is_short and runs <= LEAN_CHARACTERS and not request.detail

@@ -31,7 +31,7 @@ def trespasses(rules: Sequence[Rule | HostRule], facts: Facts) -> Iterator[Tresp
         action, place = _ACTIONS.get(finding.operation.kind), finding.place
         if not (action and place):
             continue
-        spellings = path_spellings(place.name if place.name[0] != "~" else place.path, facts.places)
+        spellings = _spellings(place, facts.places)
         for rule in reversed([rule for rule in rules if matches(rule.action, action)]):
             if any(matches(rule.resource, spelling) for spelling in spellings):
                 if _keeps_off(rule):
@@ -39,6 +39,23 @@ def trespasses(rules: Sequence[Rule | HostRule], facts: Facts) -> Iterator[Tresp
                 break
             if _keeps_off(rule) and _goes_in(finding) and _may_hold(place, rule, facts.places):
                 yield Trespass(finding, rule, is_certain=False)
+
+
+def is_kept_from_reading(place: Place, facts: Facts) -> bool:
+    """Whether a rule of the person's or the host's denies reading the file, or asks first."""
+    spellings = _spellings(place, facts.places)
+
+    def applies(rule: Rule | HostRule) -> bool:
+        return matches(rule.action, "read") and any(matches(rule.resource, s) for s in spellings)
+
+    own: Sequence[Rule | HostRule] = facts.project.approvals.permissions
+    host = [rule for rule in facts.request.host_rules if not rule.stock]
+    last_rules = (next(filter(applies, reversed(rules)), None) for rules in (own, host))
+    return any(rule and _keeps_off(rule) for rule in last_rules)
+
+
+def _spellings(place: Place, places: Places) -> list[str]:
+    return path_spellings(place.name if place.name[0] != "~" else place.path, places)
 
 
 def _keeps_off(rule: Rule | HostRule) -> bool:

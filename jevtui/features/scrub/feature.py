@@ -11,7 +11,7 @@ from jevtui.features.scrub.marker_key import marker_key
 from jevtui.features.scrub.restoring import Restorer, misplaced
 from jevtui.features.scrub.scanned_files import ScannedFiles
 from jevtui.features.scrub.secret_files import redact_diffs, redact_exposed, redact_found_settings
-from jevtui.features.scrub.shown_files import old_versions, shown_files
+from jevtui.features.scrub.shown_files import COLOUR, old_versions, shown_files
 from jevtui.protocol.guards import RestoredInput, Texts, ToolInput, ToolResult
 from jevtui.protocol.messages import Exposure
 from jevtui.protocol.methods import Caller, Method
@@ -76,6 +76,11 @@ class Scrub(Feature):
         )
         # A search that the person ran or pasted comes with no exposure.
         text = redact_diffs(text if tool else redact_found_settings(text, mark), mark)
+        # Colour codes can cut a value into pieces. The read tool alone must keep them, for a write.
+        if tool != "read" and "\x1b" in text:
+            plain = COLOUR.sub("", text)
+            if found := hidden_in(plain, files):
+                return replace(plain, found, mark)
         return replace(text, hidden_in(text, files), mark)
 
     async def _restore(self, caller: Caller, call: ToolInput) -> RestoredInput:

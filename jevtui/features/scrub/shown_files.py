@@ -26,7 +26,7 @@ _HEADING = re.compile(
     r"""^(?:(?:---|\+\+\+) "?(?:[a-z]/)?([^\t\n"]+)|==> (.+) <==|  File "(.+)", line )""",
     re.MULTILINE,
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _WORD = re.compile(r"""[^\s"'`\\:;|&<>()=,#?]+""")
 _QUOTED_OR_PATCHED = re.compile(r"""["']([^"'\n]+)["']|(?:File|Move to): ([^\n\\]+)""")
 _DROPS_NAMES = re.compile(r"\s-[a-zA-Z]*[hI]|--no-filename|\|\s*(?:cut|sed|awk)|\bcat\b")
@@ -45,7 +45,7 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
     named = [source, *_WORD.findall(source), *map("".join, _QUOTED_OR_PATCHED.findall(source))]
     yield from _existing(named, bases).values()
 
-    text = _COLOUR.sub("", text) if "\x1b" in text else text
+    text = COLOUR.sub("", text) if "\x1b" in text else text
     yield from _existing(map("".join, _HEADING.findall(text)), bases).values()
     lines = [line for line in text.split("\n") if len(line) >= SHORTEST_VALUE]
     # Only a search prefixes its lines. Anything else is worth a look at its start alone.
@@ -61,7 +61,7 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
 
 def old_versions(text: str, workspace: str) -> Iterator[tuple[str, str]]:
     """The name and content of each version that git holds of the files in a diff."""
-    text = _COLOUR.sub("", text) if "\x1b" in text else text
+    text = COLOUR.sub("", text) if "\x1b" in text else text
     if "\n+++ " not in text:
         return
     names = {
