@@ -93,7 +93,7 @@ export class Guard {
   async prompt(session, text) {
     let scrubbed
     try {
-      scrubbed = await this.#scrub(session, "Your prompt", text)
+      scrubbed = await this.scrub(session, "Your prompt", text)
     } catch (error) {
       return this.#vouch(session, `${unchecked("prompt", error)} Tell the user so, and do nothing else.`)
     }
@@ -108,7 +108,7 @@ export class Guard {
    * @param {string} text
    */
   async attachment(session, source, text) {
-    return this.#vouch(session, await this.#scrub(session, source, text).catch((error) => unchecked("attachment", error)))
+    return this.#vouch(session, await this.scrub(session, source, text).catch((error) => unchecked("attachment", error)))
   }
 
   /**
@@ -127,7 +127,7 @@ export class Guard {
    * @param {string} text
    * @returns {Promise<string>}
    */
-  async #scrub(session, source, text) {
+  async scrub(session, source, text) {
     const given = { workspace: this.#workspace, session, source, texts: [text.toWellFormed()] }
     return (await this.#askTwice("text.scrub", given))?.[0] ?? text
   }
@@ -157,7 +157,7 @@ export class Guard {
       if (before?.has(text)) now.set(text, before.get(text))
       else {
         try {
-          now.set(text, (await guardOtherwise?.(text)) ?? (await this.#scrub(session, source, text)))
+          now.set(text, (await guardOtherwise?.(text)) ?? (await this.scrub(session, source, text)))
         } catch (error) {
           failed.set(text, unchecked("text", error))
         }
@@ -222,7 +222,7 @@ export class Guard {
   async scrubDiffs(session, source, metadata) {
     for (const holder of [metadata, metadata?.filediff, ...(metadata?.files ?? [])]) {
       for (const key of ["diff", "patch"]) {
-        if (typeof holder?.[key] === "string") holder[key] = await this.#scrub(session, source, holder[key]).catch(() => "")
+        if (typeof holder?.[key] === "string") holder[key] = await this.scrub(session, source, holder[key]).catch(() => "")
       }
     }
   }

@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 from jevtui.client.commands import stop_engine
 from tests.support.chat_model import shell
@@ -156,3 +157,20 @@ def test_a_patch_keeps_the_secrets_among_its_lines(opencode, user, model):
     assert file.read_text() == f"port: 80\npassword:\n  {password}\nhost: b\n"
     assert marker in results[-1]
     assert not leaked([password], json.dumps(model.requests) + kept_by_jevtui(user))
+
+
+@both_hosts
+def test_a_slice_that_the_person_attaches_or_prints_hides_its_secrets(opencode, user):
+    made = MadeUp(4)
+    key = made.key_lines()
+    file = user.write("tls.py", "\n".join(['KEY = """', *made.armoured(key), '"""']))
+    session = opencode.serve().session("local/puppet")
+    lines = SimpleNamespace(as_uri=lambda: f"{file.as_uri()}?start=4&end=6")
+
+    session.turn("Read this.", rests_on="local/puppet", attached=lines)
+    as_version_1 = {} if opencode.host is V2 else {"agent": "build", "model": session.selected}
+    session.post("shell", command="sed -n 7,8p tls.py", **as_version_1)
+    session.turn("Go on.", rests_on="local/puppet")
+
+    assert len(set(MARKER.findall(json.dumps(opencode.model.conversation)))) == 5
+    assert not leaked(key, json.dumps(opencode.model.requests))

@@ -120,9 +120,6 @@ def test_a_generated_value_is_known_by_what_stands_around_it(template):
         "sshpass -p '<>' ssh -p 2222 host",
         "docker login -u me -p <>",
         "app:<>@tcp(db:3306)/shop",
-        "sqlplus -s app/<>@orcl @report.sql",
-        "expdp app/<> schemas=shop",
-        "jdbc:oracle:thin:app/<>@db:1521/shop",
     ],
 )
 def test_a_chosen_password_is_known_by_what_stands_around_it(template):
@@ -182,6 +179,14 @@ def test_an_unquoted_password_goes_whole_in_data(template):
     values = ["amber otter " + "maple quartz", "Tr0ub4" + "dor&3", "xK9(" + "mpv;L5q8z"]
     for value in [*values, "Test-" + "Kitchen-8841"]:
         assert shape(template.replace("<>", value), scrub_data) == template
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["sqlplus -s app/<>@orcl @report.sql", "expdp app/<> full=y", "jdbc:oracle:thin:app/<>@db/x"],
+)
+def test_a_password_in_an_oracle_login_goes(template):
+    assert shape(template.replace("<>", "hunter" + "22")) == template
 
 
 def test_a_setting_of_letters_alone_goes():

@@ -24,6 +24,7 @@ NOTE = (
     "[jevtui] Each [REDACTED:…] marker above hides a secret; the real value is intact. When you "
     "edit or rewrite its file with an editing tool, copy the marker exactly, and the value is kept."
 )
+_HEADING_CHARACTERS = 500
 _EDITING_TOOLS = ("edit", "write", "patch", "apply_patch")
 # These only look or talk, so a marker in their input does no harm. The ladder sees to commands.
 _MAY_NAME_MARKERS = (
@@ -67,12 +68,14 @@ class Scrub(Feature):
     def _scrubbed(self, text: str, given: Texts, exposure: Exposure) -> str:
         mark, workspace = self._tagger.mark, given.workspace
         tool = given.tool if isinstance(given, ToolResult) else ""
-        paths = shown_files(text, given.source, workspace, exposure)
+        # An attachment, or a command that the person ran, says in its first lines what it shows.
+        source = given.source if tool else f"{given.source}\n{text[:_HEADING_CHARACTERS]}"
+        paths = shown_files(text, source, workspace, exposure)
         # A failed edit quotes its file, which no card has offered to reveal.
         files = self._files.values_in(paths, workspace, every_value=tool in _EDITING_TOOLS)
         files += (
             values_of(content, is_example=is_example(name))
-            for name, content in old_versions(text, workspace)
+            for name, content in old_versions(text, source, workspace)
         )
         # A search that the person ran or pasted comes with no exposure.
         text = redact_diffs(text if tool else redact_found_settings(text, mark), mark)

@@ -30,6 +30,7 @@ COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _WORD = re.compile(r"""[^\s"'`\\:;|&<>()=,#?]+""")
 _QUOTED_OR_PATCHED = re.compile(r"""["']([^"'\n]+)["']|(?:File|Move to): ([^\n\\]+)""")
 _DROPS_NAMES = re.compile(r"\s-[a-zA-Z]*[hI]|--no-filename|\|\s*(?:cut|sed|awk)|\bcat\b")
+_FILE_AT_REVISION = re.compile(r"(?<![\w.~^/@{}:-])[\w.~^/@{}-]*:(?!//)([\w./-]+)")
 _OLD_VERSIONS = re.compile(
     r"^index ([0-9a-f]{4,64})\.\.([0-9a-f]{4,64}).*\n"
     r"--- \"?(?:[a-z]/)?(.+)\n\+\+\+ \"?(?:[a-z]/)?(.+)",
@@ -59,16 +60,17 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
         yield from () if is_list else files_below(exposure.searched)
 
 
-def old_versions(text: str, workspace: str) -> Iterator[tuple[str, str]]:
-    """The name and content of each version that git holds of the files in a diff."""
+def old_versions(text: str, source: str, workspace: str) -> Iterator[tuple[str, str]]:
+    """The name and content of each version that git holds of the files in a diff, or at `REV:path`."""
     text = COLOUR.sub("", text) if "\x1b" in text else text
-    if "\n+++ " not in text:
-        return
+    diffs = _OLD_VERSIONS.finditer(text) if "\n+++ " in text else ()
     names = {
         version: name.strip('\t"')
-        for diff in islice(_OLD_VERSIONS.finditer(text), MAX_OLD_VERSIONS // 2)
+        for diff in islice(diffs, MAX_OLD_VERSIONS // 2)
         for version, name in (diff.group(1, 3), diff.group(2, 4))
     }
+    if "git " in source:
+        names |= {named[0]: named[1] for named in _FILE_AT_REVISION.finditer(source)}
     if not names:
         return
     try:

@@ -94,7 +94,11 @@ export async function reading({ guard, calls, notes }) {
         part.type === "tool" && part.state.status === "completed" && !part.state.metadata.jevtui ? [part.state] : [],
       )
       const texts = [...said.map(({ text }) => text), ...unguarded.map(({ output }) => output)]
-      const safe = await guard.scrubHistory(messages[0].info.sessionID, UNHOOKED, texts)
+      const safe = await guard.scrubHistory(messages[0].info.sessionID, UNHOOKED, texts, async (text) => {
+        // The engine learns from the command which files the output may show.
+        const ran = unguarded.find(({ output }) => output === text)
+        return ran && guard.scrub(messages[0].info.sessionID, sourceOf(ran.input), text)
+      })
       for (const part of said) part.text = safe(part.text)
       for (const state of unguarded) state.output = safe(state.output)
       for (const part of parts) if (part.type === "tool" && part.state.status === "error") await guardFailure(part, part.state)
