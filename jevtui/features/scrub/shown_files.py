@@ -61,7 +61,7 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
 
 
 def old_versions(text: str, source: str, workspace: str) -> Iterator[tuple[str, str]]:
-    """The name and content of each version that git holds of the files in a diff, or at `REV:path`."""
+    """The name and content, as git holds it, of each file in a diff or named as `REV:path`."""
     text = COLOUR.sub("", text) if "\x1b" in text else text
     diffs = _OLD_VERSIONS.finditer(text) if "\n+++ " in text else ()
     names = {
