@@ -44,7 +44,7 @@ TABS = {
     "Tuning": ("4", "you denied"),
     "Cache": ("5", "Can it be undone?"),
     "Setup": ("6", "Secret gate"),
-    "Live": ("1", "Verdicts"),
+    "Live": ("1", "Timeline"),
 }
 BARE_APP = """
 import sys
@@ -169,7 +169,7 @@ def time_launches(user: User) -> None:
             bare.append(screen.until("ready", started)[1])
         started = time.perf_counter()
         with launched(user, BIN / "jevtui") as screen:
-            framed.append(screen.until("Verdicts", started)[1])
+            framed.append(screen.until("Timeline", started)[1])
             filled.append(screen.until("stale index", started)[1])
     floor = statistics.median(bare)
     note = f"session shown after {statistics.median(filled):.0f} ms"

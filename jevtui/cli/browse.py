@@ -23,7 +23,7 @@ search_option = click.option(
 @json_option
 @click.pass_obj
 def stats(locations: "Locations", project: str | None, days: int | None, as_json: bool) -> None:
-    """Count what was decided, by outcome, reason and slice."""
+    """Count what was decided, by outcome, reason and command."""
     import asyncio
 
     from jevtui.ledger import report, scores

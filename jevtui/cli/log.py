@@ -21,12 +21,13 @@ def log(locations: "Locations", limit: int, as_json: bool) -> None:
     """Show the latest verdicts of every feature, oldest first."""
     import asyncio
 
+    from jevtui.features.wording import row_of
     from jevtui.ledger.reading import recent_verdicts
 
     verdicts = asyncio.run(recent_verdicts(locations.ledger, limit))
     for verdict in verdicts:
         if as_json:
-            say_json(verdict.model_dump(mode="json"))
+            say_json(verdict.model_dump(mode="json") | {"state": row_of(verdict).outcome})
         else:
             _say_verdict(verdict)
     if not verdicts and not as_json:
@@ -35,14 +36,24 @@ def log(locations: "Locations", limit: int, as_json: bool) -> None:
 
 def _say_verdict(verdict: "Verdict") -> None:
     from jevtui.features.wording import row_of
+    from jevtui.protocol.words import EFFECT_WORDS
 
     when = datetime.fromtimestamp(verdict.time / 1000).strftime("%b %d %H:%M:%S")
     row = row_of(verdict)
-    what = verdict.action if row.is_approval else f"{verdict.feature} {row.outcome}"
-    # Another feature allows nothing: it only notes what it did, unless it stops something.
-    effect = verdict.effect if row.is_approval or verdict.effect == "deny" else "note"
     subject = elide(one_line(row.gist), 100)
-    say_with_effect(f"{when}  ", effect, f"{verdict.by:<8} {one_line(what)}: {subject}")
-    if verdict.effect != "allow" or verdict.ending or row.is_trouble:
-        ending = f"({verdict.waited_as}, {verdict.ending})" if verdict.ending else ""
-        say(f"{'':32}{one_line(' '.join(filter(None, [verdict.reason, ending, verdict.note])))}")
+    # Another feature allows nothing, so its word has a colour only if it stopped something.
+    effect = verdict.effect if row.is_approval or verdict.effect == "deny" else ""
+    what = verdict.action if row.is_approval else verdict.feature
+    # How a request ran, such as contained, says more than that it did.
+    word = verdict.outcome if row.outcome == "ran" and verdict.outcome else row.outcome
+    say_with_effect(
+        f"{when}  ",
+        "allow" if row.outcome == "granted" else effect,
+        f"{row.decider:<8} {one_line(what)}: {subject}",
+        word=f"{one_line(word):<9}",
+    )
+    if verdict.waited_as:
+        first = f"{EFFECT_WORDS[verdict.waited_as].capitalize()}: {verdict.reason}"
+        say(f"{'':36}{one_line(f'{first} {verdict.note}')}")
+    elif verdict.effect != "allow" or row.is_trouble:
+        say(f"{'':36}{one_line(f'{verdict.reason} {verdict.note}')}")

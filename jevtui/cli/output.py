@@ -28,8 +28,9 @@ def say(text: str, colour: str | None = None) -> None:
     click.secho(visible(text), fg=colour)
 
 
-def say_with_effect(before: str, effect: str, after: str) -> None:
-    label = click.style(f"{effect:<5}", fg=_COLOURS.get(effect), bold=True)
+def say_with_effect(before: str, effect: str, after: str, *, word: str = "") -> None:
+    """The effect, or `word` in its place, has the effect's colour."""
+    label = click.style(f"{word or effect:<5}", fg=_COLOURS.get(effect), bold=True)
     click.echo(f"{visible(before)}{label} {visible(after)}")
 
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from jevtui.demo.samples import Sample
-from jevtui.ledger.scores import ESCALATION_QUESTIONS, QUESTIONS
+from jevtui.ledger.summaries import ESCALATION_QUESTIONS, QUESTIONS
 
 MODEL = "made-up scores"
 _UNSURE = (0.5, 0.5, 0.4)

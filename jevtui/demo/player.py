@@ -8,7 +8,7 @@ from typing import Any
 
 from jevtui.client.link import Link
 from jevtui.demo.samples import Row, Sample, Step
-from jevtui.demo.store import Message, Store, called, replied, said, switched
+from jevtui.demo.store import Message, Store, called, exited, replied, said, switched
 from jevtui.features.activity import now_ms
 from jevtui.ledger.reading import DAY_MS
 from jevtui.protocol.guards import Query, Questionnaire, ToolResult
@@ -80,8 +80,9 @@ class Player:
                 self._add(session, switched(step.model) if step.model else replied(step.say))
         self._store.finish(session)
 
-    def _add(self, session: str, message: Message, replacing: int = 0) -> None:
-        self._store.add(session, message, replacing=replacing, time=now_ms() - self.ages[session])
+    def _add(self, session: str, message: Message, replacing: int = 0, began: int = 0) -> None:
+        time = (began or now_ms()) - self.ages[session]
+        self._store.add(session, message, replacing=replacing, time=time)
 
     async def _make_up(self, row: Row, origin: Origin) -> None:
         fields = row.model_dump() | {"reason": f"{row.reason} (Made up for the demo.)"}
@@ -102,7 +103,8 @@ class Player:
 
     async def _call(self, step: Step, sample: Sample, origin: Origin) -> None:
         given = {{"shell": "command", "webfetch": "url"}.get(step.tool, "path"): step.resource}
-        self._add(origin.session, called(step.tool, "running", origin.call, **given))
+        began = now_ms()
+        self._add(origin.session, called(step.tool, "running", origin.call, **given), began=began)
         request = ApprovalRequest(
             **origin.model_dump(),
             action=step.tool,
@@ -123,7 +125,9 @@ class Player:
             )
             output = "\n".join(await self.link.call("result.guard", page) or [output])
         done = called(step.tool, status, origin.call, output, **given)
-        self._add(origin.session, done, replacing=1)
+        if runs and step.exit:
+            done = exited(step.resource, step.exit, origin.call, output)
+        self._add(origin.session, done, replacing=1, began=began)
 
     async def _decide(
         self, request: ApprovalRequest, scripted: Step | None

@@ -31,6 +31,7 @@ class Step(BaseModel):
     tool: str = "shell"
     resource: str = ""
     output: str = ""
+    exit: int = 0
     diff: str = ""
     # OpenCode's own rules allow it, so it meets escalation.
     escalated: bool = False

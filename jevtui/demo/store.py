@@ -43,6 +43,14 @@ def called(
     return "assistant", {"content": [{"type": "tool", "id": call, "name": tool, "state": state}]}
 
 
+def exited(command: str, code: int, call: str = "call", output: str = "") -> Message:
+    """A command that has run to its end."""
+    state = {"status": "completed", "input": {"command": command}, "metadata": {"exit": code}}
+    result = {"content": [{"type": "text", "text": output}]}
+    part = {"type": "tool", "id": call, "name": "shell", "state": state | result}
+    return "assistant", {"content": [part]}
+
+
 class Store:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

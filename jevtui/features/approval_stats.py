@@ -14,11 +14,11 @@ class ApprovalStats(Feature):
 
     async def _report(self, caller: Caller, origin: Origin, _: str) -> str:
         from jevtui.ledger.reading import Period
-        from jevtui.ledger.report import headlines, sections
+        from jevtui.ledger.report import COMMANDS, headlines, sections
         from jevtui.ledger.statistics import read_statistics
 
         statistics = await read_statistics(self.services.locations.ledger, Period())
         lines = [f"{name}: {value}" for name, value in headlines(statistics.total)]
-        for count in sections(statistics).get("Slices", []):
+        for count in sections(statistics).get(COMMANDS, []):
             lines.append(f"- {count.label}: {count.note}")
         return "\n".join(lines)

@@ -6,7 +6,16 @@ from typing import ClassVar, NamedTuple
 from pydantic import JsonValue
 
 from jevtui.protocol.messages import Verdict
+from jevtui.protocol.words import decider_word
 from jevtui.text import elide
+
+
+def relative_paths(action: str, subject: str, project: str) -> str:
+    """Each line that is a path in the project, made relative to it. A command stays as written."""
+    if action == "shell" or not project.strip("/"):
+        return subject
+    inside = f"{project.rstrip('/')}/"
+    return "\n".join(line.removeprefix(inside) for line in subject.split("\n"))
 
 
 class Detail(NamedTuple):
@@ -42,7 +51,7 @@ class Row:
 
     @property
     def decider(self) -> str:
-        return "you" if self.verdict.by == "person" else self.verdict.by
+        return decider_word(self.verdict.by)
 
     @property
     def outcome(self) -> str:
@@ -51,6 +60,24 @@ class Row:
     @property
     def outcome_in_full(self) -> str:
         return self.outcome
+
+    @property
+    def tag(self) -> str:
+        """A word for the end of its line in a list."""
+        return ""
+
+    @property
+    def keywords(self) -> list[str]:
+        """What a filter finds it by."""
+        verdict = self.verdict
+        return [
+            verdict.feature,
+            verdict.action,
+            verdict.subject,
+            self.outcome,
+            self.decider,
+            self.gist,
+        ]
 
     @property
     def gist(self) -> str:

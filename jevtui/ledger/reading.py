@@ -1,5 +1,6 @@
 """Reads the ledger, with or without a running engine."""
 
+import json
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -10,10 +11,9 @@ from typing import NamedTuple
 import aiosqlite
 
 from jevtui.errors import JevtuiError
-from jevtui.ledger import schema
+from jevtui.ledger import schema, summaries
+from jevtui.ledger.summaries import DAY_MS as DAY_MS
 from jevtui.protocol.messages import Verdict
-
-DAY_MS = 86_400_000
 
 
 class Period(NamedTuple):
@@ -22,17 +22,21 @@ class Period(NamedTuple):
     project: str | None = None
     days: int | None = None
 
-    def as_sql(self, *, approvals: bool = True) -> tuple[str, list[object]]:
-        """The condition for its approvals, or else for the rows of every other feature."""
-        conditions, values = [f"feature {'=' if approvals else '!='} 'approvals'"], list[object]()
-        if self.days:
-            conditions.append("time >= ?")
-            values.append(int(time.time() * 1000) - self.days * DAY_MS)
-        if self.project:
-            # Like a project's settings, this covers the folders inside it. "0" follows "/".
-            conditions.append("(project = ? OR project > ? AND project < ?)")
-            values += [self.project, *(self.project.rstrip("/") + end for end in "/0")]
-        return " AND ".join(conditions), values
+    @property
+    def start(self) -> int:
+        return int(time.time() * 1000) - self.days * DAY_MS if self.days else 0
+
+    def as_sql(self) -> tuple[str, list[object]]:
+        """The condition on the columns `time` and `project`."""
+        condition, values = self.project_as_sql()
+        return f"time >= ? AND {condition}", [self.start, *values]
+
+    def project_as_sql(self) -> tuple[str, list[object]]:
+        if not self.project:
+            return "1", []
+        # Like a project's settings, this covers the folders inside it. "0" follows "/".
+        ends = [self.project.rstrip("/") + end for end in "/0"]
+        return "(project = ? OR project > ? AND project < ?)", [self.project, *ends]
 
 
 @asynccontextmanager
@@ -45,7 +49,8 @@ async def reading(path: Path) -> AsyncIterator[aiosqlite.Connection]:
         ) as ledger:
             if not is_there:
                 await ledger.executescript(";".join(schema.MIGRATIONS))
-            await require_known_format(ledger, path)
+            elif await require_known_format(ledger, path) == 1:
+                await ledger.executescript(summaries.STAND_INS)
             ledger.row_factory = sqlite3.Row
             try:
                 yield ledger
@@ -68,16 +73,15 @@ async def recent_verdicts(path: Path, limit: int) -> list[Verdict]:
     return (await _verdicts(path, "ORDER BY time DESC, rowid DESC LIMIT ?", [limit]))[::-1]
 
 
-async def count_effects(path: Path, period: Period) -> dict[str, int]:
-    """By what jevtui first made of each request."""
+async def latest_of_feature(path: Path, period: Period, feature: str, limit: int) -> list[Verdict]:
+    """Of a feature other than approvals. Newest first."""
     condition, values = period.as_sql()
-    async with reading(path) as ledger:
-        rows = await ledger.execute_fetchall(
-            f"""SELECT coalesce(waited_as, effect), count(*) FROM verdict
-                WHERE {condition} GROUP BY 1""",
-            values,
-        )
-    return {row[0]: row[1] for row in rows}
+    return await _verdicts(
+        path,
+        f"""INDEXED BY verdict_feature WHERE feature != 'approvals' AND feature = ? AND {condition}
+            ORDER BY time DESC LIMIT ?""",
+        [feature, *values, limit],
+    )
 
 
 async def recent_projects(path: Path) -> list[str]:
@@ -106,12 +110,25 @@ async def verdicts_in_session(
     )
 
 
-async def verdicts_in_rows(path: Path, rows: Sequence[int]) -> dict[int, Verdict]:
+class Repeated(NamedTuple):
+    """The newest of some verdicts that ended alike on the same request, and their number."""
+
+    verdict: Verdict
+    times: int
+
+
+async def distinct_in_rows(
+    path: Path, rows: Sequence[int], search: str, limit: int
+) -> list[Repeated]:
+    """Newest first."""
     async with reading(path) as ledger:
         found = await ledger.execute_fetchall(
-            f"SELECT rowid, * FROM verdict WHERE rowid IN ({', '.join('?' * len(rows))})", rows
+            """SELECT max(time) AS newest, count(*) AS times, * FROM verdict
+               WHERE rowid IN (SELECT value FROM json_each(?)) AND instr(lower(subject), lower(?))
+               GROUP BY project, action, subject, effect, wrong ORDER BY newest DESC LIMIT ?""",
+            (json.dumps(list(rows)), search, limit),
         )
-    return {row["rowid"]: schema.from_row(row) for row in found}
+    return [Repeated(schema.from_row(row), row["times"]) for row in found]
 
 
 async def _verdicts(path: Path, clauses: str, values: Sequence[object]) -> list[Verdict]:

@@ -4,10 +4,19 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from jevtui.ledger.statistics import Statistics, Tally
+from jevtui.protocol.words import EFFECT_WORDS
 from jevtui.text import compact, counted
 
-EFFECT_WORDS = {"allow": "ran", "ask": "asked", "hold": "held", "deny": "denied"}
 TOP_SLICES = 20
+COMMANDS = "Commands and tools"
+# The colour of an outcome, by its first word.
+_OUTCOME_EFFECTS = {
+    "ran": "allow",
+    "approved": "allow",
+    "granted": "allow",
+    "waiting": "ask",
+    "denied": "deny",
+}
 
 
 class Count(NamedTuple):
@@ -22,14 +31,21 @@ class Count(NamedTuple):
 
 
 def headlines(total: Tally) -> list[tuple[str, str]]:
-    share = f" ({total.effects['allow'] / total.requests:.0%} ran)" if total.requests else ""
+    share = (
+        f" ({total.effects['allow'] / total.requests:.0%} ran unasked)" if total.requests else ""
+    )
     lines = [
         ("Requests", f"{total.requests:,}{share}"),
-        ("Prompts saved", f"{total.prompts_saved:,}"),
-        ("Marked wrong", f"{total.marked_wrong:,}"),
+        ("Prompts", f"{total.effects['ask']:,} asked, {total.effects['hold']:,} held"),
+        (
+            "Prompts saved",
+            f"{total.prompts_saved:,}, against approving every command and edit by hand",
+        ),
     ]
+    if total.marked_wrong:
+        lines += [("Marked wrong", f"{total.marked_wrong:,}")]
     if total.local_verdicts:
-        lines += [("Local verdict", f"{total.local_ms / total.local_verdicts:.1f} ms on average")]
+        lines += [("jevtui's wait", f"{total.local_ms / total.local_verdicts:.1f} ms on average")]
     if total.judge_calls or total.cache_hits:
         lines += [
             ("Judge calls", f"{total.judge_calls:,}, and {total.cache_hits:,} from cache"),
@@ -68,32 +84,38 @@ def sections(statistics: Statistics, search: str = "") -> dict[str, list[Count]]
     total = statistics.total
     slices = [item for item in statistics.slices.items() if search.lower() in item[0].lower()]
     found = {
-        "Outcomes": [Count(word, {e: total.effects[e]}) for e, word in EFFECT_WORDS.items()],
-        "Answers": _ranked(total.answers),
-        "What decided": _ranked(total.reasons),
+        "Outcomes": [
+            Count(label, {_OUTCOME_EFFECTS.get(label.split()[0], "late"): count})
+            for label, count in _largest_first(total.outcomes)
+        ],
+        "Reasons": _ranked(total.reasons),
         "Judge failures": [Count(cause, effects) for cause, effects in total.failures.items()],
-        "Slices": [Count(name, t.effects, _slice_note(t)) for name, t in slices[:TOP_SLICES]],
+        COMMANDS: [Count(name, t.effects, _slice_note(t)) for name, t in slices[:TOP_SLICES]],
         "Projects": _ranked(statistics.projects) if len(statistics.projects) > 1 else [],
     }
     return {
         title: counts
         for title, counts in found.items()
-        if counts and (not search or title == "Slices")
+        if counts and (not search or title == COMMANDS)
     }
 
 
+def _largest_first(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:TOP_SLICES]
+
+
 def _ranked(counts: Mapping[str, int]) -> list[Count]:
-    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:TOP_SLICES]
-    return [Count(_in_plain_words(label), {"": count}) for label, count in ranked]
-
-
-def _in_plain_words(label: str) -> str:
-    return label.replace("by person", "by you").replace(": serves_task", ": on task")
+    return [
+        Count(label.replace(": serves_task", ": on task"), {"": count})
+        for label, count in _largest_first(counts)
+    ]
 
 
 def _slice_note(tally: Tally) -> str:
-    notes = [f"{tally.effects[e]:,} {word}" for e, word in EFFECT_WORDS.items() if tally.effects[e]]
-    notes += [f"{tally.gated:,} gated"] * bool(tally.gated)
+    counts = {**tally.effects, "deny": tally.denied}
+    notes = [f"{counts[e]:,} {word}" for e, word in EFFECT_WORDS.items() if counts.get(e)]
+    if tally.gated:
+        notes.append(f"{tally.gated:,} dangerous")
     notes += [
         counted(sum(each.values()), f"{cause} fault") for cause, each in tally.failures.items()
     ]

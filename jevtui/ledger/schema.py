@@ -3,6 +3,7 @@
 import json
 from sqlite3 import Row
 
+from jevtui.ledger import summaries
 from jevtui.protocol.messages import Verdict
 
 MIGRATIONS = (
@@ -31,14 +32,24 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE INDEX cache_time ON cache (time);
     """,
+    summaries.MIGRATION,
 )
 FORMAT_VERSION = len(MIGRATIONS)
 
 _COLUMNS = tuple(Verdict.model_fields)
 _FACTS, _JUDGMENT = _COLUMNS.index("facts"), _COLUMNS.index("judgment")
-SAVE_VERDICT = "INSERT OR REPLACE INTO verdict ({}) VALUES ({})".format(
-    ", ".join(f'"{column}"' for column in _COLUMNS), ", ".join("?" * len(_COLUMNS))
-)
+
+
+def save_verdicts(count: int) -> str:
+    """It updates a verdict that is there already, since OR REPLACE would bypass the triggers."""
+    names = [f'"{column}"' for column in _COLUMNS]
+    values = ", ".join([f"({', '.join('?' * len(names))})"] * count)
+    updates = ", ".join(f"{name} = excluded.{name}" for name in names)
+    return f"""INSERT INTO verdict ({", ".join(names)}) VALUES {values}
+               ON CONFLICT DO UPDATE SET {updates}"""
+
+
+SAVE_VERDICT = save_verdicts(1)
 
 
 def to_row(verdict: Verdict) -> list[object]:

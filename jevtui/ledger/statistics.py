@@ -1,48 +1,35 @@
 """Counts what was decided in a period: by outcome, reason, slice, project and day."""
 
 import asyncio
+import json
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
-from sqlite3 import Row
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from jevtui.ledger.reading import DAY_MS, Period, reading
+from jevtui.ledger.reading import Period, reading
+from jevtui.ledger.summaries import BANDS, DAY_MS, KIND, MEASURES, SUMS, Kind
 from jevtui.protocol.messages import Message, Step
+from jevtui.protocol.words import STEP_WORDS, decider_word, state_word
 
 # TypeSafe's list price. Output is free.
 DOLLARS_PER_TOKEN = 0.042 / 1_000_000
-BANDS = 20
 SAMPLES_FOR_A_FLOOR = 50
 FLOOR_MASS = 0.95
 
-_COUNTS = """
-    SELECT slice, action IN ('shell', 'edit') AS is_reviewed, step, ending, "by",
-           coalesce(waited_as, effect) AS first_effect, coalesce(raised_by, "by") AS first_by,
-           count(*) AS count, sum(ms) AS ms, sum(wrong) AS wrong
-    FROM verdict WHERE {} GROUP BY 1, 2, 3, 4, 5, 6, 7
-"""
-_JUDGED = f"""
-    SELECT slice, coalesce(waited_as, effect) AS first_effect,
-           coalesce(raised_by, "by") AS first_by,
-           json_extract(judgment, '$.outcome') AS outcome,
-           json_extract(judgment, '$.isEscalation') AS is_escalation,
-           json_extract(judgment, '$.missed') AS missed, json_extract(judgment, '$.fault') AS fault,
-           min(CAST(round(json_extract(judgment, '$.confidence') * {BANDS}, 7) AS INTEGER),
-               {BANDS - 1}) AS band,
-           count(*) AS count, sum(ms) AS ms, sum(json_extract(judgment, '$.inputTokens')) AS tokens
-    FROM verdict INDEXED BY verdict_judged
-    WHERE judgment IS NOT NULL AND {{}} GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
-"""
-_FEATURES = """
-    SELECT feature, outcome, effect = 'deny' AS is_stopped, count(*) AS count,
-           total(json_extract(facts, '$.savedUsd')) AS saved_usd,
-           total(json_extract(facts, '$.tokensBefore') - json_extract(facts, '$.tokensAfter'))
-               AS tokens_cut
-    FROM verdict INDEXED BY verdict_feature WHERE {} GROUP BY 1, 2, 3
-"""
-_DAYS = f"SELECT time / {DAY_MS} AS day, project, count(*) FROM verdict WHERE {{}} GROUP BY 1, 2"
+
+class Sums(NamedTuple):
+    """As `summaries.MEASURES` has them."""
+
+    verdicts: int
+    ms: float
+    wrong: int
+    tokens: int
+    saved_usd: float
+    tokens_cut: float
 
 
 class Tally(Message):
@@ -51,8 +38,13 @@ class Tally(Message):
     requests: int = 0
     # By what jevtui first made of them.
     effects: Counter[str] = Field(default_factory=Counter)
+    # By how they ended, in words. Each request counts once.
+    outcomes: Counter[str] = Field(default_factory=Counter)
+    # By anyone, at once or after a wait.
+    denied: int = 0
     gated: int = 0
-    # Commands and edits that jevtui let run, and whatever the judge did: each would have prompted.
+    # Against approving every command and edit by hand: those that jevtui let run unasked, and
+    # whatever else the judge approved.
     prompts_saved: int = 0
     marked_wrong: int = 0
     answers: Counter[str] = Field(default_factory=Counter)
@@ -96,7 +88,8 @@ class FeatureTally(Message):
 
 class Statistics(Message):
     total: Tally
-    slices: dict[str, Tally]
+    # By program and subcommand, or by tool. Busiest first.
+    slices: dict[str, Tally] = Field(default_factory=dict)
     projects: Counter[str]
     # By the number of the day in UTC.
     days: dict[int, int]
@@ -104,94 +97,165 @@ class Statistics(Message):
 
 
 async def read_statistics(path: Path, period: Period) -> Statistics:
-    total, projects, days = Tally(), Counter[str](), Counter[int]()
-    slices: defaultdict[str, Tally] = defaultdict(Tally)
-    features: defaultdict[str, FeatureTally] = defaultdict(FeatureTally)
+    overview, slices = await asyncio.gather(read_overview(path, period), read_slices(path, period))
+    return overview.model_copy(update={"slices": slices})
 
-    async def each_row(query: str, add: Callable[[Row], object], *, approvals: bool = True) -> None:
-        condition, values = period.as_sql(approvals=approvals)
-        async with reading(path) as ledger, ledger.execute(query.format(condition), values) as rows:
-            async for row in rows:
-                add(row)
 
-    def add_counts(row: Row) -> None:
-        for tally in (total, slices[row["slice"]]):
-            _add_counts(tally, row)
-
-    def add_day(row: Row) -> None:
-        day, project, count = row
-        days[day] += count
-        projects[project] += count
-
-    def add_judged(row: Row) -> None:
-        for tally in (total, slices[row["slice"]]):
-            _add_judged(tally, row)
-
+async def read_overview(path: Path, period: Period) -> Statistics:
+    """All but the slices. Whole days come from their sums, so a long period takes little longer."""
+    in_project, values = period.project_as_sql()
+    start = period.start
+    first_day = start // DAY_MS
+    whole_days = f"FROM daily_count WHERE day > {first_day} AND count > 0 AND {in_project}"
+    sums = ", ".join(f"total({name})" for name in MEASURES)
     # Each query has a thread of its own.
-    await asyncio.gather(
-        each_row(_COUNTS, add_counts),
-        each_row(_JUDGED, add_judged),
-        each_row(_DAYS, add_day),
-        each_row(_FEATURES, lambda row: _add_feature(features[row[0]], row), approvals=False),
+    by_day, by_project, partial_day = await asyncio.gather(
+        _rows(path, f"SELECT day, kind, {sums} {whole_days} GROUP BY 1, 2", values),
+        _rows(
+            path,
+            f"""SELECT project, sum(count) {whole_days}
+                AND kind LIKE '["approvals",%' GROUP BY 1""",
+            values,
+        ),
+        _rows(
+            path,
+            f"""SELECT project, {KIND}, {SUMS} FROM verdict
+                WHERE time >= ? AND time < ? AND {in_project} GROUP BY 1, 2""",
+            [start, (first_day + 1) * DAY_MS, *values],
+        ),
     )
-    busiest = sorted(slices.items(), key=lambda item: (-item[1].requests, item[0]))
+    projects, days = Counter({project: round(n) for project, n in by_project}), Counter[int]()
+    for project, kind, count, *_ in partial_day:
+        if _kind(kind).feature == "approvals":
+            projects[project] += round(count)
+    by_kind: defaultdict[str, list[Sequence[float]]] = defaultdict(list)
+    by_day += [[first_day, *row[1:]] for row in partial_day]
+    for day, kind, *measures in by_day:
+        by_kind[kind].append(measures)
+        if _kind(kind).feature == "approvals":
+            days[day] += round(measures[0])
+    total, features = Tally(), defaultdict[str, FeatureTally](FeatureTally)
+    for stored, rows in by_kind.items():
+        kind, summed = _kind(stored), _sums(*map(sum, zip(*rows, strict=True)))
+        if kind.feature == "approvals":
+            _add_requests(total, kind, summed)
+        else:
+            _add_feature(features[kind.feature], kind, summed)
     return Statistics(
-        total=total, slices=dict(busiest), projects=projects, days=days, features=dict(features)
+        total=total, projects=projects, days=days, features=dict(sorted(features.items()))
     )
 
 
-def _add_counts(tally: Tally, row: Row) -> None:
-    count, effect, by = row["count"], row["first_effect"], row["first_by"]
+async def read_slices(path: Path, period: Period) -> dict[str, Tally]:
+    """This goes through every verdict of the period: there are too many slices to sum each day."""
+    condition, values = period.as_sql()
+    rows = await _rows(
+        path,
+        f"""SELECT slice, {KIND}, {SUMS} FROM verdict
+            WHERE feature = 'approvals' AND {condition} GROUP BY 1, 2""",
+        values,
+    )
+
+    def tallied() -> dict[str, Tally]:
+        slices: defaultdict[str, Tally] = defaultdict(Tally)
+        for name, kind, *measures in rows:
+            _add_requests(slices[name], _kind(kind), _sums(*measures))
+        return dict(sorted(slices.items(), key=lambda item: (-item[1].requests, item[0])))
+
+    return await asyncio.to_thread(tallied)
+
+
+async def _rows(path: Path, query: str, values: Sequence[object]) -> list[Any]:
+    async with reading(path) as ledger:
+        return list(await ledger.execute_fetchall(query, values))
+
+
+@lru_cache(maxsize=4096)
+def _kind(stored: str) -> Kind:
+    return Kind(*json.loads(stored))
+
+
+def _sums(count: float, ms: float, wrong: float, tokens: float, *others: float) -> Sums:
+    return Sums(round(count), ms, round(wrong), round(tokens), *others)
+
+
+def _outcome(kind: Kind) -> str:
+    state, who = state_word(kind.effect, kind.ending), decider_word(kind.by)
+    if state in ("asked", "held"):
+        return "waiting"
+    if state == "ran" and (kind.ending or kind.by == "person"):
+        return f"approved by {who}"
+    if state == "ran":
+        return f"ran {kind.outcome or 'unasked'}"
+    return f"{state} by {who}" if state in ("denied", "granted") else state
+
+
+def _add_requests(tally: Tally, kind: Kind, sums: Sums) -> None:
+    count = sums.verdicts
     tally.requests += count
-    tally.effects[effect] += count
-    tally.marked_wrong += row["wrong"]
-    tally.gated += count * (by == "gate")
-    if effect == "allow" and by not in ("host", "person") and row["step"] != Step.JUDGE:
-        tally.prompts_saved += count * row["is_reviewed"]
-    if row["ending"]:
-        is_answer = row["ending"] in ("approved", "denied")
-        tally.answers[f"{row['ending']} by {row['by']}" if is_answer else row["ending"]] += count
-    if row["step"] != Step.JUDGE:
-        tally.reasons[Step(row["step"]).label] += count
+    tally.effects[kind.first_effect] += count
+    tally.outcomes[_outcome(kind)] += count
+    tally.marked_wrong += sums.wrong
+    if state_word(kind.effect, kind.ending) == "denied":
+        tally.denied += count
+    if kind.first_by == "gate":
+        tally.gated += count
+    if kind.ending:
+        is_answer = kind.ending in ("approved", "denied")
+        tally.answers[f"{kind.ending} by {kind.by}" if is_answer else kind.ending] += count
+    if _saves_a_prompt(kind):
+        tally.prompts_saved += count
+    if kind.step is not None and kind.step != Step.JUDGE:
+        tally.reasons[STEP_WORDS[Step(kind.step)]] += count
         tally.local_verdicts += count
-        tally.local_ms += row["ms"]
+        tally.local_ms += sums.ms
+    if kind.judged:
+        _add_judge_calls(tally, kind, sums)
+        _add_judgments(tally, kind, count)
 
 
-def _add_feature(tally: FeatureTally, row: Row) -> None:
-    tally.outcomes[row["outcome"]] += row["count"]
-    tally.stopped += row["count"] * row["is_stopped"]
-    tally.saved_usd += row["saved_usd"]
-    tally.tokens_cut += round(row["tokens_cut"]) * (row["outcome"] == "pruned")
-
-
-def _add_judged(tally: Tally, row: Row) -> None:
-    count, outcome, effect = row["count"], row["outcome"], row["first_effect"]
-    is_fallback = row["first_by"] == "fallback"
-    who = "fallback" if is_fallback else "judge"
-    if is_fallback:
-        tally.fallback_verdicts += count
-    elif row["first_by"] == "cache":
-        tally.cache_hits += count
-    else:
-        tally.judge_calls += count
-        tally.judge_ms += row["ms"]
-        tally.input_tokens += row["tokens"]
+def _saves_a_prompt(kind: Kind) -> bool:
     # What escalation lets pass, the host would not have asked about.
-    tally.prompts_saved += count * (effect == "allow" and not row["is_escalation"])
-    if outcome == "fail":
-        tally.failures.setdefault(row["fault"], Counter())[effect] += count
-        tally.reasons["judge failed"] += count
-        return
-    if row["is_escalation"]:
-        what = {"approve": "passed", "refuse": "refused"}.get(outcome, row["missed"])
-        tally.reasons[f"escalation: {what}"] += count
-        return
-    bands = tally.fallback_bands if is_fallback else tally.confidence_bands
-    bands.setdefault(outcome, [0] * BANDS)[row["band"]] += count
-    if outcome == "unclear":
-        tally.reasons[f"{'fallback ' * is_fallback}unsure: {row['missed'] or 'saw only part'}"] += (
-            count
-        )
+    if kind.first_effect != "allow" or kind.first_by in ("host", "person") or kind.is_escalation:
+        return False
+    return bool(kind.judged or kind.is_command_or_edit)
+
+
+def _add_feature(tally: FeatureTally, kind: Kind, sums: Sums) -> None:
+    tally.outcomes[kind.outcome] += sums.verdicts
+    tally.saved_usd += sums.saved_usd
+    if kind.effect == "deny":
+        tally.stopped += sums.verdicts
+    if kind.outcome == "pruned":
+        tally.tokens_cut += round(sums.tokens_cut)
+
+
+def _add_judge_calls(tally: Tally, kind: Kind, sums: Sums) -> None:
+    if kind.first_by == "fallback":
+        tally.fallback_verdicts += sums.verdicts
+    elif kind.first_by == "cache":
+        tally.cache_hits += sums.verdicts
     else:
-        is_held_back = effect in ("ask", "hold")
-        tally.reasons[f"{who} {outcome}d{', but asked' * is_held_back}"] += count
+        tally.judge_calls += sums.verdicts
+        tally.judge_ms += sums.ms
+        tally.input_tokens += sums.tokens
+
+
+def _add_judgments(tally: Tally, kind: Kind, count: int) -> None:
+    outcome, is_fallback = kind.judged or "", kind.first_by == "fallback"
+    if outcome == "fail":
+        tally.failures.setdefault(kind.fault or "", Counter())[kind.first_effect] += count
+        reason = "judge failed"
+    elif kind.is_escalation:
+        what = {"approve": "passed", "refuse": "refused"}.get(outcome, kind.missed)
+        reason = f"escalation: {what}"
+    else:
+        bands = tally.fallback_bands if is_fallback else tally.confidence_bands
+        bands.setdefault(outcome, [0] * BANDS)[kind.band or 0] += count
+        if outcome == "unclear":
+            reason = f"{'fallback ' if is_fallback else ''}unsure: {kind.missed or 'saw only part'}"
+        else:
+            reason = f"{'fallback' if is_fallback else 'judge'} {outcome}d"
+            if kind.first_effect in ("ask", "hold"):
+                reason += ", but asked"
+    tally.reasons[reason] += count

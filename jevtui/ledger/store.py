@@ -28,9 +28,7 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _COUNT_HITS = "UPDATE cache SET hits = hits + ?2 WHERE key = ?1"
 _ROWS_AT_ONCE = 32
 # SQLite's thread must win the interpreter back from the busy loop after every statement.
-_SAVE_VERDICTS = schema.SAVE_VERDICT + (
-    f",{schema.SAVE_VERDICT.partition('VALUES')[2]}" * (_ROWS_AT_ONCE - 1)
-)
+_SAVE_VERDICTS = schema.save_verdicts(_ROWS_AT_ONCE)
 
 Write = tuple[str, Sequence[object]]
 
@@ -74,6 +72,7 @@ class Ledger:
     def prune(self, keep_days: int) -> None:
         oldest = int((time.time() - keep_days * 86_400) * 1000)
         self._enqueue("DELETE FROM verdict WHERE time < ?", (oldest,))
+        self._enqueue("DELETE FROM daily_count WHERE count = 0", ())
         self._enqueue("DELETE FROM cache WHERE time < ?", (oldest,))
 
     def store_reply(self, key: str, reply: str) -> None:
@@ -98,7 +97,8 @@ class Ledger:
             self._enqueue(_COUNT_HITS, (key,))
 
     async def stored_reply(self, key: str) -> str | None:
-        if self._database is None or self.problem:
+        # `_file` is set last: a verdict must not wait for a long migration.
+        if self._database is None or self._file is None or self.problem:
             return None
         try:
             rows = await self._database.execute_fetchall(
@@ -170,7 +170,7 @@ class Ledger:
     async def _connect(self) -> aiosqlite.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.touch(mode=0o600)
-        self._file = self.path.stat()
+        self._file, file = None, self.path.stat()
         self._database = database = await aiosqlite.connect(self.path, timeout=1)
         version = await require_known_format(database, self.path)
         await database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
@@ -178,6 +178,7 @@ class Ledger:
             await database.executescript(
                 f"BEGIN; {migration}; PRAGMA user_version = {number}; COMMIT"
             )
+        self._file = file
         return database
 
     async def _recover_from(self, error: Exception) -> None:

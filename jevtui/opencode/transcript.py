@@ -11,7 +11,17 @@ from jevtui.secrets.values import scrub_data
 MAX_CHARACTERS = 6000
 # Scrubbing looks this far past the cut, so that it sees the whole of a secret that lies across it.
 _OVERLAP = 600
-_SUBJECT_KEYS = ("command", "pattern", "path", "filePath", "url", "query", "description", "code")
+_SUBJECT_KEYS = (
+    "command",
+    "pattern",
+    "path",
+    "filePath",
+    "url",
+    "query",
+    "description",
+    "code",
+    "tool",
+)
 
 
 class Entry(NamedTuple):
@@ -26,6 +36,7 @@ class Entry(NamedTuple):
     raw_output: str = ""
     # When its message was created.
     time: int = 0
+    failure: str = ""
 
     @property
     def output(self) -> str:
@@ -89,7 +100,9 @@ def _entry(place: tuple[int, int], time: int, part: Part) -> Entry:
     subject = next((call.input[key] for key in _SUBJECT_KEYS if key in call.input), "")
     kept = part.text[: MAX_CHARACTERS + _OVERLAP]
     name, call_id = _shown(call.tool), well_formed(call.id)
-    return Entry(place, "tool", _shown(subject), name, call_id, call.status, kept, time)
+    return Entry(
+        place, "tool", _shown(subject), name, call_id, call.status, kept, time, call.failure
+    )
 
 
 def _shown(value: object) -> str:

@@ -162,7 +162,7 @@ class Dashboard(GuardedApp):
             )
             for each in self._view.keys(with_focused=False)
             # The palette covers the card, which could change under it unseen.
-            if not each.action.startswith("card(")
+            if not each.action.startswith(("card(", "trust"))
         ]
         commands += [
             ("Switch between light and dark", "T", self.action_other_theme),
@@ -313,7 +313,6 @@ class Dashboard(GuardedApp):
 
     def _show_waiting(self) -> None:
         waiting = self._live.requests.waiting
-        self._shared.waiting = {card.session for card in waiting}
         self._tabs.show(self._tab, len(waiting))
         self.title = f"({len(waiting)}) waiting · jevtui" if waiting else "jevtui"
         self._write_to_terminal(f"\x1b]2;{self.title}\x07")
@@ -336,11 +335,12 @@ class Dashboard(GuardedApp):
         if status:
             self._is_trusted = status.trusted
             facts = ["trusted" if status.trusted else "untrusted"]
-            facts += ["judge on" if status.judge else "no judge"] * (not self._note)
+            if not self._note:
+                facts.append("judge on" if status.judge else "no judge")
         self._heading.update(
             Content.assemble(
                 ("jevtui ", "bold $text-primary"),
-                marks.line(self._shared.directory.name or "/", "bold"),
+                marks.line(Path(self._shared.project).name or "/", "bold"),
                 (f" · {' · '.join(facts)}", MUTED),
                 (f" · {self._note}" if self._note else "", "$text-warning"),
             )

@@ -13,8 +13,10 @@ EFFECTS = {
     "hold": ("■", "$text-accent"),
     "deny": ("✗", "$text-error"),
     "late": ("◷", MUTED),
+    "granted": ("◷", "$text-success"),
 }
 BAD = "bold $text-error"
+WRONG = Content.styled("wrong", BAD)
 WARNING = Content.styled("!", "bold $text-warning")
 SWITCH = Content.styled("⇄", "bold $text-primary")
 _KEY_NAMES = {"esc": "escape", "enter": "enter", "tab": "tab"}

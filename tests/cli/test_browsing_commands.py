@@ -37,17 +37,21 @@ def test_stats_gives_the_same_counts_as_a_table_and_as_json(user, history):
     assert everything["features"]["screen"]["outcomes"] == {"flagged": 1}
     assert everything["scoreBands"]["approvals"]["reversible"] == [0] * 9 + [1]
     assert everything["scoreBands"]["approvals by the fallback"]["reversible"][5] == 1
-    for line in ("Requests 3 (67% ran)", "denied by you 1", "Routing saved $1.25, an estimate"):
+    for line in (
+        "Requests 3 (67% ran unasked)",
+        "denied by you 1",
+        "Routing saved $1.25, an estimate",
+    ):
         assert line in table
 
 
 def test_the_log_words_every_feature(user, history):
     log = words(user.jevtui("log"))
 
-    assert "allow judge shell: frob \\x1b[2J" in log
-    assert "note local routing switched: to small" in log
-    assert "compaction pruned: 90k → 30k tokens" in log
-    assert "screen flagged: https://example.com/a\nThe reason of screen." in log
+    assert "ran judge shell: frob \\x1b[2J" in log
+    assert "switched jevtui routing: to small" in log
+    assert "pruned jevtui compaction: 90k → 30k tokens" in log
+    assert "flagged jevtui screen: https://example.com/a\nThe reason of screen." in log
 
 
 def test_the_cache_is_listed_searched_and_evicted(user, history):

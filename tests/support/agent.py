@@ -7,7 +7,7 @@ from jevtui.client.commands import ensure_engine
 from jevtui.client.link import Link
 
 
-async def until(probe, seconds=15):
+async def until(probe, seconds=15, every=0.01):
     """The probe's first true result. It may be a coroutine function."""
     deadline = time.monotonic() + seconds
     while True:
@@ -15,7 +15,7 @@ async def until(probe, seconds=15):
         if result := (await result if asyncio.iscoroutine(result) else result):
             return result
         assert time.monotonic() < deadline, "what the test waits for did not happen"
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(every)
 
 
 class Agent:

@@ -68,6 +68,6 @@ class Pane:
 
     async def _until(self, probe, complaint):
         try:
-            await until(probe)
+            await until(probe, every=0.03)
         except AssertionError:
             raise AssertionError(f"{complaint} on:\n{self.text}") from None

@@ -1,15 +1,13 @@
 """The Live view against a real engine: what each key does, and what is on the screen."""
 
 import asyncio
-import os
 from contextlib import asynccontextmanager
 
 import pytest
 
-from jevtui.client.commands import ensure_engine, stop_engine
-from jevtui.demo.store import called, said
+from jevtui.demo.store import called, exited, said
 from tests.support.agent import Agent, until
-from tests.support.judge_double import UNCLEAR, JudgeDouble
+from tests.support.judge_double import UNCLEAR
 from tests.support.pane import dashboard
 from tests.support.storage import store
 
@@ -38,7 +36,7 @@ async def test_one_key_answers_an_ordinary_card(user):
 
             await pane.press(key)
 
-            await pane.shows(f"you frob {key}")
+            await pane.shows(f"frob {key} you")
         await until(lambda: agent.notifications("approval.answered")[1:])
         assert [each["approved"] for each in agent.notifications("approval.answered")] == [
             True,
@@ -63,7 +61,7 @@ async def test_a_dangerous_command_or_a_loss_runs_only_after_y(user, command, wa
         assert len(await agent.cards()) == 1
         await pane.press("a", "y")
 
-        await pane.shows(f"you {command}")
+        await pane.shows(f"{command} you")
         assert [row["effect"] for row in await until(lambda: answered(user))] == ["allow"]
 
 
@@ -95,7 +93,7 @@ async def test_a_key_that_bounces_closes_a_dialog_once(user):
             pane.app.simulate_key("enter")
 
         assert (await decision)["effect"] == "deny"
-        await pane.shows(f"you {GATED}")
+        await pane.shows(f"{GATED} you")
 
 
 async def test_always_shows_its_rule_before_it_writes_it(user):
@@ -190,7 +188,7 @@ async def test_the_tail_follows_opencodes_storage(user):
         await pane.shows("> Tidy up")
         store(user, called("shell", command="git status"), ("novelty", {}))
 
-        await pane.shows("✓ shell git status")
+        await pane.shows("✓ git status")
         await pane.shows("· unknown row type: novelty")
 
 
@@ -224,16 +222,6 @@ async def test_the_install_dialog_says_what_it_cannot_do_and_what_to_import(user
         await pane.press("i")
 
         await pane.shows("gets no review rules", "jevtui config import")
-
-
-async def test_the_dashboard_gives_its_judge_to_an_engine_that_started_without(user):
-    await asyncio.to_thread(ensure_engine, user.locations)
-    with JudgeDouble() as double:
-        os.environ.update(double.environment)
-        async with opened(user) as (agent, pane):
-            await pane.shows("judge on")
-
-            assert (await agent.request("frob"))["by"] == "judge"
 
 
 def ask(agent, name, *queries):
@@ -300,12 +288,34 @@ async def test_a_question_that_came_first_is_shown_and_takes_no_approval_key(use
             assert not decision.done()
 
 
-async def test_the_dashboard_brings_the_engine_back(user):
-    async with opened(user) as (_, pane):
-        await asyncio.to_thread(stop_engine, user.locations)
-        await pane.shows("The engine stopped")
-        await pane.shows("untrusted")
+async def test_a_call_that_failed_has_no_tick_and_the_filter_finds_each_state(user):
+    user.configure("approvals.holdTimeout.attended = 0")
+    store(user, said("Go"), exited("make one", 2, "one"), exited("make two", 0, "two"))
+    store(user, called("invalid", call="three"))
+    async with opened(user) as (agent, pane):
+        await agent.request("rm -rf /")
+        await agent.request(GATED)
+        await pane.shows("! make one exit 2", "✓ make two", "! invalid failed")
+        await pane.shows("✗ rm -rf / jevtui", f"◷ {GATED} timed out")
+        await pane.press("a", "y")
+        await pane.shows(f"◷ {GATED} granted")
 
-        async with Agent(user) as agent:
-            agent.request(GATED)
-            await pane.shows("Held")
+        rows = {"denied": "rm -rf /", "held": GATED, "failed": "make one"}
+        for word, found in rows.items():
+            await pane.press("/", *word)
+            for other in set(rows.values()) - {found}:
+                await pane.hides(other)
+            await pane.shows(found)
+            await pane.press("escape")
+
+
+async def test_agents_tells_an_ask_from_a_hold_and_paths_are_relative(user):
+    store(user, said("One"), session="a", title="First")
+    store(user, called("read", path=str(user.project / "src/app.py")), session="b", title="Second")
+    async with opened(user, (160, 40)) as (agent, pane):
+        await agent.waits(str(user.project / ".env"), action="read", session="b")
+        await agent.waits("frob", session="a")
+
+        await pane.shows("? First project asked 2.3k tokens", "■ Second project held")
+        await pane.shows("✓ read src/app.py", "│ .env")
+        assert str(user.project) not in pane.text

@@ -11,9 +11,11 @@ from pydantic_core import to_jsonable_python
 from jevtui.client import checkup
 from jevtui.client.link import Link
 from jevtui.demo.store import Store, called, replied, said, switched
+from jevtui.protocol.guards import Questionnaire
 from jevtui.protocol.messages import AllowRule, Card, Snapshot, Status
 from jevtui.ui.app import Dashboard
 from jevtui.ui.context import Context
+from jevtui.ui.widgets import unguarded
 from tests.support.ledger import features_rows, judged, save, scoring, verdict
 from tests.support.pane import NO_WAITS, Pane
 
@@ -103,7 +105,10 @@ def replies_of_an_engine(user, verdicts):
     identity = {"version": "", "protocol": 1, "build": [], "pid": 1, "config": ""}
     return {
         "dashboard.attach": Snapshot(cards=cards, verdicts=verdicts),
-        "question.pending": [{"id": "form", "workspace": str(user.project), "queries": [QUERY]}],
+        "inbox.list": [
+            *cards,
+            Questionnaire(id="form", workspace=str(user.project), queries=[QUERY]),
+        ],
         "engine.status": Status(**identity, judge="stub", trusted=True, waiting=2, problems={}),
     }
 
@@ -121,6 +126,7 @@ def app(report_folder, user, monkeypatch):
         patch.setenv("TZ", "UTC")
         patch.setenv(REPORT_VARIABLE, report_folder)
         time.tzset()
+        patch.setattr("jevtui.ui.refresher.REST_FACTOR", 0)
         patch.setattr(time, "time", lambda: NOW)
         user.configure(f'[projects."{user.project}"]\ntrusted = true')
         fill_storage(user)
@@ -132,7 +138,9 @@ def app(report_folder, user, monkeypatch):
         patch.setattr(Link, "open", open_link)
         patch.setattr("jevtui.ui.app.ensure_engine", lambda _: None)
         patch.setattr("jevtui.client.handover.hand_over_variables", lambda _: True)
-        patch.setattr(checkup, "check_everything", lambda _: CHECKS)
+        patch.setattr(checkup, "check_everything", lambda *_: CHECKS)
+        patch.setattr(unguarded, "FIRST_LOOK_SECONDS", 999)
+        patch.setattr(unguarded, "LOOK_EVERY_SECONDS", 999)
         yield Dashboard(
             Context(user.locations, user.project, user.locations.opencode_storage, pace=NO_WAITS)
         )

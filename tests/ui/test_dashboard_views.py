@@ -46,14 +46,14 @@ async def test_a_transcript_has_its_verdicts_inline_and_unfolds(user):
     async with dashboard(user, "2") as pane:
         await pane.shows("1 session")
         await pane.press("enter")
-        await pane.shows("model switched to small", "sudo id rule\nNo sudo.\n▌ · compaction pruned")
+        await pane.shows("model switched to small", "sudo id rule\nNo sudo.\n▌· compaction pruned")
 
         await pane.press("enter")
         await pane.shows("90k → 30k tokens", "cut make", "4.0k characters: Run again.", "kept read")
         await pane.press("escape", "up", "enter")
         await pane.shows("│ key [REDACTED")
         await pane.press("o")
-        await pane.shows("deny by rule")
+        await pane.shows("denied by rule")
         await pane.press("escape", "escape")
         await pane.shows("1 session")
 
@@ -143,14 +143,15 @@ async def test_stats_change_with_the_period_the_project_and_the_filter(user, his
         await pane.shows("/elsewhere · last 30 days", "Requests 1 ")
 
         await pane.press("/", *"zz")
-        await pane.shows("No slice matches")
+        await pane.shows("No command matches")
 
 
 async def test_other_features_are_in_the_feed_and_summed_apart(user):
     save(user.locations.ledger, features_rows(user.project))
     async with dashboard(user, size=WIDE) as pane:
         await pane.shows("⇄ routing switched to small (0.90)", "· novelty noticed something new")
-        await pane.shows("! screen flagged", "The reason of screen.", "no requests")
+        await pane.shows("! screen flagged", "The reason of screen.")
+        assert "Approvals" not in pane.text
 
         await pane.press("/", *"novel", "enter", "enter")
         await pane.shows("The reason of novelty.", "Depth [1, 2]")
@@ -203,7 +204,7 @@ async def test_two_dashboards_agree(user, history):
         await one.shows("+ make docs")
         await one.press("tab", "down", "x")
         await one.shows("wrong frob one", "1 request that you denied would run")
-        await other.shows("judge wrong frob one")
+        await other.shows("frob one wrong judge")
 
         await one.press("1")
         decision = agent.request("npm publish")
@@ -227,7 +228,7 @@ async def test_a_fallbacks_scores_are_marked_and_tuned_apart(user):
     fallbacks = [judged("make", scoring(0.8), user.project, by="fallback") for _ in range(2)]
     save(user.locations.ledger, [judged("frob", scoring(0.9), user.project, age=9), *fallbacks])
     async with dashboard(user, size=WIDE) as pane:
-        await pane.shows("✓ fallback make")
+        await pane.shows("✓ make fallback")
         await pane.press("tab", "enter")
         await pane.shows("These are not Jev's scores")
 
@@ -271,7 +272,7 @@ async def test_a_view_that_is_left_catches_up_when_it_is_shown_again(user, histo
         await pane.shows("Requests 23")
         await pane.press("1")
         await agent.request("ls")
-        await pane.shows("local ls")
+        await pane.shows("✓ ls")
         await pane.press("3")
         await pane.shows("Requests 24")
 
@@ -444,3 +445,16 @@ async def test_every_view_copes_with_nothing_and_with_a_tiny_pane(user):
         await pane.press(*"123456?")
         await pane.pilot.resize_terminal(48, 34)
         await pane.shows("Keys in Setup")
+
+
+async def test_one_key_leads_from_a_score_to_its_bar_where_repeats_are_one_row(user, history):
+    async with dashboard(user, "3") as pane:
+        await pane.shows("Prompts saved")
+        await pane.press("tab", "tab")
+        await pane.shows("▸harmful")
+
+        await pane.press("t")
+        await pane.shows("harmful ◂ 0.30 ▸")
+        await pane.press("up", "up", *"HH")
+
+        await pane.shows("Would no longer prompt\n✓ make docs 20 times 0.60")

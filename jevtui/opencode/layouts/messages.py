@@ -18,6 +18,8 @@ class Call(NamedTuple):
     input: dict[str, Any]
     # Whether a tool that may do anything fetched something.
     has_fetched: bool = False
+    # In a few words, such as "exit 2". Empty unless it has ended badly.
+    failure: str = ""
 
 
 class Part(NamedTuple):
@@ -51,7 +53,23 @@ def tool_part(
     # While a call is still streaming in, its input is text.
     given = state["input"] if isinstance(state.get("input"), dict) else {}
     name, status = _RENAMED.get(as_text(tool), as_text(tool)), as_text(state["status"])
-    return Part("tool", as_text(result), Call(as_text(call), name, status, given, has_fetched))
+    made = Call(as_text(call), name, status, given, has_fetched, _failure(name, state))
+    return Part("tool", as_text(result), made)
+
+
+def _failure(tool: str, state: dict[str, Any]) -> str:
+    """OpenCode calls a command completed whatever its exit code."""
+    match state:
+        case {"status": "error"}:
+            return "failed"
+        # Version 1 turns a call to a tool that does not exist into a call to this one.
+        case {"status": "completed"} if tool == "invalid":
+            return "failed"
+        case {"status": "completed", "metadata": {"exit": int(code)}} if code:
+            return f"exit {code}"
+        case {"status": "completed", "metadata": {"exit": None} | {"timeout": True}}:
+            return "stopped"
+    return ""
 
 
 def unknown(what: str, kind: object) -> Part:

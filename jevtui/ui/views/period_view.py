@@ -65,7 +65,7 @@ class PeriodView(View):
     async def action_choose_project(self) -> None:
         with self.complaining():
             projects = [
-                str(self.shared.directory),
+                self.shared.project,
                 *await recent_projects(self.shared.locations.ledger),
             ]
             choices = {_ALL: ""} | {

@@ -58,7 +58,7 @@ class SessionsView(View):
         except JevtuiError as error:
             self._sessions = []
             self._list.show([], str(error))
-            self._transcript.open(None, empty=str(error) * self._is_open)
+            self._transcript.open(None, empty=str(error) if self._is_open else "")
             return
         self._show_list(keep=True)
 
@@ -115,13 +115,13 @@ class SessionsView(View):
         found = matching(self._sessions, self._list_search) if self._list_search else self._sessions
         empty = "No session matches." if self._list_search else "No sessions yet. Start opencode."
         self._list.show(under_parents(found), empty, keep=keep)
-        among = f"{len(found):,} of " * bool(self._list_search)
+        among = f"{len(found):,} of " if self._list_search else ""
         self._list.border_title = among + counted(len(self._sessions), "session")
 
     def _show_transcript(self) -> None:
         session, facts = self._list.selected, []
         if session and (self._is_open or self.screen.has_class("-wide")):
-            self._transcript.open(session.id, self.search if self._is_open else "")
+            self._transcript.open(session, self.search if self._is_open else "")
             self._transcript.border_title = marks.line(session_title(session))
             usage = f"{compact(session.tokens)} tokens · ${session.cost:.2f}"
             facts = [self.shared.locations.abbreviate(session.directory), session.model, usage]

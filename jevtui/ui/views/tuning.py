@@ -1,8 +1,7 @@
 """Tuning: what other bars, or one more rule, would have done to the recorded requests."""
 
 import asyncio
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual import events, work
@@ -12,16 +11,16 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
+from jevtui.client.config import edit_config
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals import tuning
 from jevtui.features.approvals.tunable_bars import TunableBars, tunable_bars_of
 from jevtui.features.approvals.tuning import Replay, Suggestion
-from jevtui.ledger.habits import Habit, read_habits
-from jevtui.ledger.reading import Period
+from jevtui.ledger.reading import Period, Repeated
 from jevtui.ledger.scores import EMPTY, ScoreHistory, Source, read_scores
-from jevtui.processes import require_person
-from jevtui.protocol.messages import AllowRule, Verdict
-from jevtui.settings import editing
+from jevtui.ledger.suggested_rules import SuggestedRule, read_suggested_rules
+from jevtui.protocol.config import AddRules, Change, Edit, SetValues
+from jevtui.protocol.messages import AllowRule
 from jevtui.settings.loading import load_settings
 from jevtui.settings.models import Approvals, Settings
 from jevtui.text import counted
@@ -78,8 +77,8 @@ class TuningView(PeriodView):
         self._trial = self._saved
         self._chosen = "approve"
         self._suggestions: dict[str, Suggestion | None] = {}
-        self._habits: list[Habit] = []
-        self._applied: list[editing.Change] = []
+        self._rules: list[SuggestedRule] = []
+        self._applied: list[Change] = []
         self._panel, self._list = BarPanel(), Affected()
 
     @property
@@ -110,10 +109,19 @@ class TuningView(PeriodView):
         self._list.border_title = "Past requests"
         yield Container(self._panel, self._list, classes="split")
 
+    def activate(self) -> None:
+        if wanted := self.shared.bar_to_tune:
+            self.shared.bar_to_tune = None
+            source, self._chosen = wanted
+            self._adopt(self._options, source)
+            self._draw()
+            self._suggest()
+        super().activate()
+
     async def read(self) -> None:
         ledger, period = self.shared.locations.ledger, self.shared.period
         if period != self._period:
-            self._period, self._histories, self._habits, self._suggestions = period, None, [], {}
+            self._period, self._histories, self._rules, self._suggestions = period, None, [], {}
             self._list.show([])
             self._draw()
         settings = load_settings(self.shared.locations.config)
@@ -124,8 +132,8 @@ class TuningView(PeriodView):
             self._adopt(self._options, next(iter(histories)))
         self._draw()
         self._suggest()
-        habits = await read_habits(ledger, period)
-        self._habits = [habit for habit in habits if _is_new(habit, settings)]
+        rules = await read_suggested_rules(ledger, period)
+        self._rules = [suggested for suggested in rules if _is_new(suggested, settings)]
         self._draw()
 
     @work(exclusive=True, group="suggest")
@@ -177,13 +185,15 @@ class TuningView(PeriodView):
             self._suggest()
 
     def action_mark_wrong(self) -> None:
-        self.mark_wrong(self._list.selected if self._list.has_focus else None)
+        row = self._list.selected if self._list.has_focus else None
+        self.mark_wrong(row.verdict if isinstance(row, Repeated) else None)
 
-    def action_undo(self) -> None:
+    @work(exclusive=True, group="dialog")
+    async def action_undo(self) -> None:
         with self.complaining():
             if not self._applied:
                 raise JevtuiError("Nothing has been applied yet.")
-            editing.undo(self.shared.locations.config, self._applied[-1])
+            await asyncio.to_thread(edit_config, self.shared.locations, self._applied[-1].undoing)
             self._applied.pop()
             self.tell("Undone.")
             self.reload()
@@ -205,31 +215,27 @@ class TuningView(PeriodView):
         if other := (self._histories or {}).get(twin):
             text += f"\n\nWith {'the fallback' if twin.is_fallback else 'Jev'} as the judge:\n"
             text += Content("\n").join(self._consequences(other))
-        self._write(
-            "Apply", text, lambda: editing.set_bars(locations.config, project, saved.table, changes)
-        )
+        values = {".".join([*saved.table, name]): str(value) for name, value in changes.items()}
+        self._write("Apply", text, SetValues(values=values, project=project))
 
     def on_rows_chosen(self) -> None:
         row, locations = self._list.selected, self.shared.locations
-        if isinstance(row, Verdict):
-            self.inspect(row)
-        elif isinstance(row, Habit):
+        if isinstance(row, Repeated):
+            self.inspect(row.verdict)
+        elif isinstance(row, SuggestedRule):
             where = locations.abbreviate(row.project)
             about = f"\n\nFor {where} only. You approved it {row.approvals:,} times."
             text = marks.plain(f"allow {row.action} {row.resource}", "bold") + marks.plain(about)
-            rules = [AllowRule(action=row.action, resource=row.resource)]
-            self._write(
-                "Add a rule",
-                text,
-                lambda: editing.add_allow_rules(locations.config, row.project, rules),
-            )
+            rule = AllowRule(action=row.action, resource=row.resource)
+            self._write("Add a rule", text, AddRules(project=row.project, rules=(rule,)))
 
     @work(exclusive=True, group="dialog")
-    async def _write(self, title: str, text: Content, edit: Callable[[], editing.Change]) -> None:
+    async def _write(self, title: str, text: Content, edit: Edit) -> None:
         if await self.app.push_screen_wait(TextDialog(title, text, "write it")):
             with self.complaining():
-                require_person(os.getpid())
-                self._applied.append(edit())
+                self._applied.append(
+                    await asyncio.to_thread(edit_config, self.shared.locations, edit)
+                )
                 self.tell("Applied, and in force now. Press u to undo.")
                 self.reload()
 
@@ -261,7 +267,7 @@ class TuningView(PeriodView):
                 *bar_list(self._saved, self._trial, self._chosen),
                 Content(""),
                 *histogram(history, self._trial, self._chosen, width, height),
-                *[Content("")] * is_wide,
+                *([Content("")] if is_wide else []),
                 *self._consequences(history),
                 self._advice(history),
                 self._hints(),
@@ -280,8 +286,11 @@ class TuningView(PeriodView):
         hints = [("←→", "move"), ("↑↓", "bar")]
         if self._is_changed:
             return marks.key_hints(*hints, ("enter", "apply"), ("esc", "reset"))
-        hints += [("f", "other bars")] * (len(self._histories or {}) > 1)
-        return marks.key_hints(*hints, *[("u", "undo")] * bool(self._applied))
+        if len(self._histories or {}) > 1:
+            hints.append(("f", "other bars"))
+        if self._applied:
+            hints.append(("u", "undo"))
+        return marks.key_hints(*hints)
 
     def _consequences(self, history: ScoreHistory) -> list[Content]:
         before, after = self._replays(history)
@@ -312,12 +321,12 @@ class TuningView(PeriodView):
     async def _list_affected(self, history: ScoreHistory) -> None:
         await asyncio.sleep(LIST_SECONDS)
         before, after = self._replays(history)
-        groups: dict[str, int | Sequence[Habit]] = {
+        groups: dict[str, int | Sequence[SuggestedRule]] = {
             "You denied these; they would run": after.runs & history.unwanted,
             "You wanted these; they would be denied": after.denies & history.wanted,
             "Would no longer prompt": before.prompts & ~after.prompts & ~history.unwanted,
             "Would now prompt": after.prompts & ~before.prompts,
-            "You always approve; enter adds a rule": self._habits,
+            "You always approve; enter adds a rule": self._rules,
             "Settled by the judge; x marks one wrong": history.automatic,
         }
         self._list.question = self._chosen
@@ -325,6 +334,6 @@ class TuningView(PeriodView):
             await self._list.list_groups(self.shared.locations.ledger, history, groups, self.search)
 
 
-def _is_new(habit: Habit, settings: Settings) -> bool:
-    rules = settings.for_project(habit.project).approvals.permissions
-    return all(rule.resource != habit.resource for rule in rules)
+def _is_new(suggested: SuggestedRule, settings: Settings) -> bool:
+    rules = settings.for_project(suggested.project).approvals.permissions
+    return all(rule.resource != suggested.resource for rule in rules)

@@ -134,7 +134,7 @@ class View(Vertical):
 
     def show_fault(self) -> None:
         is_news = self.fault not in self.shared.problem
-        self._fault.show(marks.plain(f"✗ {self.fault}" * is_news, "$text-error"))
+        self._fault.show(marks.plain(f"✗ {self.fault}" if is_news else "", "$text-error"))
 
     def reload_soon(self) -> None:
         """Load after the load that is under way, so that a stream of changes starves none."""

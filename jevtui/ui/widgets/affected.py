@@ -6,22 +6,23 @@ from pathlib import Path
 
 from textual.content import Content
 
-from jevtui.ledger.habits import Habit
-from jevtui.ledger.reading import verdicts_in_rows
+from jevtui.features.wording import row_of
+from jevtui.ledger.reading import Repeated, distinct_in_rows
 from jevtui.ledger.scores import ScoreHistory
-from jevtui.protocol.messages import Judgment, Verdict
+from jevtui.ledger.suggested_rules import SuggestedRule
+from jevtui.protocol.messages import Judgment
 from jevtui.text import ago
 from jevtui.ui import marks
 from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.rows import Rows, columns
-from jevtui.ui.widgets.verdict import request_line
+from jevtui.ui.widgets.verdict import request_line, sign_of
 
 LISTED = 30
-# A filter looks through this many of each group's newest.
+# This many of each group's newest are looked through, for repeats and by a filter.
 SEARCHED = 1000
 
 # A heading, a past request, or a suggested rule.
-Row = Content | Verdict | Habit
+Row = Content | Repeated | SuggestedRule
 
 
 class Affected(Rows[Row]):
@@ -34,38 +35,45 @@ class Affected(Rows[Row]):
         self,
         ledger: Path,
         history: ScoreHistory,
-        groups: Mapping[str, int | Sequence[Habit]],
+        groups: Mapping[str, int | Sequence[SuggestedRule]],
         search: str,
     ) -> None:
         """Each group is a set of the history's requests, or some rules."""
-        ids = {
-            title: list(islice(history.row_ids(group), SEARCHED if search else LISTED))
-            for title, group in groups.items()
-            if isinstance(group, int)
-        }
-        verdicts = await verdicts_in_rows(ledger, [row for rows in ids.values() for row in rows])
         listed: list[Row] = []
         for title, group in groups.items():
-            rows: list[Row]
             if isinstance(group, int):
-                found = [verdicts[row] for row in ids[title] if row in verdicts]
-                rows = [each for each in found if search.lower() in each.subject.lower()]
-                older = group.bit_count() - len(ids[title])
+                rows = await _requests(ledger, history, group, search)
             else:
-                rows, older = [each for each in group if search.lower() in each.resource.lower()], 0
+                rows = [each for each in group if search.lower() in each.resource.lower()]
+            if rows and listed:
+                listed.append(Content(""))
             if rows:
-                listed += [*[Content("")] * bool(listed), marks.heading(title), *rows]
-                listed += [Content.styled(f"and {older:,} older", MUTED)] * bool(older)
-        self.show(listed, "Nothing matches." * bool(search), keep=self.has_focus)
+                listed += [marks.heading(title), *rows]
+        self.show(listed, "Nothing matches." if search else "", keep=self.has_focus)
+
+
+async def _requests(ledger: Path, history: ScoreHistory, group: int, search: str) -> list[Row]:
+    if not group:
+        return []
+    ids = list(islice(history.row_ids(group), SEARCHED))
+    found = await distinct_in_rows(ledger, ids, search, LISTED)
+    older = group.bit_count() - (len(ids) if search else sum(each.times for each in found))
+    if found and older:
+        return [*found, Content.styled(f"and {older:,} older", MUTED)]
+    return list(found)
 
 
 def _line(row: Row, question: str, width: int) -> Content:
-    if isinstance(row, Verdict):
-        sign = marks.sign(row.effect) + Content.styled(" wrong" * row.wrong, marks.BAD)
-        score = f"{_score(row.judgment, question):.2f}" if row.judgment else ""
-        figures = Content.styled(f"{ago(row.time)} {score}", MUTED)
-        return columns(sign + " " + request_line(row.action, row.subject), figures, width)
-    if isinstance(row, Habit):
+    if isinstance(row, Repeated):
+        verdict = row.verdict
+        words = [sign_of(verdict), request_line(verdict.action, row_of(verdict).gist)]
+        if verdict.wrong:
+            words.insert(1, marks.WRONG)
+        figures = [f"{row.times:,} times" if row.times > 1 else ago(verdict.time)]
+        if verdict.judgment:
+            figures.append(f"{_score(verdict.judgment, question):.2f}")
+        return columns(Content(" ").join(words), Content.styled(" ".join(figures), MUTED), width)
+    if isinstance(row, SuggestedRule):
         rule = Content.styled("+ ", "$text-success") + request_line(row.action, row.resource)
         return columns(rule, Content.styled(f"{row.approvals:,} times", MUTED), width)
     return row
@@ -77,4 +85,6 @@ def _score(judgment: Judgment, question: str) -> float:
 
 
 def _key(row: Row) -> Hashable | None:
-    return None if isinstance(row, Content) else row.id if isinstance(row, Verdict) else row[:3]
+    if isinstance(row, Repeated):
+        return row.verdict.id
+    return None if isinstance(row, Content) else row[:3]

@@ -5,7 +5,8 @@ import math
 from textual.content import Content
 
 from jevtui.features.approvals.tunable_bars import TunableBars
-from jevtui.ledger.scores import QUESTIONS, ScoreHistory
+from jevtui.ledger.scores import ScoreHistory
+from jevtui.ledger.summaries import QUESTIONS
 from jevtui.ui.marks import EFFECTS, MUTED
 from jevtui.ui.widgets import charts
 from jevtui.ui.widgets.rows import columns
@@ -25,7 +26,7 @@ _CHARTED = {"approve": "Weakest of the three scores", "refuse": "Scores for harm
 def bar_list(saved: TunableBars, trial: TunableBars, chosen: str) -> list[Content]:
     lines, before = [], saved.values
     for name, after in trial.values.items():
-        label = "  " * (name in QUESTIONS) + QUESTION_NAMES.get(name, name)
+        label = ("  " if name in QUESTIONS else "") + QUESTION_NAMES.get(name, name)
         value = f"◂ {figure(after):^4} ▸" if name == chosen else f"  {figure(after):^4}  "
         note = (_MEANINGS.get(name, "escalates from this"), MUTED)
         if before[name] != after:

@@ -1,4 +1,4 @@
-"""The dashboard's dialogs. One about a card answers that card, whatever has come since."""
+"""The dialogs that several views use."""
 
 import time
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -12,14 +12,11 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import OptionList, Static
 
 from jevtui.locations import Locations
-from jevtui.protocol.messages import Answer, Card
-from jevtui.text import elide
 from jevtui.ui import marks
 from jevtui.ui.keys import instant
-from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.page import Page
 from jevtui.ui.widgets.tabs import TABS
 
@@ -71,40 +68,6 @@ class Dialog(ModalScreen[Result | None]):
 
     def action_confirm(self) -> None:
         self.dismiss(self._result)
-
-
-class ReasonDialog(Dialog[Answer]):
-    AUTO_FOCUS = "Input"
-
-    def __init__(self, card: Card) -> None:
-        subject = Static(marks.plain(elide(card.text, 200), "bold"))
-        field = Input(placeholder="What should the agent do instead?")
-        super().__init__("Deny with a reason", "deny", None, subject, field)
-        self._id = card.verdict.id
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(Answer(id=self._id, choice="deny", reason=event.value.strip()))
-
-
-class AlwaysDialog(Dialog[Answer]):
-    def __init__(self, card: Card, locations: Locations) -> None:
-        project = locations.abbreviate(card.verdict.project)
-        config = locations.abbreviate(locations.config)
-        rules = Content("\n").join(
-            Content.assemble(
-                ("allow ", "$text-success"),
-                marks.plain(f"{rule.action} ", MUTED),
-                marks.plain(rule.resource, "bold"),
-            )
-            for rule in card.always
-        )
-        super().__init__(
-            "Always allow",
-            "write and approve",
-            Answer(id=card.verdict.id, choice="always"),
-            Static(rules),
-            Static(marks.plain(f"For {project} only.\nWritten to {config}", MUTED)),
-        )
 
 
 class InstallDialog(Dialog[bool]):
@@ -207,9 +170,9 @@ class HelpDialog(Dialog[None]):
         (marks.sign("allow"), "ran"),
         (marks.sign("ask"), "asked, here and in OpenCode"),
         (marks.sign("hold"), "held: only jevtui can answer"),
-        (marks.sign("deny"), "denied, withheld or failed"),
+        (marks.sign("deny"), "denied or withheld"),
         (marks.sign("late"), "timed out; can be granted once"),
-        (marks.WARNING, "passed, with a warning"),
+        (marks.WARNING, "failed, or passed with a warning"),
         (marks.SWITCH, "the model was switched"),
     )
 

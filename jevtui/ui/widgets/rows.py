@@ -205,9 +205,13 @@ class Sheet(Rows[Content]):
         super().__init__(lambda line, _: line, lambda _: None)
 
     def show(self, items: Sequence[Content], empty: str = "", *, keep: bool = True) -> None:
-        top = round(self.scroll_y) * keep
+        top = round(self.scroll_y) if keep else 0
         super().show(items, empty)
         self._scroll(top)
+
+    def reveal(self, line: int) -> None:
+        """Scroll so that a line and those around it are in sight."""
+        self.scroll_to_region(Region(0, line - 1, 1, 4), animate=False, immediate=True)
 
 
 def columns(left: Content, right: Content, width: int) -> Content:

@@ -10,14 +10,19 @@ from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.rows import columns
 
-_SIGNS = {"waiting": ("■", "$text-accent"), "working": ("●", "$text-success"), "idle": ("○", MUTED)}
+_SIGNS = {
+    "held": marks.EFFECTS["hold"],
+    "asked": marks.EFFECTS["ask"],
+    "working": ("●", "$text-success"),
+    "idle": ("○", MUTED),
+}
 _ROOM_FOR_MORE = 70
 
 
 def state_of(session: Session, context: Context) -> str:
-    return (
-        "waiting" if session.id in context.waiting else "working" if session.is_working else "idle"
-    )
+    if waiting := context.waiting.get(session.id):
+        return "held" if waiting == "hold" else "asked"
+    return "working" if session.is_working else "idle"
 
 
 def session_title(session: Session) -> str:
@@ -32,12 +37,11 @@ def session_line(session: Session, context: Context, width: int) -> Content:
         (indent, MUTED), (f"{glyph} ", colour), marks.line(session_title(session))
     )
     when = state if state != "idle" else ago(session.updated)
-    is_roomy = width >= _ROOM_FOR_MORE
-    right = Content.assemble(
-        (when.rjust(7 * is_roomy), colour),
-        (f" {compact(session.tokens):>4} {f'${session.cost:.2f}':>6}", MUTED),
-    )
-    if is_roomy:
+    right = Content.styled(when, colour)
+    if width >= _ROOM_FOR_MORE:
         folder = marks.line(session.directory.rpartition("/")[2], MUTED)
-        right = folder.truncate(14, ellipsis=True, pad=True) + " " + right
+        usage = f" {compact(session.tokens):>4} tokens {f'${session.cost:.2f}':>6}"
+        right = Content.assemble(
+            folder.truncate(10, ellipsis=True, pad=True), (f" {when:>7}", colour), (usage, MUTED)
+        )
     return columns(left, right, width)

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
+from cachetools import LRUCache
 from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -14,23 +15,19 @@ from textual.message import Message
 from jevtui.errors import JevtuiError
 from jevtui.features.wording import row_of
 from jevtui.ledger.reading import verdicts_in_session
+from jevtui.opencode.sessions import Session
 from jevtui.opencode.transcript import Entry, read_entries
 from jevtui.protocol.messages import Verdict
-from jevtui.text import elide
-from jevtui.ui import marks
 from jevtui.ui.context import Context
 from jevtui.ui.keys import instant
-from jevtui.ui.marks import MUTED
-from jevtui.ui.widgets.rows import Rows, columns
-from jevtui.ui.widgets.verdict import summary
+from jevtui.ui.widgets.rows import Rows
+from jevtui.ui.widgets.transcript_lines import entry_lines, verdict_lines
 
 PAGE_MESSAGES = 40
 KEPT_ENTRIES = 4 * PAGE_MESSAGES
-FOLDED_CHARACTERS = 500
+KEPT_DRAWINGS = 600
 # A turn is routed just before its prompt is stored.
 _LEAD_MS = 15_000
-_TOOL_SIGNS = {"completed": "allow", "error": "deny"}
-_TEXT_STYLES = {"user": (">", "bold"), "assistant": (" ", ""), "switch": ("⇄", MUTED)}
 
 Stretch = Literal["start", "earlier", "later", "end", "news"]
 
@@ -39,7 +36,7 @@ class Line(NamedTuple):
     # None for a blank line.
     key: Hashable | None
     content: Content
-    # None on the line of another feature's verdict.
+    # None on the line of a verdict that stands by itself.
     entry: Entry | None = None
     verdict: Verdict | None = None
 
@@ -62,32 +59,41 @@ class Transcript(Rows[Line]):
         super().__init__(lambda line, _: line.content, lambda line: line.key)
         self._shared = context
         self._session: str | None = None
-        self._search = ""
+        self._search = self._folder = self._why_empty = ""
         self._entries: list[Entry] = []
         self._verdicts: list[Verdict] = []
         self._unfolded: set[tuple[int, int]] = set()
-        self._wrapped: dict[Hashable, list[Content]] = {}
+        self._drawn: LRUCache[Hashable, list[Line]] = LRUCache(KEPT_DRAWINGS)
         self._holds_the_end = True
         self._is_reading = self._has_news = False
         self._width = 0
         # The move that asked for more, to be finished once that is read.
         self._step = 0
 
-    def open(self, session: str | None, search: str = "", *, empty: str = "") -> None:
-        """Show a session from its end, unless it is the one shown."""
-        is_another = (session, search) != (self._session, self._search)
-        self._session, self._search = session, search
+    def open(self, session: Session | None, search: str = "", *, empty: str = "") -> None:
+        """Show a session from its end, unless it is the one shown. `empty` is for no session."""
+        is_another = (session and session.id, search) != (self._session, self._search)
+        self._session, self._search = session.id if session else None, search
         if session is None:
-            self.show([], empty)
+            self._clear(empty)
         elif is_another:
+            self._folder = session.directory
             self._unfolded.clear()
             self.action_read("end")
+
+    def _clear(self, why: str) -> None:
+        was_following = self.is_at_end
+        self._entries, self._verdicts, self._why_empty = [], [], why
+        self._holds_the_end = True
+        self._redraw()
+        if was_following:
+            self.action_jump(1)
 
     def read_news(self) -> None:
         if self._is_reading:
             self._has_news = True
-        elif self._holds_the_end or not self.items:
-            self.action_read("news" if self.items else "end")
+        elif self._holds_the_end or not self._entries:
+            self.action_read("news" if self._entries else "end")
 
     def action_read(self, stretch: Stretch) -> None:
         if self._session:
@@ -109,7 +115,7 @@ class Transcript(Rows[Line]):
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         event.stop()
         if (line := self.selected) and line.entry:
-            self.select(next(n for n, each in enumerate(self.items) if each.entry is line.entry))
+            self.select(next(n for n, each in enumerate(self.items) if each.entry == line.entry))
             self._unfolded ^= {line.entry.place}
             self._redraw()
         else:
@@ -129,7 +135,7 @@ class Transcript(Rows[Line]):
             entries, holds_the_end = await self._entries_with(session, stretch)
             verdicts = await self._verdicts_for(session, entries, holds_the_end)
         except JevtuiError as error:
-            self.show([], str(error))
+            self._clear(str(error))
         else:
             self._holds_the_end = holds_the_end
             if session == self._session:
@@ -185,78 +191,84 @@ class Transcript(Rows[Line]):
             return
         was_following = self.is_at_end
         self._entries, self._verdicts = entries, verdicts
+        self._why_empty = "No message matches." if self._search else "No messages yet."
         self._redraw()
         if stretch in ("earlier", "later"):
             self.action_move(self._step)
         elif stretch != "news" or was_following:
             self.action_jump(-1 if stretch == "start" else 1)
 
+    def _verdicts_to_place(self) -> list[Verdict]:
+        return self._verdicts
+
+    def _origin_of(self, verdict: Verdict) -> str:
+        return ""
+
+    def _present(self, lines: list[Line], empty: str) -> None:
+        self.show(lines, empty)
+
     def _redraw(self) -> None:
         self._width = self.size.width
-        approvals, asides = _placed(self._verdicts, self._entries)
-        wrapped, lines = {}, _aside_lines(asides[-1])
+        approvals, asides = _placed(self._verdicts_to_place(), self._entries, self._session)
+        lines = self._aside_lines(asides[-1])
         for index, entry in enumerate(self._entries):
-            verdict, is_open = approvals.get(entry.call), entry.place in self._unfolded
-            key: Hashable = (entry, verdict and verdict.model_dump_json(), is_open, self._width)
-            wrapped[key] = self._wrapped.get(key) or _lines(
-                entry, verdict, is_open, self._width - 3
-            )
-            if entry.kind == "user" and index:
+            if entry.kind == "user" and lines:
                 lines.append(Line(None, Content("")))
-            lines += [
+            lines += self._entry_lines(entry, approvals.get(entry.call))
+            lines += self._aside_lines(asides[index])
+        self._present(lines, self._why_empty)
+
+    def _entry_lines(self, entry: Entry, verdict: Verdict | None) -> list[Line]:
+        is_open = entry.place in self._unfolded
+        key = (entry, verdict and _version(verdict), is_open, self._folder, self._width)
+        if key not in self._drawn:
+            drawn = entry_lines(entry, verdict, self._folder, self._width - 3, is_open=is_open)
+            self._drawn[key] = [
                 Line((entry.place, number), content, entry, verdict)
-                for number, content in enumerate(wrapped[key])
+                for number, content in enumerate(drawn)
             ]
-            lines += _aside_lines(asides[index])
-        self._wrapped = wrapped
-        self.show(lines, "No message matches." if self._search else "No messages yet.")
+        return self._drawn[key]
+
+    def _aside_lines(self, verdicts: list[Verdict]) -> list[Line]:
+        lines = []
+        for verdict in verdicts:
+            origin = self._origin_of(verdict)
+            key = (_version(verdict), origin, self._width)
+            if key not in self._drawn:
+                self._drawn[key] = [
+                    Line((verdict.id, verdict.time, number), content, None, verdict)
+                    for number, content in enumerate(
+                        verdict_lines(verdict, origin, self._width - 3)
+                    )
+                ]
+            lines += self._drawn[key]
+        return lines
+
+
+def _version(verdict: Verdict) -> Hashable:
+    """Changes whenever the verdict does."""
+    return verdict.id, verdict.time, verdict.effect, verdict.ending, verdict.ended, verdict.wrong
 
 
 def _placed(
-    verdicts: list[Verdict], entries: list[Entry]
+    verdicts: list[Verdict], entries: list[Entry], session: str | None
 ) -> tuple[dict[str, Verdict], defaultdict[int, list[Verdict]]]:
-    """The approval of each call, and other features' verdicts by the entry that they follow."""
+    """The approval of each call, and all other verdicts by the entry that they follow."""
     approvals: dict[str, Verdict] = {}
     asides: defaultdict[int, list[Verdict]] = defaultdict(list)
     by_call = {entry.call: index for index, entry in enumerate(entries) if entry.call}
     times = [entry.time for entry in entries]
     for verdict in verdicts:
-        if not row_of(verdict).is_approval:
-            asides[by_call.get(verdict.call, bisect_right(times, verdict.time) - 1)].append(verdict)
+        index = by_call.get(verdict.call) if verdict.session == session else None
+        if index is None:
+            asides[bisect_right(times, verdict.time) - 1].append(verdict)
+        elif not row_of(verdict).is_approval:
+            asides[index].append(verdict)
         # One call can make several requests, and then the one that did not just run matters.
-        elif verdict.call and (verdict.effect != "allow" or verdict.call not in approvals):
+        elif verdict.call not in approvals or not _just_ran(verdict):
             approvals[verdict.call] = verdict
     return approvals, asides
 
 
-def _aside_lines(verdicts: list[Verdict]) -> list[Line]:
-    return [
-        Line((each.id, each.time), Content("  ") + summary(each), None, each) for each in verdicts
-    ]
-
-
-def _lines(entry: Entry, verdict: Verdict | None, is_open: bool, width: int) -> list[Content]:
-    def indented(text: str, style: str, indent: str = "  ") -> list[Content]:
-        rows = marks.plain(text, style).expand_tabs(4).wrap(max(width - len(indent), 10))
-        return [Content.styled(indent, MUTED) + row for row in rows]
-
-    if entry.kind != "tool":
-        glyph, style = _TEXT_STYLES.get(entry.kind, ("·", MUTED))
-        text = entry.text if is_open else elide(entry.text, FOLDED_CHARACTERS)
-        first, *rest = indented(text, style) or [Content("  ")]
-        return [Content.styled(glyph, "bold $text-primary") + first[1:], *rest]
-    effect = _TOOL_SIGNS.get(entry.status)
-    if verdict and verdict.effect != "allow":
-        effect = verdict.effect
-    sign = marks.sign(effect) if effect else Content.styled("…", MUTED)
-    head = Content(" ").join([sign, marks.line(entry.tool, MUTED), marks.line(entry.text)])
-    who = f"{'wrong ' * verdict.wrong}{row_of(verdict).decider}" if verdict else ""
-    lines = [columns(head, Content.styled(who, MUTED), width)]
-    if is_open:
-        is_cut = head.cell_length + len(who) >= width or "\n" in entry.text
-        lines += indented(entry.text, "bold") if is_cut else []
-        lines += indented(f"jevtui: {row_of(verdict).why}", "italic") if verdict else []
-        lines += indented(entry.output or "(no output)", MUTED, "  │ ")
-    elif verdict and verdict.effect == "deny":
-        lines += [Content("  ") + marks.line(row_of(verdict).why, MUTED)]
-    return lines
+def _just_ran(verdict: Verdict) -> bool:
+    return verdict.effect == "allow" and not verdict.waited_as

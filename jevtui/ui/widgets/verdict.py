@@ -19,6 +19,7 @@ QUESTION_NAMES = {"serves_task": "on task"}
 MOST_ITEMS = 200
 _LONGEST_LABEL = 14
 _FALLBACK = "A chat model, as the fallback. These are not Jev's scores."
+_STATE_SIGNS = {"timed out": "late", "granted": "granted"}
 
 Fact = tuple[str, Content]
 
@@ -31,29 +32,26 @@ def request_line(action: str, subject: str) -> Content:
 def sign_of(verdict: Verdict) -> Content:
     row = row_of(verdict)
     if row.is_approval or verdict.effect == "deny":
-        return marks.sign(verdict.effect)
+        return marks.sign(_STATE_SIGNS.get(row.outcome, verdict.effect))
     if row.is_trouble:
         return marks.WARNING
     return marks.SWITCH if row.is_switch else Content.styled("·", MUTED)
 
 
-def summary(verdict: Verdict) -> Content:
-    """Its sign, who gave it, and what it is about."""
+def summary(verdict: Verdict, *, names_feature: bool = True) -> Content:
+    """Its sign, and what it is about."""
     row = row_of(verdict)
     if row.is_approval:
-        who = row.decider
-        what = request_line(verdict.action, verdict.subject)
-    else:
-        who, style = verdict.feature, "bold" if row.is_trouble else ""
-        what = marks.line(row.outcome, style) + " " + marks.line(row.gist)
-    name = marks.plain(f" {who:<5} ", MUTED)
-    return Content.assemble(sign_of(verdict), name, ("wrong " * verdict.wrong, marks.BAD), what)
+        return sign_of(verdict) + " " + request_line(verdict.action, row.gist)
+    words = [marks.line(row.outcome, "bold" if row.is_trouble else ""), marks.line(row.gist)]
+    if names_feature:
+        words.insert(0, marks.line(verdict.feature, MUTED))
+    return Content(" ").join([sign_of(verdict), *words])
 
 
-def verdict_line(verdict: Verdict) -> Content:
-    is_recent = time.time() - verdict.time / 1000 < 86_400
-    when = _clock(verdict, "%H:%M") if is_recent else ago(verdict.time)
-    return Content.styled(f"{when:>5} ", MUTED) + summary(verdict)
+def clock_or_age(milliseconds: int) -> str:
+    is_recent = time.time() - milliseconds / 1000 < 86_400
+    return _clock(milliseconds, "%H:%M") if is_recent else ago(milliseconds)
 
 
 def score_facts(verdict: Verdict) -> list[Fact]:
@@ -91,12 +89,12 @@ def verdict_in_full(verdict: Verdict, locations: Locations, width: int) -> Conte
         ("Why", marks.plain(verdict.reason)),
         ("Note", marks.plain(verdict.note)),
         ("In", marks.plain(locations.abbreviate(verdict.project))),
-        ("When", Content(_clock(verdict, "%b %d, %H:%M:%S"))),
+        ("When", Content(_clock(verdict.time, "%b %d, %H:%M:%S"))),
         *score_facts(verdict),
         ("Model", marks.plain(verdict.judgment.model if verdict.judgment else "")),
     ]
     blocks = [
-        marks.plain(verdict.subject, "bold"),
+        marks.plain(row.gist if row.is_approval else verdict.subject, "bold"),
         fact_lines(facts, width),
         fact_lines(map(_detail, row.details), width),
         _items(row.items, width),
@@ -104,8 +102,8 @@ def verdict_in_full(verdict: Verdict, locations: Locations, width: int) -> Conte
     return Content("\n\n").join(filter(None, blocks))
 
 
-def _clock(verdict: Verdict, form: str) -> str:
-    return datetime.fromtimestamp(verdict.time / 1000).strftime(form)
+def _clock(milliseconds: int, form: str) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000).strftime(form)
 
 
 def _detail(detail: Detail) -> Fact:

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from jevtui.features.approvals import tuning
 from jevtui.features.approvals.bars import ESCALATING, effects_by_outcome, resolve
 from jevtui.features.approvals.tunable_bars import ApprovalBars, EscalationBars
-from jevtui.ledger.habits import read_habits
 from jevtui.ledger.reading import Period
 from jevtui.ledger.scores import EMPTY, Source, read_scores
 from jevtui.ledger.statistics import read_statistics
+from jevtui.ledger.suggested_rules import read_suggested_rules
 from jevtui.settings.escalation import Escalation
 from jevtui.settings.models import Approvals, Bars
 from tests.support.ledger import escalated, features_rows, judged, save, scoring, verdict
@@ -151,14 +151,16 @@ async def test_no_rule_is_suggested_that_covers_a_denied_or_gated_request(tmp_pa
     def approved(command):
         return judged(command, scoring(0.5), answer="approved", rule=f"{command} *")
 
-    habits = ["make docs", "npm install", "git push"] * 3 + ["make rare"] * 2
+    rules = ["make docs", "npm install", "git push"] * 3 + ["make rare"] * 2
     objections = [
         judged("cd x && /bin/npm  install evil", scoring(0.5), "/other", answer="denied"),
         verdict("git -C . push -f", by="person", raised_by="gate", waited_as="hold", age=10**7),
     ]
-    save(path := tmp_path / "ledger.db", [*map(approved, habits), *objections])
+    save(path := tmp_path / "ledger.db", [*map(approved, rules), *objections])
 
-    assert await read_habits(path, Period(days=1)) == [("/project", "shell", "make docs *", 3)]
+    assert await read_suggested_rules(path, Period(days=1)) == [
+        ("/project", "shell", "make docs *", 3)
+    ]
 
 
 async def test_a_fallback_and_other_features_stay_out_of_the_judges_figures(tmp_path):

@@ -1,25 +1,62 @@
 """The agent's multiple-choice questions: on their card, and in the dialog that answers one."""
 
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 from textual import events
+from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from jevtui.protocol.guards import Option, Query, Questionnaire
+from jevtui.protocol.guards import Choices, Option, Query, Questionnaire
 from jevtui.text import counted
 from jevtui.ui import marks
+from jevtui.ui.cards.waiting import Waiting
 from jevtui.ui.keys import instant
 from jevtui.ui.marks import MUTED
 from jevtui.ui.widgets.dialogs import Dialog, Options, text_width
+from jevtui.ui.widgets.verdict import fact_lines, request_line
 
 MAX_CHARACTERS = 4000
 # The dialog has them all.
 QUERIES_ON_A_CARD, OPTIONS_ON_A_CARD = 5, 9
 
 
-def questions_on_a_card(asked: Questionnaire, width: int) -> Content:
+class WaitingQuestion(Waiting[Questionnaire]):
+    OTHER_KEY = "This is a question. Press a to answer it, or answer it in OpenCode."
+
+    @property
+    def project(self) -> str:
+        return self.source.workspace
+
+    @property
+    def title(self) -> str:
+        return "The agent asks"
+
+    @property
+    def line(self) -> Content:
+        return request_line("question", self.source.queries[0].text)
+
+    @property
+    def keys(self) -> list[tuple[str, str]]:
+        return [("a", "answer")]
+
+    def blocks(self, width: int) -> list[Content]:
+        facts = self.origin(self.source.task, Path(self.project), width)
+        return [_questions(self.source, width), fact_lines(facts, width)]
+
+    async def do_approve(self, app: App[Any]) -> None:
+        queries, chosen = self.source.queries, []
+        for number, query in enumerate(queries, start=1):
+            places = await app.push_screen_wait(QuestionDialog(query, number, len(queries)))
+            if places is None:
+                return
+            chosen.append(places)
+        await self.context.call("question.answer", Choices(id=self.id, chosen=chosen))
+
+
+def _questions(asked: Questionnaire, width: int) -> Content:
     blocks = []
     for query in asked.queries[:QUERIES_ON_A_CARD]:
         options = (_option("○ ", each, width) for each in query.options[:OPTIONS_ON_A_CARD])
@@ -31,7 +68,7 @@ def questions_on_a_card(asked: Questionnaire, width: int) -> Content:
 
 
 def _more(count: int, noun: str) -> list[Content]:
-    return [Content.styled(f"and {counted(count, noun)}", MUTED)] * (count > 0)
+    return [Content.styled(f"and {counted(count, noun)}", MUTED)] if count > 0 else []
 
 
 class QuestionDialog(Dialog[list[int]]):
@@ -58,7 +95,7 @@ class QuestionDialog(Dialog[list[int]]):
         )
 
     def hints(self) -> list[tuple[str, str]]:
-        return [("space", "tick")] * self._query.multiple + super().hints()
+        return [("space", "tick"), *super().hints()] if self._query.multiple else super().hints()
 
     def on_mount(self) -> None:
         self._options.add_options(map(self._prompt, range(len(self._query.options))))
@@ -94,7 +131,7 @@ class QuestionDialog(Dialog[list[int]]):
             self._options.replace_option_prompt_at_index(place, self._prompt(place))
 
     def _prompt(self, place: int) -> Content:
-        box = ("● " if place in self._ticked else "○ ") * self._query.multiple
+        box = ("● " if place in self._ticked else "○ ") if self._query.multiple else ""
         return _option(f"{place + 1} {box}", self._query.options[place], text_width(self.app) - 1)
 
 

@@ -13,14 +13,14 @@ _OBJECTIONABLE = """(ending = 'denied' OR 'gate' IN ("by", raised_by)
     OR (effect = 'deny' AND waited_as IS NULL) OR (wrong AND effect = 'allow'))"""
 
 
-class Habit(NamedTuple):
+class SuggestedRule(NamedTuple):
     project: str
     action: str
     resource: str
     approvals: int
 
 
-async def read_habits(path: Path, period: Period) -> list[Habit]:
+async def read_suggested_rules(path: Path, period: Period) -> list[SuggestedRule]:
     """Rules that "always" would have written again and again, and that cover nothing objectionable.
 
     The objections are those of all time and all projects, whatever the period.
@@ -30,26 +30,29 @@ async def read_habits(path: Path, period: Period) -> list[Habit]:
         candidates = await ledger.execute_fetchall(
             f"""SELECT project, action, rule, count(*) FROM verdict INDEXED BY verdict_notable
                 WHERE (effect != 'allow' OR waited_as IS NOT NULL OR wrong) AND {condition}
-                  AND rule != '' AND "by" = 'person' AND ending = 'approved'
+                  AND feature = 'approvals' AND rule != ''
+                  AND "by" = 'person' AND ending = 'approved'
                 GROUP BY 1, 2, 3 HAVING count(*) >= ? ORDER BY 4 DESC, 3 LIMIT ?""",
             [*values, APPROVALS_FOR_A_RULE, 10 * MOST_RULES],
         )
-        habits = [Habit(*row) for row in candidates]
+        rules = [SuggestedRule(*row) for row in candidates]
         async with ledger.execute(
             f"""SELECT DISTINCT action, subject FROM verdict INDEXED BY verdict_notable
                 WHERE (effect != 'allow' OR waited_as IS NOT NULL OR wrong) AND {_OBJECTIONABLE}"""
         ) as objections:
-            while habits and (batch := await objections.fetchmany(100)):
-                habits = [h for h in habits if not _may_cover(h, [tuple(row) for row in batch])]
-    return habits[:MOST_RULES]
+            while rules and (batch := await objections.fetchmany(100)):
+                rules = [
+                    each for each in rules if not _may_cover(each, [tuple(row) for row in batch])
+                ]
+    return rules[:MOST_RULES]
 
 
-def _may_cover(habit: Habit, requests: list[tuple[str, str]]) -> bool:
+def _may_cover(suggested: SuggestedRule, requests: list[tuple[str, str]]) -> bool:
     # Every word anywhere in the request counts, so that no other spelling of it is missed.
-    words = [os.path.basename(word.strip("*/'\"")) for word in habit.resource.split()]
+    words = [os.path.basename(word.strip("*/'\"")) for word in suggested.resource.split()]
     longest = max(words, key=len)
     return any(
-        action == habit.action and all(word in subject for word in words)
+        action == suggested.action and all(word in subject for word in words)
         for action, subject in requests
         if longest in subject
     )

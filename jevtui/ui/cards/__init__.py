@@ -1,0 +1,1 @@
+"""How each kind of card looks, and what its keys do. `kinds.py` lists them."""

@@ -1,0 +1,152 @@
+"""The card of a request that waits to be approved, with the evidence to decide on it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+from textual.content import Content
+
+from jevtui.features.row import relative_paths
+from jevtui.protocol.messages import Answer, Card, Verdict
+from jevtui.protocol.words import state_word
+from jevtui.text import elide
+from jevtui.ui import marks
+from jevtui.ui.cards.approval_dialogs import AlwaysDialog, ReasonDialog
+from jevtui.ui.cards.waiting import State, Waiting
+from jevtui.ui.widgets.dialogs import ConfirmDialog
+from jevtui.ui.widgets.verdict import fact_lines, request_line, score_facts
+
+MAX_CHARACTERS = 20_000
+SHORT_SUBJECT_LINES, SHORT_SUBJECT_CHARACTERS = 6, 300
+_DIFF_HEADER = re.compile(r"(?m)^Index: (.*)\n=+\n--- .*\n\+\+\+ .*\n")
+
+
+class WaitingApproval(Waiting[Card]):
+    @property
+    def project(self) -> str:
+        return self.source.verdict.project
+
+    @property
+    def state(self) -> State:
+        if self.source.timed_out:
+            return "late"
+        return "hold" if self.source.verdict.effect == "hold" else "ask"
+
+    @property
+    def title(self) -> str:
+        verdict = self.source.verdict
+        return f"{state_word(verdict.effect, verdict.ending).capitalize()} · {verdict.action}"
+
+    @property
+    def line(self) -> Content:
+        action = self.source.verdict.action
+        return request_line(action, relative_paths(action, self.source.text[:400], self.project))
+
+    @property
+    def keys(self) -> list[tuple[str, str]]:
+        card = self.source
+        if card.timed_out:
+            keys = [("a", "grant next try"), ("d", "dismiss")]
+        elif card.can_reveal:
+            keys = [("a", "run redacted"), ("v", "reveal"), ("d", "deny"), ("r", "reason")]
+        else:
+            keys = [("a", "approve"), ("d", "deny"), ("r", "reason")]
+        if card.always:
+            keys.append(("A", "always"))
+        if card.trust_would_allow and not card.timed_out:
+            keys.append(("t", "trust the project and run this"))
+        return keys
+
+    def blocks(self, width: int) -> list[Content]:
+        card, verdict = self.source, self.source.verdict
+        facts = fact_lines(
+            [
+                ("Why", marks.plain(verdict.reason)),
+                ("Loses", marks.plain(card.loses, "bold")),
+                *self.origin(card.task, Path(verdict.project, card.workdir), width),
+                *score_facts(verdict),
+            ],
+            width,
+        )
+        is_short = (
+            len(card.text) <= SHORT_SUBJECT_CHARACTERS
+            and card.text.count("\n") < SHORT_SUBJECT_LINES
+        )
+        # A long command must not push the reason out of sight.
+        return ([_subject(card), facts] if is_short else [facts, _subject(card)]) + _detail(card)
+
+    async def do_approve(self, app: App[Any]) -> None:
+        await self._let_run(app, Answer(id=self.id, choice="approve"))
+
+    async def do_reveal(self, app: App[Any]) -> None:
+        if self.source.can_reveal and not self.source.timed_out:
+            await self._let_run(app, Answer(id=self.id, choice="reveal"))
+
+    async def do_deny(self, app: App[Any]) -> None:
+        await self._send(app, Answer(id=self.id, choice="deny"))
+
+    async def do_deny_with_reason(self, app: App[Any]) -> None:
+        if not self.source.timed_out:
+            answer = await app.push_screen_wait(ReasonDialog(self.source))
+            await self._send(app, answer)
+
+    async def do_always(self, app: App[Any]) -> None:
+        if self.source.always:
+            answer = await app.push_screen_wait(AlwaysDialog(self.source, self.context.locations))
+            await self._send(app, answer)
+        else:
+            app.notify("No rule can cover this request alone. Approve it once instead.")
+
+    async def _let_run(self, app: App[Any], answer: Answer) -> None:
+        dialog = _confirmation(self.source, is_revealing=answer.choice == "reveal")
+        is_sure = await app.push_screen_wait(dialog) if dialog else True
+        if is_sure:
+            await self._send(app, answer)
+
+    async def _send(self, app: App[Any], answer: Answer | None) -> None:
+        if answer:
+            verdict = Verdict.model_validate(await self.context.call("approval.answer", answer))
+            if state_word(verdict.effect, verdict.ending) == "granted":
+                app.notify("Granted once. Ask the agent to try again.")
+
+
+def _confirmation(card: Card, *, is_revealing: bool) -> ConfirmDialog | None:
+    """The second step that a loss or a dangerous request takes. An ordinary card has none."""
+    verdict = card.verdict
+    if not (card.loses or is_revealing or "gate" in (verdict.by, verdict.raised_by)):
+        return None
+    texts = [marks.plain(elide(card.text, SHORT_SUBJECT_CHARACTERS), "bold")]
+    texts.append(marks.plain(verdict.reason))
+    if card.loses:
+        texts.append(marks.plain(f"You would lose: {card.loses}", marks.BAD))
+    if is_revealing:
+        texts.append(marks.plain("The agent and its model will see the secrets.", marks.BAD))
+    confirms = "allow the next try" if card.timed_out else "run it"
+    return ConfirmDialog("Are you sure?", Content("\n\n").join(texts), confirms)
+
+
+def _subject(card: Card) -> Content:
+    text, position, pieces = card.text[:MAX_CHARACTERS], 0, []
+    if not card.marks:
+        text = relative_paths(card.verdict.action, text, card.verdict.project)
+    for start, end in sorted(card.marks):
+        start = max(start, position)
+        pieces += [marks.plain(text[position:start], "bold")]
+        pieces += [marks.plain(text[start:end], f"bold underline {marks.EFFECTS['hold'][1]}")]
+        position = max(end, position)
+    return Content("").join([*pieces, marks.plain(text[position:], "bold"), _cut_mark(card.text)])
+
+
+def _detail(card: Card) -> list[Content]:
+    if not card.detail:
+        return []
+    text = card.detail[:MAX_CHARACTERS].rstrip()
+    if card.verdict.action != "edit":
+        return [marks.plain(text) + _cut_mark(card.detail)]
+    text = _DIFF_HEADER.sub(r"@@ \1\n" if "\n" in card.text else "", text)
+    return [marks.diff(text.split("\n")) + _cut_mark(card.detail)]
+
+
+def _cut_mark(text: str) -> Content:
+    return marks.cut_mark(len(text) - MAX_CHARACTERS, ": see `jevtui pending`")
