@@ -91,12 +91,8 @@ class Matching(Generic[AnyRule]):
         """A project's rule allows nothing that lands in another project."""
         if not isinstance(rule, ProjectRule) or rule.effect != "allow":
             return True
-        folders = []
-        # A rule with no wildcard has named any other folder that the command is pointed at.
-        if has_wildcard(rule.resource):
-            folders += [each.path for each in part.operations if each.kind in (Kind.TASK, Kind.GIT)]
         places = self._facts.places
-        return all(places.is_under(rule.folder, folder) for folder in folders)
+        return all(places.is_under(rule.folder, folder) for folder in part.directories)
 
     def _spellings(self, part: Part) -> tuple[list[str], list[str]]:
         """How a part may be spelled for any rule, and for a rule that stops it."""
