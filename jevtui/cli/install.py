@@ -1,6 +1,8 @@
 """`jevtui install` and `uninstall`."""
 
 import os
+import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -8,12 +10,18 @@ import click
 from jevtui.cli.config import switch_off_option, yes_option
 from jevtui.cli.output import say
 from jevtui.errors import JevtuiError
+from jevtui.text import counted
 
 if TYPE_CHECKING:
     from jevtui.locations import Locations
     from jevtui.opencode.config import ConfigChange
 
 _RESTART = "If OpenCode is running, restart it (version 2: `opencode service restart`)."
+_STOPPED = (
+    "The engine is stopped, and what it held is denied. An open dashboard, or an OpenCode that "
+    "still has the plugin loaded, starts it again."
+)
+SESSIONS_NAMED = 5
 
 
 @click.command()
@@ -27,6 +35,7 @@ _RESTART = "If OpenCode is running, restart it (version 2: `opencode service res
 @click.pass_obj
 def install(locations: "Locations", yes: bool, switch_off: bool | None, review: bool) -> None:
     """Add the plugin to OpenCode, and import the options of the plugins that it replaces."""
+    from jevtui.cli.first_models import offer_models
     from jevtui.cli.importing import Importer
     from jevtui.opencode.install import plan_install
     from jevtui.processes import require_person
@@ -49,22 +58,56 @@ def install(locations: "Locations", yes: bool, switch_off: bool | None, review: 
             importer.run(scope)
     except JevtuiError as error:
         say(f"The import stopped: {error}\nTo go on with it, run `jevtui config import`.", "red")
+    try:
+        offer_models(locations, may_ask=not yes and sys.stdin.isatty())
+    except JevtuiError as error:
+        say(f"{error}\nThe plugin is installed all the same.", "yellow")
 
 
 @click.command()
 @click.pass_obj
 def uninstall(locations: "Locations") -> None:
-    """Remove the plugin and the rules that install added. Settings and ledger stay."""
+    """Remove the plugin and the rules that install added, and stop the engine.
+
+    The settings and the ledger stay.
+    """
+    from jevtui.client.commands import stop_engine
     from jevtui.opencode import install as installation
     from jevtui.processes import require_person
 
     require_person(os.getpid())
-    if not installation.is_installed_in_part(locations):
+    if installation.is_installed_in_part(locations):
+        if change := installation.uninstall(locations):
+            _show(change, locations)
+        say(f"Uninstalled. {_RESTART}")
+    else:
         say("The plugin is not installed.")
-        return
-    if change := installation.uninstall(locations):
-        _show(change, locations)
-    say(f"Uninstalled. {_RESTART}")
+    # After the plugin has gone, or OpenCode would start the engine again at once.
+    if stop_engine(locations):
+        say(_STOPPED)
+    _warn_of_auto(locations)
+
+
+def _warn_of_auto(locations: "Locations") -> None:
+    """Auto goes with the plugin, and jevtui never writes to OpenCode's storage."""
+    import asyncio
+
+    from jevtui.opencode.catalog import configured_model
+    from jevtui.opencode.models import sessions_on
+    from jevtui.protocol.routing import AUTO
+
+    if configured_model(locations) == AUTO.model:
+        config = locations.abbreviate(locations.opencode_config)
+        say(f"OpenCode's default model is Auto, which is gone. Set `model` in {config}.", "yellow")
+    with suppress(JevtuiError):
+        if sessions := asyncio.run(sessions_on(AUTO.model, locations.opencode_storage)):
+            more = ", …" if len(sessions) > SESSIONS_NAMED else ""
+            say(
+                f"Auto is gone, and still selected in {counted(len(sessions), 'session')}: "
+                f"{', '.join(sessions[:SESSIONS_NAMED])}{more}\n"
+                "Before you go on with one, pick a model there with /models.",
+                "yellow",
+            )
 
 
 def _show(change: "ConfigChange", locations: "Locations") -> None:

@@ -8,6 +8,7 @@ from jevtui.client.checks.engine import check_config, check_engine
 from jevtui.client.checks.guarding import check_guarding
 from jevtui.client.checks.judge import check_judges
 from jevtui.client.checks.opencode import check_opencode
+from jevtui.client.checks.routing import check_routing
 from jevtui.client.commands import call, ensure_engine
 from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
@@ -21,11 +22,12 @@ CHECKS: tuple[Callable[[Situation], Iterable[Check]], ...] = (
     check_engine,
     check_config,
     check_judges,
+    check_routing,
 )
 
 
-def check_everything(locations: Locations, directory: Path | None = None) -> Iterator[Check]:
-    situation = look_around(locations, directory or Path.cwd())
+def check_everything(locations: Locations, directory: Path) -> Iterator[Check]:
+    situation = look_around(locations, directory)
     for check in CHECKS:
         yield from check(situation)
 

@@ -129,7 +129,7 @@ def plan_install(locations: Locations, *, review: bool) -> InstallPlan:
             'its `"permission": "allow"` would outrank them. Remove that and install again.'
         )
         allows_all = document.value.get(RULE_OBJECT) == "allow"
-        return InstallPlan(locations.plugin, receipt, None, note * allows_all)
+        return InstallPlan(locations.plugin, receipt, None, note if allows_all else "")
     receipt.rules = [rule for rule in wanted if rule in missing or rule in earlier.rules]
     receipt.config = document.path
     receipt.added_key |= receipt.key not in document.value

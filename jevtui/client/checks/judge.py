@@ -1,5 +1,6 @@
 """Whether there is a judge, whether it answers, and what could serve as one."""
 
+import asyncio
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,11 +8,14 @@ from contextlib import suppress
 from jevtui.client.checks.check import RESTART_ENGINE, Check, Offer, Situation
 from jevtui.client.commands import call
 from jevtui.client.handover import hand_over_variables
+from jevtui.client.needs import waiting_for_a_judge
+from jevtui.client.offers import chat_judge
 from jevtui.errors import JevtuiError
 from jevtui.judge.credentials import has_login
 from jevtui.judge.faults import Fault
 from jevtui.judge.providers import PROVIDERS, named_deployment
 from jevtui.locations import Locations
+from jevtui.opencode.catalog import chat_model
 from jevtui.protocol.config import SetValues
 from jevtui.protocol.judge import JudgeLimit, Ping
 from jevtui.protocol.messages import Status
@@ -38,9 +42,18 @@ def check_judges(situation: Situation) -> Iterator[Check]:
     if settings.fallback_model:
         yield _chat_model(locations, settings.fallback_model, "fallback" if jev else "judge")
     elif not jev:
-        text = "None: what jevtui cannot settle comes to you."
-        mend = "To add one, set TYPESAFE_API_KEY, or `provider` or `fallbackModel` in the config."
-        yield Check("judge", "note", text, mend, tuple(_keys_on_offer(locations)))
+        yield _no_judge(situation, settings)
+
+
+def _no_judge(situation: Situation, settings: Settings) -> Check:
+    text = "None: what jevtui cannot settle comes to you."
+    if idle := waiting_for_a_judge(settings.for_project(str(situation.directory))):
+        text += f" These are on, but need one: {', '.join(idle)}."
+    mend = "To add one, set TYPESAFE_API_KEY, or `provider` or `fallbackModel` in the config."
+    offers = list(_keys_on_offer(situation.locations))
+    if model := asyncio.run(chat_model(situation.locations)):
+        offers.append(chat_judge(model))
+    return Check("judge", "note", text, mend, tuple(offers))
 
 
 def _jev(locations: Locations, settings: Settings, before: Status) -> Check | None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from jevtui.client.checks.check import Check, Situation
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly
 from jevtui.locations import Locations
+from jevtui.opencode.catalog import opencode_program
 from jevtui.opencode.config import unreviewed_actions
 from jevtui.opencode.install import plugin_files, read_receipt
 
@@ -24,7 +24,7 @@ def check_opencode(situation: Situation) -> Iterator[Check]:
 
 def _opencode() -> Check:
     get_it = "Install OpenCode: `npm install -g @opencode/cli`."
-    if not (program := shutil.which("opencode") or shutil.which("opencode2")):
+    if not (program := opencode_program()):
         return Check("OpenCode", "fault", "`opencode` is not on the PATH.", get_it)
     try:
         said = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=20)

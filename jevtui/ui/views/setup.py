@@ -1,9 +1,10 @@
 """Setup: doctor's checks, switches, trusted projects, rules, and a field to try a command."""
 
 import asyncio
-from collections.abc import Iterator
-from functools import reduce
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import ClassVar, NamedTuple
 
 from textual import work
 from textual.app import ComposeResult
@@ -16,6 +17,7 @@ from textual.widgets import Input
 from jevtui.client import checkup
 from jevtui.client.checks.check import Check, Offer
 from jevtui.client.config import edit_config
+from jevtui.client.needs import MODELS, is_on, needs_of
 from jevtui.errors import JevtuiError
 from jevtui.projects import real_path
 from jevtui.protocol.config import Edit, RemoveRule, SetTrust, SetValues
@@ -23,6 +25,7 @@ from jevtui.protocol.messages import ApprovalRequest, Explanation
 from jevtui.settings.loading import load_settings
 from jevtui.settings.models import Rule, Settings
 from jevtui.ui import marks
+from jevtui.ui.choosing_models import choose_candidates, choose_judge
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
 from jevtui.ui.switches import SWITCHES, Switch
@@ -39,7 +42,7 @@ _CHECK_SIGNS = {
 }
 _NO_RULES = "None. Press A on a card to add one."
 _ROOM_FOR_ASIDES = 74
-_USE = "use it"
+_USE, _CHOOSE = "use it", "choose"
 _WEIGHT_COLOURS = {
     "safe": "$text-success",
     "if trusted": "$text-primary",
@@ -53,10 +56,13 @@ class Item(NamedTuple):
     # Empty for a heading.
     detail: str = ""
     verb: str = ""
-    edit: Edit | None = None
+    # A function puts up dialogs of its own, and returns what was agreed to.
+    edit: Edit | Callable[[], Awaitable[Edit | None]] | None = None
     is_confirmed: bool = True
     # Shown beside it where there is room.
     aside: str = ""
+    # What a feature that is on lacks.
+    need: str = ""
 
 
 class SetupView(View):
@@ -106,9 +112,10 @@ class SetupView(View):
         else:
             groups["On offer"] = [_offer_item(o) for check in self._checks for o in check.offers]
             groups["Projects"] = list(self._trusted(settings))
-            values = settings.model_dump(by_alias=True)
+            groups["OpenCode's models"] = self._model_items(settings)
+            has_judge = await self._has_judge()
             for title, switches in SWITCHES.items():
-                groups[title] = [self._switch_item(switch, values) for switch in switches]
+                groups[title] = [self._switch_item(each, settings, has_judge) for each in switches]
             groups["Rules"] = list(self._rules(settings)) or [
                 Item(Content.styled(_NO_RULES, MUTED), "Tuning also suggests rules.")
             ]
@@ -124,7 +131,7 @@ class SetupView(View):
         self._checks = []
         self.reload()
         self._checks = await asyncio.to_thread(
-            lambda: list(checkup.check_everything(self.shared.locations))
+            lambda: list(checkup.check_everything(self.shared.locations, self.shared.directory))
         )
         self.reload()
 
@@ -147,14 +154,25 @@ class SetupView(View):
     async def on_rows_chosen(self) -> None:
         if not (item := self._list.selected) or not item.edit:
             return
+        with self.complaining():
+            if not (edit := await self._agreed_edit(item)):
+                return
+            await asyncio.to_thread(edit_config, self.shared.locations, edit)
+            self.reload()
+            if item.verb in (_USE, _CHOOSE):
+                self.action_check()
+
+    async def _agreed_edit(self, item: Item) -> Edit | None:
+        if callable(item.edit):
+            return await item.edit()
         dialog = TextDialog(item.verb.capitalize(), marks.plain(item.detail), item.verb)
         is_agreed = await self.app.push_screen_wait(dialog) if item.is_confirmed else True
-        if is_agreed:
-            with self.complaining():
-                await asyncio.to_thread(edit_config, self.shared.locations, item.edit)
-            self.reload()
-            if item.verb == _USE:
-                self.action_check()
+        return item.edit if is_agreed else None
+
+    async def _has_judge(self) -> bool:
+        with suppress(JevtuiError):
+            return bool((await self.shared.call("engine.status"))["judge"])
+        return False
 
     @work(exclusive=True, group="trial")
     async def _explain(self, command: str) -> None:
@@ -171,14 +189,47 @@ class SetupView(View):
         if event.input is self._field and event.value.strip():
             self._explain(event.value)
 
-    def _switch_item(self, switch: Switch, values: dict[str, Any]) -> Item:
-        is_on = bool(reduce(dict.__getitem__, switch.key.split("."), values))
-        verb = "switch off" if is_on else "switch on"
-        edit = SetValues(values={switch.key: str(not is_on).lower()})
-        detail = f"{switch.label}. {switch.meaning}\n{switch.key}"
-        state = ("● on  ", "$text-success") if is_on else ("○ off ", MUTED)
-        line = Content.assemble(state, switch.label)
-        return Item(line, detail, verb, edit, is_on and switch.is_guard, switch.meaning)
+    def _switch_item(self, switch: Switch, settings: Settings, has_judge: bool) -> Item:
+        is_set, needs = (
+            is_on(switch.key, settings),
+            needs_of(switch.key, settings, has_judge=has_judge),
+        )
+        about = [f"{switch.label}. {switch.meaning}", *(f"It needs {each}." for each in needs)]
+        detail = f"{' '.join(about)}\n{switch.key}"
+        toggle = SetValues(values={switch.key: str(not is_set).lower()})
+        if not is_set:
+            state = ("○ off ", MUTED)
+        else:
+            state = ("◌ on  ", "$text-warning") if needs else ("● on  ", "$text-success")
+        item = Item(
+            Content.assemble(state, switch.label),
+            detail,
+            "switch off" if is_set else "switch on",
+            toggle,
+            is_confirmed=is_set and switch.is_guard,
+            aside=switch.meaning,
+            need=f"needs {needs[0]}" if is_set and needs else "",
+        )
+        if MODELS in needs and not is_set:
+            return item._replace(verb=_CHOOSE, edit=partial(choose_candidates, self.app, []))
+        return item
+
+    def _model_items(self, settings: Settings) -> list[Item]:
+        judge, candidates = settings.fallback_model, settings.auto.candidates
+        return [
+            Item(
+                Content("Chat judge    ") + marks.line(judge or "choose…", MUTED),
+                "A chat model judges when Jev fails, or alone. It needs no key of its own.",
+                _CHOOSE,
+                partial(choose_judge, self.app),
+            ),
+            Item(
+                Content("Auto's models ") + marks.line(", ".join(candidates) or "choose…", MUTED),
+                "\n".join(["The models that Auto chooses among.", *candidates]),
+                _CHOOSE,
+                partial(choose_candidates, self.app, candidates),
+            ),
+        ]
 
     def _trusted(self, settings: Settings) -> Iterator[Item]:
         locations, here = self.shared.locations, str(self.shared.directory)
@@ -223,9 +274,10 @@ class SetupView(View):
 
 
 def _line(item: Item, width: int) -> Content:
-    if not item.aside or width < _ROOM_FOR_ASIDES:
-        return item.line
-    return item.line.truncate(30, pad=True) + Content.styled(item.aside, MUTED)
+    line = item.line.truncate(30, pad=True) if item.aside else item.line
+    if item.need:
+        return line + Content.styled(item.need, "$text-warning")
+    return line + Content.styled(item.aside, MUTED) if width >= _ROOM_FOR_ASIDES else item.line
 
 
 def _check_item(check: Check) -> Item:

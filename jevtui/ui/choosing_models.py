@@ -1,0 +1,37 @@
+"""Setup's two choices among OpenCode's models. Each returns the edit that was agreed to."""
+
+import asyncio
+from typing import Any
+
+from textual.app import App
+
+from jevtui.client.offers import ROUTING_TERMS, chat_judge, routing_among
+from jevtui.opencode.catalog import catalog
+from jevtui.protocol.config import Edit
+from jevtui.ui import marks
+from jevtui.ui.widgets.dialogs import TextDialog
+from jevtui.ui.widgets.model_picker import ModelPicker
+
+
+async def choose_judge(app: App[Any]) -> Edit | None:
+    about = "A small, quick model keeps the waits short."
+    picked = await app.push_screen_wait(ModelPicker("Judge with", about, await _models(app)))
+    if not picked:
+        return None
+    offer = chat_judge(picked[0])
+    dialog = TextDialog(offer.label, marks.plain(offer.terms), "use it")
+    return offer.edit if await app.push_screen_wait(dialog) else None
+
+
+async def choose_candidates(app: App[Any], present: list[str]) -> Edit | None:
+    picker = ModelPicker("Auto's models", ROUTING_TERMS, await _models(app), present)
+    picked = await app.push_screen_wait(picker)
+    return None if picked is None else routing_among(picked)
+
+
+async def _models(app: App[Any]) -> list[str]:
+    app.notify("Asking OpenCode for its models…", timeout=30)
+    try:
+        return await asyncio.to_thread(catalog)
+    finally:
+        app.clear_notifications()
