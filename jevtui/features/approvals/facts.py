@@ -11,7 +11,7 @@ from jevtui.features.approvals.findings import Finding, Level, weigh, weigh_sess
 from jevtui.features.approvals.hidden_code import HiddenCode, hidden_code
 from jevtui.features.approvals.placeholders import Refusal, placeholder_refusal
 from jevtui.features.approvals.places import Machine, Places
-from jevtui.protocol.messages import ApprovalRequest, Judgment
+from jevtui.protocol.messages import ApprovalRequest, HostRule, Judgment
 from jevtui.secrets.values import find_secret
 from jevtui.settings.models import Gates, Project
 from jevtui.shell.operations import Kind, Operation, Part
@@ -52,9 +52,15 @@ class Facts:
     # Why a feature could not get the call ready to run.
     obstacle: str = ""
     judgment: Judgment | None = None
+    # The project's own rules that allow everything, and so cancel the review rules in OpenCode.
+    project_blankets: tuple[HostRule, ...] = ()
 
     def trusting(self) -> "Facts":
         return replace(self, project=self.project.trusting())
+
+    @property
+    def ignored_rules(self) -> tuple[HostRule, ...]:
+        return () if self.project.trusted else self.project_blankets
 
     @property
     def slice(self) -> str:

@@ -19,7 +19,11 @@ class MatchedRules:
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
         own_rules = facts.project.approvals.permissions
-        host_rules = [rule for rule in facts.request.host_rules if not rule.stock]
+        host_rules = [
+            rule
+            for rule in facts.request.host_rules
+            if not rule.stock and rule not in facts.ignored_rules
+        ]
         self.own = Matching(own_rules, facts)
         self.host = Matching(host_rules, facts)
         self.trespasses = [

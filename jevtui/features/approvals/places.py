@@ -110,7 +110,7 @@ class Machine:
 
     def __init__(self, locations: Locations, engine_pid: int | None = None) -> None:
         real = real_path
-        self.engine_pid = engine_pid
+        self.locations, self.engine_pid = locations, engine_pid
         self.home = real(locations.home)
         self.temp = tempfile.gettempdir()
         self.temp_roots = {real(root) for root in (self.temp, "/tmp", "/var/tmp")}

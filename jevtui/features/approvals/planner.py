@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from jevtui.features.approvals import escalation, judge_inquiry
+from jevtui.features.approvals.blanket_rules import project_blankets
 from jevtui.features.approvals.facts import Facts, gather_facts
 from jevtui.features.approvals.host_rules import with_host_effect
 from jevtui.features.approvals.ladder import climb
@@ -24,7 +25,10 @@ class Planner:
         """What the disk and the settings say now."""
         if settings := self._settings.current():
             project = settings.for_project(request.workspace)
-            return await gather_facts(request, self.machine, project)
+            facts = await gather_facts(request, self.machine, project)
+            if not project.trusted and (found := project_blankets(request, self.machine.locations)):
+                return replace(facts, project_blankets=found)
+            return facts
         facts = await gather_facts(request, self.machine, Project())
         return replace(facts, config_problem=self._settings.problem)
 

@@ -116,7 +116,8 @@ def host_allow(facts: Facts, rules: MatchedRules) -> Plan | None:
     request = facts.request
     if facts.awaits_host:
         return replace(_unsettled(facts, rules), needs="host")
-    if (request.host_effect or unevaluated_effect(request)) == "ask" and not rules.host_rule_allows:
+    asks = facts.ignored_rules or (request.host_effect or unevaluated_effect(request)) == "ask"
+    if asks and not rules.host_rule_allows:
         return None
     reason = f"OpenCode's rules allow it. {_unsettled(facts, rules).reason}"
     return _with_escalation(Plan("allow", "host", Step.HOST, reason), facts)
@@ -251,7 +252,9 @@ def _host_rule(effect: Effect, facts: Facts, rules: MatchedRules) -> Plan | None
             if part and (facts.host_sees(part) or not is_catch_all(rule)):
                 return Plan("deny", "host", Step.HOST_DENY, reason)
         # A catch-all hands over to jevtui, and "always" at the host's prompt outranks a rule.
-        elif not is_catch_all(rule) and facts.request.host_effect != "allow":
+        elif not is_catch_all(rule) and (
+            facts.request.host_effect != "allow" or facts.ignored_rules
+        ):
             return Plan("ask", "rule", Step.RULES, reason, (part,) if part else ())
     return None
 
