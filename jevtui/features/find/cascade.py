@@ -1,5 +1,6 @@
 """The search: by words, then by the judge's view of names, of passages and of the best of those."""
 
+import asyncio
 import math
 import os
 from dataclasses import dataclass, replace
@@ -85,7 +86,12 @@ async def search(
         "rank", question=question, workspace=workspace, folder=_resolved(workspace, folder)
     )
     survey = _Survey(question, workspace, *ranking)
-    readable = [entry for entry in survey.shortlist if await may_read(entry[0])]
+    readable = []
+    for path, score in survey.shortlist:
+        if await may_read(path):
+            readable.append((path, score))
+        # A check seldom waits for anything, and a hundred in a row would delay an approval.
+        await asyncio.sleep(0)
     survey = replace(survey, shortlist=readable)
     if not ask:
         return Result(survey.searched, await _by_words(survey), "local", 0, "No judge is set up.")
