@@ -1,7 +1,7 @@
 """Times a search of one long session in the dashboard: `python -m benchmarks.session_search`.
 
-The session has 20,000 messages and 125 MB of tool output, in OpenCode 2's layout. The dashboard runs
-without a terminal, and each time goes from setting the search until a match is on the screen, or
+The session has 20,000 messages and 125 MB of tool output, in OpenCode 2's layout. The dashboard
+runs without a terminal. Each time goes from setting the search until a match is on the screen, or
 until it says that there is none. The median of three counts, on a warm disk cache.
 """
 

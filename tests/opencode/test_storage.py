@@ -146,6 +146,24 @@ async def test_a_search_finds_what_was_said_or_run_and_not_opencodes_own_words(u
     assert await texts(database, count=2, search="TYPE") == ['Name the "Type"', "ls"]
     assert await texts(database, search='"type"') == ['Name the "Type"']
     assert await texts(database, search="ls src") == ["ls src"] * 3
+    assert await texts(database, search="completed") == []
+
+
+@either_version
+async def test_a_search_takes_every_character_literally(user, database, put):
+    lines = ["100% done!", "a_b", "a-b", "C:\\temp", "one\ntwo"]
+    put(user, *map(said, lines), called("task", command="look", type="scout"))
+
+    assert [await texts(database, search=each) for each in lines] == [[each] for each in lines]
+    assert await texts(database, search="scout") == ["look"]
+
+
+@either_version
+async def test_a_session_on_the_default_model_has_that_of_its_last_reply(user, database, put):
+    put(user, by_model("small"), by_model("large"), said("Go on."))
+    change(database, f"UPDATE {'session_v2' if put is store else 'session'} SET model = NULL")
+
+    assert [each.model for each in await list_sessions(database)] == ["large"]
 
 
 @either_version

@@ -1,6 +1,7 @@
 """The queries that both versions' tables can answer. Each is a transaction of its own."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +13,7 @@ from jevtui.opencode.layouts.messages import Message
 # Few enough for OpenCode to go on truncating its log while a whole history is read.
 BATCH_ROWS = 200
 _NO_END = 2**63 - 1
+_NEVER_SHOWN = ("type", "status", "id", "callID", "providerID", "finish", "rawFinish")
 
 
 class Placed(NamedTuple):
@@ -25,6 +27,23 @@ def field(column: str, path: str) -> str:
     return f"iif(json_valid({column}), json_extract({column}, '$.{path}'), NULL)"
 
 
+def mentions(column: str) -> str:
+    """SQL for whether a JSON column has `:search` in a value that may be shown.
+
+    The first test is the fast one. The second keeps a search for a word of the format itself, such
+    as `status`, from sending every row on to be parsed in Python.
+    """
+    return f"""({column} LIKE :stored_search ESCAPE '!' AND iif(json_valid({column}), EXISTS (
+        SELECT 1 FROM json_tree({column}) node WHERE node.atom LIKE :search ESCAPE '!'
+            AND (node.key NOT IN {_NEVER_SHOWN} OR node.path LIKE '%.input%')), TRUE))"""
+
+
+def _containing(text: str) -> str:
+    """A pattern for LIKE."""
+    escaped = re.sub("[%_!]", r"!\g<0>", text)
+    return f"%{escaped}%" if text else ""
+
+
 class Layout(ABC):
     """In its SQL, a session's row is `own` and a message's is `message`."""
 
@@ -34,6 +53,8 @@ class Layout(ABC):
     NUMBER: ClassVar[str]
     IN_SESSION: ClassVar[str]
     IS_BUSY: ClassVar[str]
+    # The model of its last reply. A session on the default model does not name one itself.
+    LAST_MODEL: ClassVar[str]
     # Whether a message's stored text has `:search` in it.
     MENTIONS: ClassVar[str]
     # The `session_id` and `model` of the last `:limit` replies that came after `:since`.
@@ -60,7 +81,7 @@ class Layout(ABC):
             f"""SELECT CAST(id AS TEXT), CAST(parent_id AS TEXT), CAST(coalesce(title, '') AS TEXT),
                     CAST(directory AS TEXT), CAST(time_updated AS INTEGER) AS updated,
                     CASE WHEN time_updated > :busy_since THEN {self.IS_BUSY} END IS TRUE,
-                    CAST(coalesce({field("model", "id")}, '') AS TEXT),
+                    CAST(coalesce({field("model", "id")}, {self.LAST_MODEL}, '') AS TEXT),
                     CAST(tokens_input + tokens_output + tokens_reasoning
                         + tokens_cache_read + tokens_cache_write AS INTEGER),
                     CAST(cost AS REAL)
@@ -96,7 +117,8 @@ class Layout(ABC):
                     AND (:search = '' OR {self.MENTIONS})
                 ORDER BY {number} {"DESC" if newest_first else "ASC"} LIMIT :batch""",
             session=session,
-            search=json.dumps(search, ensure_ascii=False)[1:-1],
+            search=_containing(search),
+            stored_search=_containing(json.dumps(search, ensure_ascii=False)[1:-1]),
             batch=batch,
             **ends,
         ):

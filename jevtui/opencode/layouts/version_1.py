@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from jevtui.opencode.layouts.layout import Layout, field
+from jevtui.opencode.layouts.layout import Layout, field, mentions
 from jevtui.opencode.layouts.messages import Message, Part, as_text, readable, tool_part, unknown
 
 _IS_REPLY = f"{field('data', 'role')} = 'assistant'"
@@ -21,9 +21,11 @@ class Version1(Layout):
     IS_BUSY = f"""(
         SELECT json_extract(data, '$.time.completed') IS NULL FROM message
         WHERE session_id = own.id AND {_IS_REPLY} ORDER BY time_created DESC, id DESC LIMIT 1)"""
-    MENTIONS = """EXISTS (
-        SELECT 1 FROM part
-        WHERE message_id = message.id AND instr(lower(part.data), lower(:search)))"""
+    LAST_MODEL = f"""(
+        SELECT {field("data", "modelID")} FROM message
+        WHERE session_id = own.id AND {_IS_REPLY} ORDER BY time_created DESC, id DESC LIMIT 1)"""
+    MENTIONS = f"""EXISTS (
+        SELECT 1 FROM part WHERE message_id = message.id AND {mentions("part.data")})"""
     # No index has the time alone, so prompts count towards the limit, which then ends the search.
     REPLIES = f"""
         SELECT session_id,

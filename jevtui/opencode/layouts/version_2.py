@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from jevtui.opencode.layouts.layout import Layout, field
+from jevtui.opencode.layouts.layout import Layout, field, mentions
 from jevtui.opencode.layouts.messages import Message, Part, as_text, readable, tool_part, unknown
 
 
@@ -13,7 +13,10 @@ class Version2(Layout):
     SESSIONS, MESSAGES = "session_v2", "session_message"
     NUMBER, IN_SESSION = "seq", "session_id = :session"
     IS_BUSY = "coalesce(time_busy, 0) > coalesce(time_idle, 0)"
-    MENTIONS = "instr(lower(data), lower(:search))"
+    LAST_MODEL = f"""(
+        SELECT {field("data", "model.id")} FROM session_message
+        WHERE session_id = own.id AND type = 'assistant' ORDER BY seq DESC LIMIT 1)"""
+    MENTIONS = mentions("data")
     REPLIES = f"""
         SELECT session_id,
             {field("data", "model.providerID")} || '/' || {field("data", "model.id")} AS model

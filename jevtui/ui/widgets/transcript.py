@@ -132,6 +132,8 @@ class Transcript(Rows[Line]):
     @work(exclusive=True, group="load")
     async def _read(self, session: str, stretch: Stretch) -> None:
         try:
+            if stretch == "end" and self._search:
+                await self._show_newest_match(session)
             entries, holds_the_end = await self._entries_with(session, stretch)
             verdicts = await self._verdicts_for(session, entries, holds_the_end)
         except JevtuiError as error:
@@ -144,6 +146,12 @@ class Transcript(Rows[Line]):
         if self._has_news:
             self._has_news = False
             self.call_later(self.read_news)
+
+    async def _show_newest_match(self, session: str) -> None:
+        """A whole page of matches may take a scan of the whole session."""
+        page = await read_entries(self._shared.database, session, 1, search=self._search)
+        if session == self._session:
+            self._take(page.entries, [], "end")
 
     async def _entries_with(self, session: str, stretch: Stretch) -> tuple[list[Entry], bool]:
         """What to hold once that stretch is read, and whether it reaches the session's end."""
