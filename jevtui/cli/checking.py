@@ -6,6 +6,7 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable
 from contextlib import aclosing
 from itertools import chain
+from pathlib import Path
 from typing import Annotated, Literal
 
 import click
@@ -21,6 +22,7 @@ from jevtui.features.approvals.places import Machine
 from jevtui.features.approvals.plan import Plan
 from jevtui.features.approvals.planner import Planner
 from jevtui.locations import Locations
+from jevtui.opencode.shell_setting import shell_in
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.settings.models import action_meant_by
 from jevtui.text import one_line
@@ -56,6 +58,7 @@ class Checker:
         machine = Machine(locations, running_pid(locations))
         self._planner = Planner(machine, self._judges.settings, self._judges)
         self._workspace, self._host_effect, self._trusted = workspace, host_effect, trusted
+        self._shell = shell_in(Path(workspace), locations)
 
     async def explain(self, action: str, resource: str) -> None:
         async with aclosing(self._judges):
@@ -112,6 +115,7 @@ class Checker:
             resources=[resource],
             workspace=self._workspace,
             host_effect=self._host_effect,
+            shell=self._shell,
             can_contain=True,
         )
         facts = await self._planner.gather(request)

@@ -289,7 +289,8 @@ def _expand_start(call: Call, word: str) -> str:
     home = call.shell.surroundings.home
     if dialect is not Dialect.BASH and (assignment or user in call.scope.variables):
         call.differs("`~`")
-    if user:
+    if user and user != posixpath.basename(home):
+        call.unknown("uses another user's home directory", beside=True)
         home = f"{posixpath.dirname(home)}/{user}" if user[0].isalpha() else UNKNOWN
     return assignment + home.translate(_MASK_ALL) + word[match.end() :]
 

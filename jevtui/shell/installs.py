@@ -24,7 +24,7 @@ _NODE = Ecosystem(
 )
 _PYTHON = Ecosystem(
     "pyproject.toml",
-    ("pyproject.toml", "setup.py", "setup.cfg", "uv.*", "poetry.*", "pdm.*"),
+    ("pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "uv.toml", "poetry.*", "pdm.*"),
 )
 _LOCKS: dict[str, tuple[Ecosystem, tuple[str, ...]]] = {
     "npm": (_NODE, ("package-lock.json", "npm-shrinkwrap.json")),
@@ -36,7 +36,7 @@ _LOCKS: dict[str, tuple[Ecosystem, tuple[str, ...]]] = {
     "pdm": (_PYTHON, ("pdm.lock",)),
     "pipenv": (Ecosystem("Pipfile", ("Pipfile*",)), ("Pipfile.lock",)),
     "bundle": (
-        Ecosystem("Gemfile", ("Gemfile*", "*.gemspec", ".bundle/config")),
+        Ecosystem("Gemfile", ("Gemfile*", "*.gemspec", ".bundle", ".bundle/config")),
         ("Gemfile.lock",),
     ),
     "composer": (Ecosystem("composer.json", ("composer.*",)), ("composer.lock",)),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from jevtui.shell.builtins import BUILTINS
 from jevtui.shell.call import Call, quoted
 from jevtui.shell.help_and_version import explains_itself
+from jevtui.shell.installs import locked_install
 from jevtui.shell.languages.find import interpret_find
 from jevtui.shell.operations import Kind
 from jevtui.shell.options import Arguments, Gate, assign_roles, choose_behaviour, sort_arguments
@@ -97,6 +98,8 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
     behaviour, gates = choose_behaviour(program, arguments)
     if len(words) == 1 and explains_itself(call, name, program, words[0]):
         return call.unchanged()
+    if locked_install(call):
+        return call.unchanged()
     if is_dry_run([f"{name}={value}" for name, _, value in arguments.options], program.dry_run):
         behaviour, gates = _rehearsed(behaviour, gates)
     for word in arguments.unlisted[:1]:
@@ -123,6 +126,9 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
         kind, why = behaviour.does
         if kind is Kind.SEARCH and any(role in ("search", "revision") for role, _ in dealt):
             kind = Kind.LIST
+        if kind is Kind.FORGE and name[0] == "git":
+            # A fetch goes by the settings of the repository that it runs in.
+            call.touches(Kind.LIST, ".")
         if kind in _DONE_HERE:
             call.touches(kind, ".", why)
         else:

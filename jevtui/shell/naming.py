@@ -8,7 +8,7 @@ _CONVENTIONAL = re.compile(
     r"|compile|vet|cover(?:age)?|all|unit|assemble|verify|package|prettier|eslint|tsc|mypy|clippy"
     r"|spotless|ktlint)(?:[:_.A-Z-][\w:.-]*)?|clean(?:Test)?|jar|classes|docs|(?:integration|e2e)[_-]tests?"
 )
-_SERVER = re.compile(r"(?:dev|start|serve|preview|storybook)(?::[\w:.-]+)?")
+_SERVER = re.compile(r"(?:dev|start|serve|preview|storybook)(?::[\w:.-]+)?|bootRun|spring-boot:run")
 # `installDist` only fills the build folder.
 _GRADLE_TASKS = frozenset(
     {"installDist", "shadowJar", "bootJar", "dependencies", "tasks", "projects"}

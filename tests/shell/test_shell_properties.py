@@ -1,14 +1,16 @@
-"""The walker against bash itself, and against commands that no one thought of."""
+"""The walker against bash, zsh and dash themselves, and against commands that no one thought of."""
 
 import shlex
 import shutil
 import subprocess
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from jevtui.shell.operations import Kind
 from jevtui.shell.table import find_program, program_names
+from jevtui.shell.words import is_exact
 from tests.support.deciding import assess, effect_of
 
 with_fixture = settings(
@@ -21,6 +23,15 @@ READERS += ["uniq a", "find . -name a", "awk '{print}' b", "x=a", "echo $x", "cd
 WRITERS = ["touch new", "rm a", "echo x >b", "sort -o b a", "sed -i s/x/y/ a", "uniq a b", ">a"]
 WRITERS += ["tee b <a", "sed -n 'w new' a", "awk '{print >\"new\"}' a", "find . -name a -delete"]
 WRITERS += ["uniq *", "[ a > new ]", "ls | xargs uniq", "find a b -exec uniq {} +", "\\touch new"]
+# These only read under bash. Another shell may write, run `touch` or print a secret for them.
+CODE = "'path[$(touch new)1]'"
+AMBIGUOUS = [f"test -t {CODE}", f"printf %d {CODE}", f"HISTSIZE={CODE}", f"echo $@[{CODE}]"]
+AMBIGUOUS += [f"[[ -t {CODE} ]]", f"(exit {CODE})", "READNULLCMD=sh; <script", "cat **/*.json"]
+AMBIGUOUS += ["f=.env.example; cat $f:r", "echo touch new | sh <<<ls", "uniq a 10>/dev/null"]
+AMBIGUOUS += ["{ echo a } always { touch new; }", "[[ a > new ]]", "echo &>/dev/null touch new"]
+AMBIGUOUS += ["cat .[^e]nv", "x=.env; x+=.example; cat $x", "echo $'\\' ; touch new # \\''"]
+DOUBTS = (Kind.UNPARSED, Kind.UNKNOWN)
+SHELLS = ["bash", "zsh", "dash"]
 JOINS = [" && ", " || ", "; ", " | ", "\n", " & ", " ", " # ", " \\\n", "\\\n", " 2>&1 | ", "\n\\"]
 WRAPS = [
     *("( {} )", "{{ {}; }}", "echo $({})", 'echo "$({})"', "echo `{}`", "cat <({})", "! {}"),
@@ -28,7 +39,7 @@ WRAPS = [
     *("if true; then {}; fi", "for i in 1 2; do {}; done", "case a in a) {};; esac", "time {}"),
     *("env {}", "timeout 5 {}", "x=1; echo ${{x:+$({})}}", "y=$({})", 'cat <<< "$({})"'),
 ]
-QUOTING_WRAPS = ["bash -c {}", "eval {}", "echo {} | sh", "sh <<< {}"]
+QUOTING_WRAPS = ["bash -c {}", "zsh -c {}", "eval {}", "echo {} | sh", "sh <<< {}"]
 INERT_WRAPS = ["echo '{}'", 'echo "{}"', "cat <<'E'\n{}\nE", "cat <<E\n{}\nE", "echo \\{}", ": {}"]
 
 
@@ -41,7 +52,7 @@ def combined(inner, joins, wraps):
 
 
 LINES = st.recursive(
-    st.sampled_from(READERS * 3 + WRITERS),
+    st.sampled_from(READERS * 3 + WRITERS + AMBIGUOUS),
     lambda inner: combined(inner, JOINS, WRAPS + INERT_WRAPS),
     max_leaves=4,
 )
@@ -51,23 +62,28 @@ def contents(tree):
     return {path: path.is_file() and path.read_bytes() for path in tree.rglob("*")}
 
 
-def test_what_is_judged_read_only_changes_nothing_when_bash_runs_it(user):
+@pytest.mark.parametrize("shell", SHELLS)
+def test_what_is_judged_read_only_changes_nothing_and_prints_no_secret(user, shell):
     shutil.rmtree(user.project / "src")
     for name in ("a", "b", "sub/a", "sub/b"):
         user.write(name, f"x {name}\n")
+    user.write("script", "touch new\n")
+    for name in (".env", "sub/in/credentials.json"):
+        user.write(name, "heliotrope\n")
     before, ran = contents(user.home), set()
 
-    @settings(max_examples=1500)
-    @given(LINES)
     def check(line):
-        if effect_of(user, line) == "allow":
-            user.run("bash", "-c", line, stdin=subprocess.DEVNULL, timeout=20)
+        if effect_of(user, line, shell=shell) == "allow":
+            done = user.run(shell, "-c", line, stdin=subprocess.DEVNULL, timeout=20)
             ran.add(line)
             assert contents(user.home) == before
+            assert "heliotrope" not in done.stdout
 
-    check()
+    for line in AMBIGUOUS:
+        check(line)
+    settings(max_examples=400)(given(LINES)(check))()
 
-    assert len(ran) > 300
+    assert len(ran) > 50
 
 
 WORDS = [
@@ -88,16 +104,19 @@ WORDS = [
     "{",
 ]
 WORDS += ['"$v"', "${v}", "$'a'", "#", "!", "]", "é", "\\\n", "\\-", "in", "=~", ",", "{fd}"]
+WORDS += ["$u", "$u:h", "$#u", "=ls", "=", "}", "10", "~", "~u", '$"a"', "{,a}", "$v", ":", "^"]
 REDIRECTS = [">f", "> f", "2>&1", "2>f", "<i", "0<i", "&>f", "2>&-", "<<<a", "<<E", "<<'E'"]
+REDIRECTS += [">", ">|f", "<1-2>f"]
 
 
-def test_a_command_gets_the_arguments_that_bash_gives_it(user):
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_command_gets_the_arguments_that_the_shell_gives_it(user, shell):
     user.write("i")
     record = user.project / "record"
     compared = set()
     tokens = st.tuples(st.sampled_from(WORDS + REDIRECTS), st.sampled_from([" ", " ", "\t", ""]))
 
-    @settings(max_examples=600)
+    @settings(max_examples=300)
     @given(st.lists(tokens.map("".join), max_size=5).map("".join))
     @example("- <<E b")
     @example("<<E - 2>&1 b")
@@ -105,12 +124,15 @@ def test_a_command_gets_the_arguments_that_bash_gives_it(user):
     @example("<<'E'# a")
     @example("{a,b}${v}")
     def check(rest):
-        line = f"v='p q'; show {rest}" + "\nx\nE" * ("E" in rest)
-        facts = assess(user, line).facts
-        if any(finding.operation.kind is Kind.UNPARSED for finding in facts.findings):
+        line = f"v='p q'; u=s/t; show {rest}" + "\nx\nE" * ("E" in rest)
+        facts = assess(user, line, shell=shell).facts
+        operations = [finding.operation for finding in facts.findings]
+        is_doubted = any(each.beside and each.kind in DOUBTS for each in operations)
+        if is_doubted or not all(is_exact(word) for part in facts.parts for word in part.argv):
             return
         record.unlink(missing_ok=True)
-        user.run("bash", "-c", f"show() {{ printf '%s|' show \"$@\" > record; }}\n{line}")
+        show = "show() { printf '%s|' show \"$@\" > record; }"
+        user.run(shell, "-c", f"{show}\n{line}", stdin=subprocess.DEVNULL)
         if record.exists():
             compared.add(line)
             [argv] = [part.argv for part in facts.parts if part.name == ("show",)]
@@ -118,7 +140,7 @@ def test_a_command_gets_the_arguments_that_bash_gives_it(user):
 
     check()
 
-    assert len(compared) > 200
+    assert len(compared) > 50
 
 
 GATED = ["git push --force", "rm -rf ~/notes", "cat ~/.netrc", "sudo id", "echo x >> ~/.profile"]

@@ -8,7 +8,10 @@ from functools import cached_property
 from jevtui.features.approvals.disk import RealDisk
 from jevtui.features.approvals.evidence import with_evidence
 from jevtui.features.approvals.findings import Finding, Level, weigh, weigh_session_move
+from jevtui.features.approvals.formatters import with_formatter_settings
 from jevtui.features.approvals.hidden_code import HiddenCode, hidden_code
+from jevtui.features.approvals.locked_installs import with_locked_installs
+from jevtui.features.approvals.own_processes import with_own_processes
 from jevtui.features.approvals.placeholders import Refusal, placeholder_refusal
 from jevtui.features.approvals.places import Machine, Places
 from jevtui.protocol.messages import ApprovalRequest, HostRule, Judgment
@@ -111,6 +114,10 @@ async def gather_facts(
     ]
     if any(finding.level is Level.CATASTROPHE for finding in findings):
         return Facts(request, places, parts, findings, "", project)
+    findings = with_own_processes(findings, request, machine.engine_pid)
+    findings = with_locked_installs(findings, asks_git=asks_git)
+    if is_edit:
+        findings = with_formatter_settings(findings, request.detail)
     findings, loses = await with_evidence(findings, places.root, asks_git=asks_git)
     placeholder = placeholder_refusal(request, findings)
     return Facts(request, places, parts, findings, loses, project, placeholder)
@@ -118,7 +125,8 @@ async def gather_facts(
 
 def _shell_parts(request: ApprovalRequest, places: Places, gates: Gates) -> list[Part]:
     machine = places.machine
-    surroundings = Surroundings(places.root, machine.home, machine.temp, RealDisk())
+    shell = request.shell or os.environ.get("SHELL", "")
+    surroundings = Surroundings(places.root, machine.home, machine.temp, RealDisk(), shell)
     directory = _absolute(request.workdir, places)
     parts = analyse(request.subject, directory, surroundings)
     if not gates.readonly_bypass:

@@ -6,6 +6,7 @@ from enum import IntEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from jevtui.features.approvals.installed_sources import is_installed_source
 from jevtui.features.approvals.places import Place, Places, Zone, is_within
 from jevtui.secrets.names import could_match_secret, is_credential_store
 from jevtui.shell.operations import CHANGES, Kind, Operation, Part
@@ -81,7 +82,7 @@ def weigh(part: Part, operation: Operation, places: Places, *, is_edit_tool: boo
     place = places.locate(
         operation.path, follow_last=operation.kind not in (Kind.DELETE, Kind.MOVE)
     )
-    if operation.kind in (Kind.TASK, Kind.GIT, Kind.SERVE):
+    if operation.kind in (Kind.TASK, Kind.GIT, Kind.SERVE, Kind.INSTALL):
         level, why = _weigh_work(operation, place, places)
     elif operation.kind in CHANGES:
         level, why = _weigh_change(operation, place, places)
@@ -130,7 +131,7 @@ def _weigh_look(operation: Operation, place: Place, places: Places) -> tuple[Lev
         return Level.SECRET, f"{verb} all of {place.name}, where keys and tokens are kept"
     if place.zone is Zone.UNKNOWN:
         return Level.UNCERTAIN, f"{verb} a path that is only known when it runs"
-    if place.zone is Zone.OUTSIDE and not _is_temp_listing(operation, place, places):
+    if place.zone is Zone.OUTSIDE and not _may_look_outside(operation, place, places):
         return Level.UNCERTAIN, f"{verb} {place.name}, outside the project"
     if operation.kind is Kind.READ and _may_find_anything(place):
         return Level.UNCERTAIN, f"reads every file like {place.name}, which may include secrets"
@@ -147,8 +148,12 @@ def _may_find_anything(place: Place) -> bool:
     return place.is_found and could_match_secret(os.path.basename(place.path))
 
 
-def _is_temp_listing(operation: Operation, place: Place, places: Places) -> bool:
-    return operation.kind is Kind.LIST and place.path in places.machine.temp_roots
+def _may_look_outside(operation: Operation, place: Place, places: Places) -> bool:
+    machine, only_lists = places.machine, operation.kind is Kind.LIST
+    if only_lists and place.path in machine.temp_roots:
+        return True
+    is_look = operation.kind is not Kind.MENTION
+    return is_look and is_installed_source(place.path, machine.home, only_lists=only_lists)
 
 
 def _exposes(operation: Operation, place: Place) -> bool:

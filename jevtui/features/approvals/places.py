@@ -21,6 +21,9 @@ _RUNS_LATER = re.compile(
     | (?:^|/)(?:opencode\.jsonc?|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml|\.mcp\.json
         |\.vscode/tasks\.json|\.claude/(?:settings[\w.]*\.json|hooks/.*)
         |(?:\.?venv/bin|node_modules/\.bin)/.+|bin/activate(?:\.\w+)?
+        # A formatter, which OpenCode can run after each edit, runs these.
+        |(?:\.prettierrc|(?:prettier|oxfmt)\.config)\.[cm]?[jt]s|\.formatter\.exs|\.rubocop
+        |\.php-cs-fixer(?:\.dist)?\.php|vendor/bin/pint|node_modules/(?:prettier|oxfmt|@biomejs)/.+
         |(?:site|dist)-packages/[^/]+\.pth|(?:site|user)customize\.py)$""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -17,6 +17,7 @@ _LOCAL_ACTIONS = frozenset({"shell", "read", "grep", "glob", "edit", "session_mo
 _REACHES_OUT = frozenset(
     {Kind.NETWORK, Kind.FORGE, Kind.RUN, Kind.INLINE, Kind.TASK}
     | {Kind.UNKNOWN, Kind.UNPARSED, Kind.DANGER, Kind.SYSTEM, Kind.SERVE, Kind.INSPECT}
+    | {Kind.INSTALL, Kind.KILL}
 )
 # These do nothing themselves. What a subagent goes on to do is held in its turn.
 _INERT_ACTIONS = ("question", "skill", "subagent", "task", "todowrite", "jev_")

@@ -77,7 +77,8 @@ export async function approvals(host) {
    */
   async function decide(call, prompting) {
     const { origin, request, rules } = call
-    const decision = await guard.decide(request.subject, { ...origin, ...prompting, canContain: host.shell.canContain }, undefined, async () => rules)
+    const subject = { ...request.subject, shell: host.shell.real }
+    const decision = await guard.decide(subject, { ...origin, ...prompting, canContain: host.shell.canContain }, undefined, async () => rules)
     if (!decision) throw new Error("jevtui reached no verdict.")
     for (const hint of decision.hints) notes.post(origin.session, `[jevtui] ${hint}`).catch(() => {})
     if (decision.effect === "deny") throw new Error(decision.message)
@@ -133,6 +134,9 @@ export async function approvals(host) {
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       // This one only tells the model that its call was malformed.
       if (tool === "invalid") return
+      // OpenCode 2 refuses this itself. The agent's words would pass there for the person's prompt.
+      const resumed = tool === "task" && args?.task_id && (await api.session(args.task_id).catch(() => undefined))
+      if (resumed && resumed.parentID !== sessionID) throw new Error("jevtui: `task_id` must name a subagent of this session.")
       const origin = { session: sessionID, call: callID }
       const restored = await guard.restored(origin, renamed(tool), args)
       const request = requestOf(tool, restored ? { ...args, ...restored } : args, host)

@@ -13,6 +13,11 @@ export class Shell {
   /** The one in the person's config. */
   own = ""
 
+  /** The one that runs a command in the end. Empty if OpenCode is left to choose. */
+  get real() {
+    return (this.#config.shell === this.#standIn ? this.own : this.#config.shell) || process.env.SHELL || ""
+  }
+
   /** OpenCode would use a plain shell if another plugin had replaced ours, or the file were gone. */
   get canContain() {
     return !!this.#standIn && this.#config.shell === this.#standIn && existsSync(this.#standIn)

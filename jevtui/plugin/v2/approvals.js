@@ -1,5 +1,6 @@
 // Puts each tool call to the engine, and carries out the answer.
 
+import { basename } from "node:path"
 import { Prompts } from "../prompts.js"
 import { shellSubject } from "../requests.js"
 import { waitForTurn } from "./containment.js"
@@ -11,6 +12,7 @@ import { evaluatedSubject, hostRules, unevaluatedSubject } from "./requests.js"
  * @property {Set<string>} allowed The subjects that need no second decision.
  * @property {boolean} [asksOutside] Whether OpenCode would have asked about an outside directory.
  * @property {object} [exposure]
+ * @property {string} [shell] The one that its command was decided for, unless the person allowed it.
  * @property {boolean} [isContained]
  * @property {boolean} [isStarting] Its command is about to be given a shell.
  * @property {Promise<string>} [launcher]
@@ -24,6 +26,8 @@ export async function approvals(host) {
   const { ctx, engine, events, guard, calls, post } = host
   const prompts = new Prompts(ctx.permission, engine)
   engine.on("approval.answered", (answer) => prompts.answered(answer))
+  // OpenCode names its shell only as it starts a command, so the first call goes by a guess.
+  let shell = basename(process.env.SHELL || "bash")
 
   /**
    * @param {import("../requests.js").Subject} subject
@@ -31,9 +35,28 @@ export async function approvals(host) {
    */
   async function decide(subject, { sessionID, agent, call, hostEffect, canPrompt, canContain }) {
     const rules = () => hostRules(host, sessionID, agent)
-    const decision = await guard.decide(subject, { session: sessionID, call, canPrompt, canContain }, hostEffect, rules)
+    const origin = { session: sessionID, call, canPrompt, canContain, shell }
+    const decision = await guard.decide(subject, origin, hostEffect, rules)
     for (const hint of decision?.hints ?? []) post(sessionID, `[jevtui] ${hint}`).catch(() => {})
     return decision
+  }
+
+  /**
+   * Throws unless the command may go on to OpenCode's own rules.
+   * @param {ToolCall} call
+   */
+  async function decideCommand(call) {
+    const { event } = call
+    const subject = shellSubject(event.input)
+    const canContain = !(/** @type {any} */ (event.input).background)
+    const guessed = shell
+    call.allowed.clear()
+    const decision = await decide(subject, { ...event, call: event.id, canContain })
+    if (decision && decision.effect !== "allow") throw new Error(decision.message)
+    call.shell = decision?.by === "person" ? undefined : guessed
+    call.isContained = decision?.contained
+    call.exposure = decision?.exposure
+    if (decision) call.allowed.add(JSON.stringify(subject))
   }
 
   await ctx.tool.hook("execute.before", async (event) => {
@@ -47,17 +70,18 @@ export async function approvals(host) {
     }
     // Some command lines, such as `cd src > file`, are never evaluated.
     if (event.tool !== "shell") return
-    const subject = shellSubject(event.input)
     // OpenCode's own complaint about bad arguments is the more useful one.
-    if (typeof subject.resources[0] !== "string") return
-    const canContain = !(/** @type {any} */ (event.input).background)
-    const decision = await decide(subject, { ...event, call: event.id, canContain })
-    if (decision && decision.effect !== "allow") throw new Error(decision.message)
-    call.isContained = decision?.contained
+    if (typeof shellSubject(event.input).resources[0] !== "string") return
+    await decideCommand(call)
     await waitForTurn(calls, call)
-    if (!decision) return
-    call.allowed.add(JSON.stringify(subject))
-    call.exposure = decision.exposure
+  })
+
+  await ctx.shell.hook("create.before", async (spawn) => {
+    for (const call of calls.values()) {
+      if (!call.isStarting || shellSubject(call.event.input).resources[0] !== spawn.command) continue
+      shell = basename(spawn.shell)
+      if (call.shell && call.shell !== shell) await decideCommand(call)
+    }
   })
 
   await ctx.permission.hook("evaluate", async (evaluation) => {
