@@ -1,7 +1,5 @@
 // The facts about models and sessions that both versions of OpenCode give in one shape.
 
-export { AUTO, isAuto, pickOf } from "./routing.js"
-
 /** @param {{tier?: {size: number}, input: number, output: number, cache: {read: number, write: number}}} cost */
 export function priceOf({ tier, input, output, cache }) {
   return { above: tier?.size, input, output, cacheRead: cache.read, cacheWrite: cache.write }

@@ -16,8 +16,7 @@ from tomlkit.items import Array, InlineTable
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly, replace_whole
 from jevtui.projects import project_of, real_path
-from jevtui.protocol.config import AddRules, Edit, RemoveRule, SetTrust, SetValues
-from jevtui.protocol.config import Change as Change
+from jevtui.protocol.config import AddRules, Change, Edit, RemoveRule, SetTrust, SetValues
 from jevtui.protocol.messages import AllowRule
 from jevtui.protocol.methods import mistakes_in
 from jevtui.settings.comments import with_comments_kept
@@ -173,10 +172,6 @@ def add_allow_rules(path: Path, project: str, rules: Sequence[AllowRule]) -> Cha
     return _edit(path, project_of(project), lambda draft: draft.add_rules(written, first=False))
 
 
-def set_bars(path: Path, project: str | None, keys: Keys, bars: Mapping[str, float]) -> Change:
-    return _edit(path, project, lambda draft: draft.table(keys).update(bars))
-
-
 def remove_rule(path: Path, project: str | None, rule: Rule) -> Change:
     return _edit(path, project, lambda draft: draft.remove_rule(rule))
 
@@ -200,10 +195,6 @@ def apply(path: Path, change: Change) -> None:
         if read_exactly(path) != change.before:
             raise JevtuiError("The config has changed since, so nothing was written.")
         replace_whole(path, change.after)
-
-
-def undo(path: Path, change: Change) -> None:
-    apply(path, change.undoing)
 
 
 def _edit(

@@ -35,7 +35,7 @@ def card_for(facts: Facts, plan: Plan, verdict: Verdict, exposure: Exposure | No
         task=short_task(request.task),
         loses=scrub(facts.loses),
         always=always,
-        trust_would_allow=not facts.project.trusted and climb(facts.trusting()).runs_unasked,
+        trust_would_allow=_trust_would_allow(facts),
         can_reveal=bool(exposure and (exposure.files or exposure.whole)),
     )
 
@@ -121,3 +121,11 @@ def _may_overlap(resource: str, part: Part) -> bool:
     fixed = re.split(r"[*?]", resource)[0]
     start = " ".join(part.name) or part.text[:12]
     return fixed.startswith(start) or start.startswith(fixed.strip())
+
+
+def _trust_would_allow(facts: Facts) -> bool:
+    if facts.project.trusted:
+        return False
+    plan = climb(facts.trusting())
+    # A request that waits is never released on the strength of OpenCode's own rules.
+    return plan.runs_unasked and plan.by != "host"

@@ -1,7 +1,8 @@
 // Hands an OpenCode 1 session's history to the engine, and prunes it as the engine says.
 
 import { COMMAND, compactorOf, RECALL } from "../compactor.js"
-import { AUTO, windowOf } from "../routing-facts.js"
+import { windowOf } from "../routing-facts.js"
+import { AUTO } from "../routing.js"
 import { textOf } from "./api.js"
 import { historyOf } from "./history.js"
 import { commandHooks } from "./offers.js"

@@ -33,7 +33,9 @@ export function renamed(name) {
  */
 export function engineRules(rules, installed) {
   const plain = rules.map(({ permission, pattern, action }) => ({ action: permission, resource: pattern, effect: action }))
-  return markStock(plain, installed).map((rule) => ({ ...rule, action: renamed(rule.action) }))
+  // This version ignores version 2's catch-all for `shell`, which would pass for one on `bash` once renamed.
+  const applying = plain.filter(({ action, resource }) => !(/^shell\b/.test(action) && /^\**$/.test(resource)))
+  return markStock(applying, installed).map((rule) => ({ ...rule, action: renamed(rule.action) }))
 }
 
 /**

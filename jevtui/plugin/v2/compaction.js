@@ -1,7 +1,8 @@
 // Hands a session's history to the engine, and prunes it as the engine says.
 
 import { COMMAND, compactorOf, RECALL } from "../compactor.js"
-import { isAuto, pickOf, windowOf } from "../routing-facts.js"
+import { windowOf } from "../routing-facts.js"
+import { isAuto, pickOf } from "../routing.js"
 import { dropRepeatedInstructions, historyOf } from "./history.js"
 import { sessionFacts } from "./routing-facts.js"
 
