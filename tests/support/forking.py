@@ -8,12 +8,15 @@ import os
 import subprocess
 import sys
 import tempfile
+from multiprocessing import resource_tracker
 from pathlib import Path
 
 from jevtui.cli import main
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.support.preloaded"])
+# Now, because it needs the real standard error, which a running dashboard has replaced.
+resource_tracker.ensure_running()
 
 
 def run_command(arguments, *, cwd, env, timeout, input=None, check=False):
