@@ -11,6 +11,9 @@ that resemble them. The generator was written with the scrubber, so it shows tha
 cover is covered, and is no neutral test. A secret counts for us if no eight characters of it are
 left, and for detect-secrets if it reports anything at all in that input. A false change is a
 harmless input that is changed, or reported.
+
+`--packages FOLDER` takes a folder of unpacked packages, and counts the text files that the agent
+would read changed. It needs no transcript.
 """
 
 import base64
@@ -20,6 +23,7 @@ import string
 import textwrap
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -27,7 +31,8 @@ import click
 from detect_secrets.core import scan
 from detect_secrets.settings import default_settings
 
-from jevtui.secrets.values import scrub_data
+from jevtui.secrets.names import is_example, is_secret_path
+from jevtui.secrets.values import find_values, is_dummy, scrub_data
 
 CHANCE = random.Random(0)
 ALNUM, HEX = string.ascii_letters + string.digits, "0123456789abcdef"
@@ -41,6 +46,7 @@ PASSWORD_SETTINGS = [
 PEM_SETTINGS = ["{}", "-{}", "+{}", "# {}", '    "{}\\n"', "12: {}"]
 HOSTILE = ["a", "password=", "token=a1", "eyJaaaaaaaaa.", "a://b:", "curl -u a:", "sk-", "\\"]
 HOSTILE += ["PASSWORD=a1&", "password='a ", "password a1", "cookie: sid="]
+HOSTILE += ["token=", "token= ", "password:\n", '"is_secret": true,']
 
 
 def made(length: int, alphabet: str = ALNUM) -> str:
@@ -143,9 +149,44 @@ def compare(texts: list[str]) -> None:
     row(f"False changes, of {len(lines)} lines", *(f"{share:.1%}" for share in shares))
 
 
+def count_changes(folder: Path) -> None:
+    counts: Counter[str] = Counter()
+    seconds = size = 0.0
+    for path in filter(Path.is_file, folder.glob("*/**/*")):
+        try:
+            text = path.read_bytes().decode()
+        except UnicodeDecodeError:
+            continue
+        if "\0" in text:
+            continue
+        started = time.process_time()
+        values = find_values(text)
+        seconds, size = seconds + time.process_time() - started, size + path.stat().st_size
+        name = "/".join(path.relative_to(folder).parts[1:])
+        found = [each for each in values if not is_dummy(text, each, is_example(name))]
+        counts["files"] += 1
+        counts["changed"] += bool(found)
+        counts["  of those, for a private key"] += any(v.label == "private-key" for v in found)
+        counts["  of those, secret files by name"] += bool(found) and is_secret_path(name)
+        counts["changed if the name is not known"] += not all(
+            is_dummy(text, v, None) for v in values
+        )
+    files = counts.pop("files")
+    row(f"{size / 1e6:.0f} MB in {files:,} files", f"{size / 1e6 / seconds:.0f} MB/s")
+    for name, count in counts.items():
+        row(f"  {name}", str(count), f"{count / files:.2%}")
+
+
 @click.command(help=__doc__)
-@click.argument("transcripts", nargs=-1, required=True, type=click.Path(True, path_type=Path))
-def main(transcripts: tuple[Path, ...]) -> None:
+@click.argument("transcripts", nargs=-1, type=click.Path(True, path_type=Path))
+@click.option("--packages", multiple=True, type=click.Path(True, path_type=Path))
+def main(transcripts: tuple[Path, ...], packages: tuple[Path, ...]) -> None:
+    if not (transcripts or packages):
+        raise click.UsageError("Name a transcript, or a folder of packages.")
+    for folder in packages:
+        count_changes(folder)
+    if not transcripts:
+        return
     lines = [line for path in transcripts for line in path.read_bytes().splitlines() if line]
     with default_settings() as settings:
         settings.disable_filters(
@@ -155,6 +196,7 @@ def main(transcripts: tuple[Path, ...]) -> None:
     for size in 25_000, 100_000:
         slowest = max(timed(scrub_data, [unit * (size // len(unit))])[0] for unit in HOSTILE)
         row(f"Slowest hostile input of {size // 1000} kB", f"{slowest * 1000:.0f} ms")
+    row("2 MB of `token=`", f"{timed(scrub_data, ['token=' * 333_333])[0] * 1000:.0f} ms")
 
 
 if __name__ == "__main__":

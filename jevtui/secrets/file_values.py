@@ -4,9 +4,9 @@ A slice, a search or a diff leaves out the name or the first line that shows a v
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, islice
 
 from jevtui.secrets.contents import redact_contents
 from jevtui.secrets.markers import Found, merged
@@ -17,6 +17,8 @@ from jevtui.secrets.values import find_values, is_dummy
 # A shorter value, such as `true` or a port, is all over ordinary text.
 SHORTEST_VALUE = 6
 SHORTEST_PIECE = 8
+MAX_PIECES = 100_000
+_MANY = 300
 _CONTEXT = 12
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _ARMOUR_LINE = re.compile(f"-?{ARMOUR}")
@@ -46,11 +48,12 @@ def values_of(
     candidates = find_values(text)
     dummies = {each for each in candidates if is_dummy(text, each, is_example)}
     found = list(by_line(text, (each for each in candidates if each not in dummies)))
-    found = prefer(found, merged(_occurrences(text, earlier)), text)
+    no_longer_evident = earlier.labels.keys() - {text[start:stop] for start, stop, _ in found}
+    found = prefer(found, merged(_occurrences(text, earlier, no_longer_evident)), text)
     if not (found or dummies or every_value):
         return NO_VALUES
     labels = {text[start:stop]: label for start, stop, label in found}
-    pieces = frozenset(piece for value in labels for piece in _pieces(value))
+    pieces = frozenset(islice(chain.from_iterable(map(_pieces, labels)), MAX_PIECES))
     if every_value:
         found = prefer(found, _every_value(text), text)
         labels = {text[start:stop]: label for start, stop, label in found}
@@ -66,7 +69,7 @@ def known_in(view: str, files: Sequence[FileValues]) -> list[Found]:
     """The places in a view of the files' values, and of parts of them."""
     files = [each for each in files if each.labels]
     # Longest first, as one value can be the start of another.
-    whole = (found for each in files for found in _occurrences(view, each))
+    whole = (found for each in files for found in _occurrences(view, each, each.labels))
     found = merged(sorted(whole, key=lambda each: -each.stop))
     return prefer(found, merged(_parts(view, found, files)), view)
 
@@ -121,10 +124,15 @@ def _in_context(text: str, found: Found) -> tuple[str, str, str]:
     return before, text[found.start : found.stop], after
 
 
-def _occurrences(view: str, file: FileValues) -> Iterator[Found]:
+def _occurrences(view: str, file: FileValues, values: Collection[str]) -> Iterator[Found]:
     ordinary = {value for _, value, _ in file.in_context}
-    anywhere = (("", value, "") for value in file.labels if value not in ordinary)
-    for before, value, after in (*anywhere, *file.in_context):
+    # A log can hold too many values to search the view for each.
+    if len(values) > _MANY:
+        ends = {value[-SHORTEST_PIECE:] for value in values}.intersection(_pieces(view))
+        values = {v for v in values if len(v) < SHORTEST_PIECE or v[-SHORTEST_PIECE:] in ends}
+    anywhere = (("", value, "") for value in values if value not in ordinary)
+    in_context = (each for each in file.in_context if each[1] in values)
+    for before, value, after in (*anywhere, *in_context):
         wanted, stop = before + value + after, 0
         while (at := view.find(wanted, stop)) >= 0:
             start = at + len(before)

@@ -256,7 +256,7 @@ FORMATS = (
         (rf"{_CLOSE}{_TYPE}[ \t]*(?:[:?]?=|:-?|=>|===?)[ \t]*", 6),
         (">", 6),
         # `name: DB_PASSWORD` and then `value: …`, as Kubernetes and its like list variables.
-        (rf"""{_CLOSE},? ["']?value["']?[:=] ?""", 6),
+        (rf"""{_CLOSE},?(?: |(?:\r?\n|\\n)[\s\d:|+-]*)["']?value["']?[:=] ?""", 6),
         (r"""(?:\\*["'], ?| is:? |[ \t]+)""", 16),
     ),
     _assignment(f"--{_SECRET_WORD}", (" +", 6)),
@@ -296,7 +296,7 @@ FORMATS = (
         _WRAPPED + NEXT_LINE,
         clue=rf"{_SECRET_CLUE}{_WRAPPED}[ \t]*(?:\r?\n|\\n|#|//)",
     ),
-    # `name: DB_PASSWORD` and then `value: …`, as Kubernetes and its like list variables.
+    # The same `value: …` or `default=…` as above, past any listing's prefix.
     _below(
         f"{_CLOSE},?{NEXT_LINE}{_VALUE_IS}",
         clue=r"""[\s"'+-](?:value\\?["']? ?:|value ?= ?["']|default ?= ?["'])""",

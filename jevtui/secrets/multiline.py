@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from jevtui.secrets.assignments import Kind, is_real, kind_of
 from jevtui.secrets.commands import Span
-from jevtui.secrets.whole_values import is_plainly_secret, is_whole_value, may_be_value
+from jevtui.secrets.whole_values import is_plainly_secret, is_whole_value, may_be_value, whole_value
 
 # A diff's sign; `12: ` and `  12\t`; `a.py-12-` and `a.py:`; what `git blame` shows.
 _PREFIX = (
-    r"(?:[-+<>]| *(?:Line )?\d+(?:[-:|\t?]| [|?])|[^\s:\"']+?(?::\d+:|-\d+-)|[\w./-]+\.\w+[-:]"
+    r"(?:[-+]|[<>] | *(?:Line )?\d+(?:[-:|\t?]| [|?])|[^\s:\"']+?(?::\d+:|-\d+-)|[\w./-]+\.\w+[-:]"
     r"|\^?[0-9a-f]{7,40} [^\n]*?\d\))?"
 )
 _LINE_END = r"[ \t]*(?:(?:#|//)[^\n]*)?(?:\r?\n|\\n)"
@@ -27,20 +27,22 @@ _QUOTED = re.compile(
 _ALONE = re.compile(rf"""[^\s"'`\\<\0]{{6,{_LONGEST}}}+(?<!:)(?=[ \t]*(?:[\r\n<]|\Z| #))""")
 _ONLY_LISTED = re.compile(r"""["'],(?![\s\S]*(?:default|value))""")
 _CODE = re.compile(r"[(\[{]|[,;]$|^[!&*][\w-]+$")
-_OBJECT_REACH = 600
+_OBJECT_REACH = 400
 _OBJECT_EDGE = re.compile(r"[{}]|(?:^|[\s:])- (?=\w+:)|\n\r?\n")
 _VALUE_MEMBER = re.compile(
     r"""(?i)\bvalue\\?["']?[ \t]*[:=][ \t]*(?:\\?["']|(?=[^\s"'\\]+[ \t]*(?:[\r\n]|\Z)))"""
 )
 
 
-def value_below(text: str, name: Span, start: int, _next_start: int) -> Iterator[Span]:
+def value_below(text: str, name: Span, start: int, next_start: int) -> Iterator[Span]:
     """The secret, if one starts at `start`, on a line below the name that it is assigned to."""
     variable, between = text[max(name[0], name[1] - 200) : name[1]], text[name[1] : start]
-    if not (kind := kind_of(variable)) or not (value := _value_at(text, start)):
+    if not (kind := kind_of(variable)):
         return
-    is_quoted = text[start - 1] in "\"'`"
-    if _ONLY_LISTED.match(between):
+    value, is_quoted = _value_at(text, start), text[start - 1] in "\"'`"
+    if not value:
+        is_found = False
+    elif _ONLY_LISTED.match(between):
         is_found = is_plainly_secret(value, kind is Kind.PASSWORD, is_text=True)
     elif is_quoted:
         is_found = is_real(value, kind, False, True, "") or (
@@ -50,6 +52,9 @@ def value_below(text: str, name: Span, start: int, _next_start: int) -> Iterator
         is_found = not _CODE.search(value) and is_real(value, kind, False, False, "\n")
     if is_found:
         yield start, start + len(value)
+    elif not value:
+        # Something follows it on its line, so only its first word can be the secret.
+        yield from whole_value(text, name, start, next_start)
 
 
 def flagged_value(text: str, flag: Span) -> Iterator[Span]:

@@ -29,7 +29,7 @@ _OPTIONS.max_mem = 64 << 20
 # What a program prints of UTF-16 has a zero byte beside each letter.
 _WIDE_TEXT = re.compile(r"[^\0](?:\0[^\0]){7,}+")
 _CERTAIN = frozenset(each.label for each in FORMATS if each.certain)
-_SETTING = re.compile(r"""(?:[A-Z_]{3}["']?[ \t]*[=:][ \t]*["']?|\w: +|\w = )\Z""")
+_SETTING = re.compile(r"""(?:[A-Z_]{3}["']?[ \t]*(?:=|:-?)[ \t]*["']?|\w: +|\w = )\Z""")
 
 
 def scrub(text: str) -> str:

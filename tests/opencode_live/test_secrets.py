@@ -128,7 +128,9 @@ def test_what_was_read_can_be_written_back_and_the_secrets_stay_in_their_file(
         for call in message.get("tool_calls") or ()
     ]
     assert sent_again[3]["content"] == seen_settings.replace("True", "False")
-    assert first in sent_again[5]["oldString"]
+    assert all(
+        first in call["oldString"] and first in call["newString"] for call in sent_again[4:6]
+    )
     secrets = [*key, password, other]
     assert not leaked(secrets, json.dumps(opencode.model.requests))
     assert not leaked(secrets, stored_messages(user))

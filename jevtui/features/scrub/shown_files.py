@@ -29,7 +29,10 @@ _HEADING = re.compile(
 COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _WORD = re.compile(r"""[^\s"'`\\:;|&<>()=,#?]+""")
 _QUOTED_OR_PATCHED = re.compile(r"""["']([^"'\n]+)["']|(?:File|Move to): ([^\n\\]+)""")
-_DROPS_NAMES = re.compile(r"\s-[a-zA-Z]*[hI]|--no-filename|\|\s*(?:cut|sed|awk)|\bcat\b")
+_MAY_DROP_NAMES = re.compile(
+    r"\s-[a-zA-Z]*[hI]|--no-?filename|-exec|\b(?:xargs|cat|cut|g?sed|g?awk|perl|tr|jq|while)\b"
+    r"|\|\s*[ef]?(?:grep|rg)\s[^|]*-[a-zA-Z]*o"
+)
 _FILE_AT_REVISION = re.compile(r"(?<![\w.~^/@{}:-])[\w.~^/@{}-]*:(?!//)([\w./-]+)")
 _OLD_VERSIONS = re.compile(
     r"^index ([0-9a-f]{4,64})\.\.([0-9a-f]{4,64}).*\n"
@@ -54,10 +57,8 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
     names = [prefix[1] if prefix else "" for prefix in prefixes]
     files = _existing((name for name in names if exposure.searched or "." in name), bases)
     yield from files.values()
-    is_nameless = not files or _DROPS_NAMES.search(source)
-    if exposure.searched and is_nameless and not files.keys() >= set(names):
-        is_list = len(_existing(lines[:3], bases)) == len(lines[:3])
-        yield from () if is_list else files_below(exposure.searched)
+    if _MAY_DROP_NAMES.search(source) and not files.keys() >= set(names):
+        yield from files_below(exposure.searched)
 
 
 def old_versions(text: str, source: str, workspace: str) -> Iterator[tuple[str, str]]:

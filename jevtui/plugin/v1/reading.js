@@ -72,7 +72,9 @@ export async function reading({ guard, calls, notes }) {
       else if (!whole || tool === "bash") guarded = await check(texts)
       const noted = notes.take(sessionID)
       const text = [...(guarded ?? texts), ...noted].join("\n\n")
-      result.metadata = { ...result.metadata, jevtui: { isGuarded: true } }
+      // OpenCode may store a restored input without the members that were lent, so they are kept here.
+      const input = call?.isRestored ? { input: JSON.parse(JSON.stringify(args)) } : {}
+      result.metadata = { ...result.metadata, jevtui: { isGuarded: true, ...input } }
       if (result.content) {
         if (guarded || noted.length) result.content = [{ type: "text", text }, ...attachments]
       } else result.output = text
@@ -100,6 +102,10 @@ export async function reading({ guard, calls, notes }) {
         return ran && guard.scrub(messages[0].info.sessionID, sourceOf(ran.input), text)
       })
       for (const part of said) part.text = safe(part.text)
+      for (const part of parts) {
+        if (part.type !== "tool" || part.state.status !== "completed") continue
+        part.state.input = /** @type {any} */ (part.state.metadata.jevtui)?.input ?? part.state.input
+      }
       for (const state of unguarded) state.output = safe(state.output)
       for (const part of parts) if (part.type === "tool" && part.state.status === "error") await guardFailure(part, part.state)
     },
