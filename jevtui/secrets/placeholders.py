@@ -57,8 +57,7 @@ def is_dummy_in_example(value: str, before: str) -> bool:
         return False
     is_short = len(plain) < 6 or (len(plain) < 9 and plain.isalpha() and plain.islower())
     is_telling = _SAYS_WHAT_IT_IS.search(plain.lower().translate(_SPELLING_TRICKS))
-    is_of_nobody = _STOCK_LOGIN.search(before) and not is_scrambled(plain)
-    return bool(is_short or is_telling or is_of_nobody)
+    return is_short or (bool(is_telling or _STOCK_LOGIN.search(before)) and not is_scrambled(plain))
 
 
 def password_in_login(encoded: str) -> str | None:

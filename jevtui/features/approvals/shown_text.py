@@ -8,10 +8,9 @@ from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.hidden_code import HiddenCode
 from jevtui.features.approvals.path_rules import is_kept_from_reading
 from jevtui.features.approvals.places import Place
-from jevtui.features.scrub.scanned_files import read_text
-from jevtui.secrets.file_values import known_in, values_of
+from jevtui.features.scrub.scanned_files import scanned_files
+from jevtui.secrets.file_values import known_in
 from jevtui.secrets.markers import replace
-from jevtui.secrets.names import is_secret_path
 from jevtui.shell.operations import Kind
 from jevtui.shell.task_files import READERS
 
@@ -22,10 +21,7 @@ def shown_detail(facts: Facts) -> str:
     if facts.request.action != "edit":
         return detail
     paths = {finding.place.path for finding in facts.findings if finding.place}
-    files = [
-        values_of(read_text(path), is_example=False, every_value=is_secret_path(path))
-        for path in paths
-    ]
+    files = scanned_files.values_in(paths, facts.request.workspace, every_value=True)
     return replace(detail, known_in(detail, files))
 
 

@@ -9,7 +9,7 @@ from jevtui.errors import JevtuiError
 from jevtui.features.feature import Feature, Services
 from jevtui.features.scrub.marker_key import marker_key
 from jevtui.features.scrub.restoring import Restorer, misplaced
-from jevtui.features.scrub.scanned_files import ScannedFiles
+from jevtui.features.scrub.scanned_files import scanned_files
 from jevtui.features.scrub.secret_files import redact_diffs, redact_exposed, redact_found_settings
 from jevtui.features.scrub.shown_files import COLOUR, old_versions, shown_files
 from jevtui.protocol.guards import RestoredInput, Texts, ToolInput, ToolResult
@@ -35,7 +35,6 @@ _MAY_NAME_MARKERS = (
 class Scrub(Feature):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
-        self._files = ScannedFiles()
         self._tagger = Tagger(marker_key(services.locations.state))
 
     @property
@@ -72,7 +71,7 @@ class Scrub(Feature):
         source = given.source if tool else f"{given.source}\n{text[:_HEADING_CHARACTERS]}"
         paths = shown_files(text, source, workspace, exposure)
         # A failed edit quotes its file, which no card has offered to reveal.
-        files = self._files.values_in(paths, workspace, every_value=tool in _EDITING_TOOLS)
+        files = scanned_files.values_in(paths, workspace, every_value=tool in _EDITING_TOOLS)
         files += (
             values_of(content, is_example=is_example(name))
             for name, content in old_versions(text, source, workspace)
@@ -106,12 +105,14 @@ class Scrub(Feature):
             if markers := tagged_markers(json.dumps(call.input)):
                 raise JevtuiError(misplaced(markers[0]))
             return {}
-        restorer = Restorer(self._tagger, self._files, call.workspace)
+        restorer = Restorer(self._tagger, call.workspace)
         texts = {
             name: restorer.in_patch(text) if name == "patchText" else restorer.in_file(path, text)
             for name in ("content", "oldString", "newString", "patchText")
             if isinstance(text := call.input.get(name), str)
         }
+        if isinstance(old := call.input.get("oldString"), str):
+            restorer.keep_removed(path, old, str(call.input.get("newString")))
         return {name: text for name, text in texts.items() if text != call.input[name]}
 
 

@@ -4,6 +4,7 @@ import os
 import stat
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
 
 from cachetools import LRUCache
 
@@ -14,6 +15,7 @@ from jevtui.secrets.names import is_example, is_secret_path
 # For one result.
 MAX_SCANNED_BYTES = 64_000_000
 _CACHE_SIZE = 32_000_000
+_FILES_WITH_REMOVALS = 200
 
 _Version = tuple[int, ...]
 _Entry = tuple[_Version, FileValues]
@@ -26,7 +28,15 @@ def _size(entry: _Entry) -> int:
 class ScannedFiles:
     def __init__(self) -> None:
         self._cache = LRUCache[tuple[str, str, bool], _Entry](_CACHE_SIZE, _size)
+        self._removed = LRUCache[str, FileValues](_FILES_WITH_REMOVALS)
         self._lock = threading.Lock()
+
+    def keep_removed(self, path: str, values: Iterable[str]) -> None:
+        """An edit takes these out of the file. They stay its own, for the next to put back."""
+        path = os.path.realpath(path)
+        with self._lock:
+            labels = self._removed.get(path, NO_VALUES).labels | dict.fromkeys(values, "secret")
+            self._removed[path] = replace(NO_VALUES, labels=labels)
 
     def values_in(
         self, paths: Iterable[str], workspace: str, *, every_value: bool = False
@@ -42,6 +52,9 @@ class ScannedFiles:
                 room -= status.st_size
                 version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
                 found.append(self._scan(path, version, root, every_value))
+                if self._removed:
+                    with self._lock:
+                        found.append(self._removed.get(os.path.realpath(path), NO_VALUES))
         return [values for values in found if values is not NO_VALUES]
 
     def _scan(self, path: str, version: _Version, root: str, every_value: bool) -> FileValues:
@@ -61,6 +74,10 @@ class ScannedFiles:
             with self._lock:
                 self._cache[key] = version, values
         return values
+
+
+# One for the process, so that results, edits, cards and the judge all know the same values.
+scanned_files = ScannedFiles()
 
 
 def read_text(path: str) -> str:

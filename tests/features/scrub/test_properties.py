@@ -193,6 +193,20 @@ async def test_a_restored_value_reaches_no_card_judge_ledger_or_model(user):
         assert not leaked(secrets, place)
 
 
+async def test_a_value_can_be_moved_in_two_edits_but_not_written_over_a_newer_one(plugin, user):
+    made = MadeUp(0)
+    moved, rotated = (f"{name}_TOKEN = '{made.token()}'\n" for name in "AB")
+    path = put(user, "app.py", moved + rotated)
+    seen_moved, seen_rotated = content(await read(plugin, path)).splitlines(True)
+
+    await restore(plugin, "edit", path="app.py", oldString=seen_moved, newString="")
+    put(user, "app.py", f"B_TOKEN = '{made.token()}'\n")
+
+    assert (await restore(plugin, "write", path="app.py", content=seen_moved))["content"] == moved
+    for name, text in ("other.py", seen_moved), ("app.py", seen_rotated):
+        assert "read the file again" in await restore(plugin, "write", path=name, content=text)
+
+
 async def test_a_dummy_is_shown_in_a_test_and_hidden_in_a_setting(plugin, user):
     real = MadeUp(0).password()
     text = "".join(
