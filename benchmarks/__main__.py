@@ -52,6 +52,7 @@ def main() -> None:
             "scrub": options.transcripts or [write_lines(scratch, "source", source_reads())],
             "find": [],
             "compaction": options.transcripts,
+            "compaction_memory": [],
             "context": [],
             "judge_client": [],
             "commands": [],

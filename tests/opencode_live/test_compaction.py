@@ -101,8 +101,14 @@ def test_live_pruning_is_one_sticky_step_that_outlives_restarts_and_loses_nothin
     assert row["facts"]["tokensAfter"] < 0.75 * row["facts"]["tokensBefore"]
 
     stop_engine(user.locations)
+    # With the whole window, no new pass is due.
+    user.configure(ON)
     stub = STUB.match(seen[-1][1])
-    *_, recalled, edited, written = opencode.run(
+    user.write("notes.txt", f"token {made_up_secret()}\n")
+    notes = ("read", {"path": "notes.txt"})
+    *_, scrubbed, scrubbed_again, recalled, edited, written = opencode.run(
+        notes,
+        ("jev_recall", {"id": handle_of(f"call_{len(steps)}", opencode.host.step(*notes)[1])}),
         ("jev_recall", {"id": stub[1]}),
         ("edit", {"path": "src/app.py", "oldString": "print('hello')", "newString": stub[0]}),
         shell("cat > src/app.py <<'END'\nx = 1\n[…12]\nEND"),
@@ -111,24 +117,11 @@ def test_live_pruning_is_one_sticky_step_that_outlives_restarts_and_loses_nothin
 
     assert outputs(turns(opencode.model)[len(seen)]) == seen[-1]
     assert recalled == f"[recalled from read]\n{seen[2][1]}"
+    assert "[REDACTED" in scrubbed
+    assert scrubbed_again == f"[recalled from read]\n{scrubbed}"
     assert "stands for pruned text" in edited
     assert "stands for pruned text" in written
     assert (user.project / "src/app.py").read_text() == "print('hello')\n"
-
-
-@both_hosts
-def test_a_recalled_result_is_as_scrubbed_as_it_was_first_read(opencode, user):
-    user.configure(ON)
-    user.write("notes.txt", f"token {made_up_secret()}\n")
-    arguments = {"path": "notes.txt"}
-    _, stored = opencode.host.step("read", arguments)
-
-    first, again = opencode.run(
-        ("read", arguments), ("jev_recall", {"id": handle_of("call_0", stored)})
-    )
-
-    assert "[REDACTED" in first
-    assert again == f"[recalled from read]\n{first}"
 
 
 @both_hosts
@@ -189,7 +182,9 @@ def test_two_sessions_at_once_keep_their_own_cuts(opencode, user):
     assert [text.count("south_") for text in last["south"]] == [120] * 3
 
 
-def test_compacting_twice_keeps_every_word_and_asks_no_summarizer(opencode, user, summarized):
+def test_compacting_keeps_every_word_until_it_is_repeated_with_no_new_output(
+    opencode, user, summarized
+):
     user.configure(ON)
     session = Session(opencode)
     session.say("Keep the heliotrope rule.", *reads(user, 5))
@@ -210,18 +205,12 @@ def test_compacting_twice_keeps_every_word_and_asks_no_summarizer(opencode, user
     session.say("Look back.", ("jev_recall", {"id": STUB.search(read)[1]}))
     assert opencode.model.tool_results == [f"[recalled from read]\n{original}"]
 
-
-def test_compacting_again_with_no_new_output_yields_to_the_summarizer(opencode, user, summarized):
-    user.configure(ON)
-    session = Session(opencode)
-    session.say("Read them.", *reads(user, 5))
     session.command("/compact")
     session.tui.wait_for("pruned old tool output")
     assert summarized == []
+    # With no new output since, the person wants a short summary.
     session.say("That is too long.")
-
     session.command("/compact")
-
     assert len(summarized) == 1
     assert "Written by the summarizer" in session.say("Go on.")
 
