@@ -13,7 +13,7 @@ from jevtui.features.compaction.planner import Opinion
 from jevtui.features.compaction.staleness import find_stale
 from jevtui.features.scrub.revealed import for_judge
 from jevtui.judge.client import Inquiry, Questions
-from jevtui.judge.faults import Fault, JudgeError
+from jevtui.judge.faults import OVERSIZED, Fault, JudgeError
 from jevtui.judge.questions import Noul, Reply
 from jevtui.settings.compaction import Compaction
 from jevtui.text import elide
@@ -22,6 +22,7 @@ from jevtui.text import elide
 MAX_JUDGED, SHORTEST_JUDGED = 256, 200
 # In characters: what is shown of one call, its two questions, and the conversation around them.
 _LEAST_SHOWN, _MOST_SHOWN, _QUESTIONS, _CONVERSATION = 400, 900, 520, 6000
+_LEAST_ROOM = 2 * _LEAST_SHOWN
 # How far a verdict can move a result's rank, and from where it asks for the whole result.
 _MAX_FACTOR, _SURE_FACTOR = 20, 3
 _DECISIONS = Noul(
@@ -33,6 +34,17 @@ _DECISIONS = Noul(
 
 async def opinions(history: Sequence[Entry], options: Compaction, ask: Ask) -> dict[int, Opinion]:
     """By each call's place among the calls. Raises `JudgeError` unless every batch is answered."""
+    try:
+        return await _opinions(history, options, ask)
+    except JudgeError as error:
+        if error.fault not in OVERSIZED or (error.room or 0) < _LEAST_ROOM:
+            raise
+        # This judge takes less than the settings say, so it is asked about fewer calls at a time.
+        limit = min(options.max_state_tokens, (error.room or 0) // CHARACTERS_PER_TOKEN)
+        return await _opinions(history, options.model_copy(update={"max_state_tokens": limit}), ask)
+
+
+async def _opinions(history: Sequence[Entry], options: Compaction, ask: Ask) -> dict[int, Opinion]:
     batches = await asyncio.to_thread(_batches, history, options)
     answers = await _answers([inquiry for _, inquiry in batches], options, ask)
     return {

@@ -308,3 +308,12 @@ async def test_a_history_in_parts_is_pruned_as_a_whole_one_and_never_with_a_part
     assert await ask("compaction.prune", **last) == await ask("compaction.prune", messages=MESSAGES)
     with pytest.raises(JevtuiError, match="missing"):
         await ask("compaction.prune", **last)
+
+
+async def test_a_judge_that_cuts_its_input_is_asked_again_in_smaller_requests(judge, ask):
+    judge.token_limit = 512
+
+    reply = await ask("compaction.prune", messages=MESSAGES)
+
+    assert reply["outputs"]
+    assert len(judge.requests[-1]) < len(judge.requests[0]) / 3
