@@ -11,6 +11,7 @@ from jevtui import __version__
 from jevtui.cli import (
     backtest,
     browse,
+    changes,
     check,
     compact,
     completion,
@@ -57,6 +58,8 @@ class _Commands(click.Group):
         browse.cache,
         browse.sessions,
         browse.stats,
+        changes.changes,
+        changes.undo,
         check.check,
         compact.compact,
         completion.completion,

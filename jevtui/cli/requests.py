@@ -38,6 +38,7 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
             f"{verdict['id']}  ", state, f"{verdict['action']}: {one_line(card['text'])}"
         )
         lines = [verdict["reason"], card["loses"] and f"Would lose: {card['loses']}"]
+        lines += [card["undo"]]
         lines += [f"In {locations.abbreviate(Path(verdict['project'], card['workdir']))}"]
         lines += [card["canReveal"] and "Approving runs it redacted, unless you add --reveal."]
         for line in filter(None, lines + card["detail"].splitlines()):

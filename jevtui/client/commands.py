@@ -24,9 +24,20 @@ _POLL_SECONDS = 0.005
 
 def call(locations: Locations, method: str, **params: object) -> Any:
     """One request on a connection of its own."""
+    return _call(locations, method, params, PATIENCE_SECONDS)
+
+
+def wait_for(locations: Locations, method: str, **params: object) -> Any:
+    """The same, for work that takes as long as it takes."""
+    return _call(locations, method, params, None)
+
+
+def _call(
+    locations: Locations, method: str, params: dict[str, object], seconds: float | None
+) -> Any:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(PATIENCE_SECONDS)
+            connection.settimeout(seconds)
             connection.connect(str(locations.socket))
             connection.sendall(rpc.request(1, method, params))
             with connection.makefile("rb") as stream:

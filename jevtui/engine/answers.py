@@ -6,6 +6,7 @@ from cachetools import FIFOCache
 
 from jevtui.engine.approvals import Approvals
 from jevtui.engine.feed import Feed
+from jevtui.engine.latch import holding_latch
 from jevtui.engine.stages import Stages
 from jevtui.engine.waiting import WaitingRequest
 from jevtui.errors import JevtuiError
@@ -22,6 +23,7 @@ from jevtui.protocol.messages import (
     Ending,
     Exposure,
     HostReply,
+    Notice,
     Verdict,
 )
 from jevtui.protocol.methods import Caller, Method
@@ -104,6 +106,16 @@ class Answers:
         await asyncio.to_thread(add_allow_rules, path, workspace, rules)
 
     async def _replied(self, client: Caller, reply: HostReply) -> None:
+        async with holding_latch(self._services.locations, reply.id) as is_held:
+            waiting = self._take_reply(client, reply)
+            if waiting and reply.reply == "reject":
+                await self._stages.refused(waiting.call)
+            elif waiting and is_held and (obstacle := await self._stages.before(waiting.call)):
+                # It is too late to stop the call. What was saved when it was asked about remains.
+                title, session = "Not saved as it is now", waiting.verdict.session
+                client.notify("notice", Notice(title=title, message=obstacle, session=session))
+
+    def _take_reply(self, client: Caller, reply: HostReply) -> WaitingRequest | None:
         ending: Ending = "denied" if reply.reply == "reject" else "approved"
         is_person = reply.waited_ms >= FASTEST_PERSON_MS
         by: Decider = "person" if is_person else "host"
@@ -116,6 +128,8 @@ class Answers:
             if waiting.verdict.ending != ending:
                 waiting.end(ending, by)
                 self._approvals.conclude(client, waiting.verdict)
+            return waiting
+        return None
 
     def _note_who_answers(self, waiting: WaitingRequest, *, is_person: bool) -> None:
         session = self._sessions.of(waiting.call.request)

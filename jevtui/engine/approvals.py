@@ -20,10 +20,12 @@ from jevtui.features.approvals.host_rules import answered_prompts
 from jevtui.features.approvals.secrets_in_output import exposure_of
 from jevtui.features.call import Call
 from jevtui.features.feature import Services
+from jevtui.features.saving.promise import Promise, promise_for
 from jevtui.protocol.messages import (
     Answered,
     ApprovalReply,
     ApprovalRequest,
+    Card,
     Decider,
     Ending,
     Explanation,
@@ -80,6 +82,7 @@ class Approvals:
         # A call that waits is past the point at which it could be contained.
         is_bare = plan.runs_unasked and not plan.contained
         is_released = is_bare and not plan.judgment and plan.by != "host"
+        promise = await promise_for(self._services.store, facts, plan)
         if is_released and waiting.is_at_host_prompt and (found := await self._stages.before(call)):
             await self.decide_again(waiting, found)
         elif not waiting.is_waiting:
@@ -94,7 +97,7 @@ class Approvals:
             verdict.time = waiting.verdict.time
             # The plugin of a hold has no prompt up, so a hold stays one.
             verdict.effect = plan.effect if waiting.is_at_host_prompt else "hold"
-            waiting.update(call, card_for(facts, plan, verdict, waiting.exposure))
+            waiting.update(call, _card(call, verdict, waiting.exposure, promise))
 
     def settle(self, waiting: WaitingRequest, ending: Ending, by: Decider, note: str) -> None:
         """End a wait from inside jevtui, and close the host's prompt to match."""
@@ -150,7 +153,8 @@ class Approvals:
         if verdict.effect in ("allow", "deny"):
             self._feed.record(verdict, durably=call.facts.project.approvals.stats)
         else:
-            card = card_for(call.facts, plan, verdict, exposure)
+            promise = await promise_for(self._services.store, call.facts, plan)
+            card = _card(call, verdict, exposure, promise)
             waiting = WaitingRequest(call, card, exposure, self._inbox, self._record)
             waiting.open()
             if is_abandoned():
@@ -231,6 +235,7 @@ class Approvals:
     async def _withdraw(self, client: Caller, withdrawal: Withdrawal) -> None:
         if withdrawal.session is not None:
             self._tallies[withdrawal.session].interruptions += 1
+            self._stages.turn_ended(withdrawal.session)
         for entry in self._inbox.waiting:
             card = entry.card
             is_named = card.id == withdrawal.id or card.session == withdrawal.session
@@ -245,6 +250,12 @@ def _call_key(request: ApprovalRequest) -> tuple[str, ...]:
 def _require_few_resources(request: ApprovalRequest) -> None:
     if max(len(request.resources), len(request.removes)) > MAX_RESOURCES:
         raise JevtuiError(f"One request may name {MAX_RESOURCES:,} files at most. Split it up.")
+
+
+def _card(call: Call, verdict: Verdict, exposure: Exposure | None, promise: Promise) -> Card:
+    card = card_for(call.facts, call.plan, verdict, exposure)
+    card.undo, card.can_undo = promise
+    return card
 
 
 def _glance(verdict: Verdict) -> Glance:

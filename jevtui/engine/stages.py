@@ -50,6 +50,14 @@ class Stages:
         """It was made ready, and then denied."""
         self._running.get(_key(call.request), {}).pop(call.id, None)
 
+    async def refused(self, call: Call) -> None:
+        for feature in self._features():
+            await feature.refused(call)
+
+    def turn_ended(self, session: str) -> None:
+        for feature in self._features():
+            feature.turn_ended(session)
+
     def _calls(self, origin: Origin) -> list[Call]:
         return list(self._running.get(_key(origin), {}).values())
 

@@ -19,6 +19,8 @@ from jevtui.locations import Locations
 from jevtui.protocol.guards import Happening, Invocation
 from jevtui.protocol.messages import Origin, Verdict
 from jevtui.protocol.methods import Caller, Method
+from jevtui.saving.model import Limits
+from jevtui.saving.store import Store
 from jevtui.settings.loading import LiveSettings
 from jevtui.settings.models import Project
 
@@ -52,7 +54,20 @@ class Services:
 
     @cached_property
     def planner(self) -> Planner:
-        return Planner(Machine(self.locations, os.getpid()), self.settings, self.judges)
+        machine = Machine(self.locations, os.getpid())
+        return Planner(machine, self.settings, self.judges)
+
+    @cached_property
+    def store(self) -> Store:
+        def limits() -> Limits:
+            # With no valid config, the person's limits are not known, and nothing is given up.
+            if not (settings := self.settings.last_good):
+                return Limits(store_bytes=2**62, days=36_500)
+            saving = settings.saving
+            sizes = (saving.max_call_megabytes, saving.max_megabytes)
+            return Limits(int(sizes[0] * 2**20), int(sizes[1] * 2**20), saving.keep_days)
+
+        return Store(self.locations.saved, limits)
 
     @cached_property
     def sessions(self) -> Sessions:
@@ -97,6 +112,12 @@ class Feature:
 
     async def after(self, outcome: Outcome) -> None:
         """A call has ended, and the model is about to read its result."""
+
+    async def refused(self, call: Call) -> None:
+        """The call was made ready, and then rejected at the host's prompt."""
+
+    def turn_ended(self, session: str) -> None:
+        """In any way. The calls that were interrupted will have no result."""
 
     async def happened(self, caller: Caller, happening: Happening) -> None:
         """The person sent a prompt, a turn failed, or the agent edited files."""

@@ -34,6 +34,8 @@ class Session(_Record):
     # The OpenCode process in which a person was seen to answer an ask. A session can be taken up
     # again under `--auto`, so what was seen in one process says nothing of the next.
     answered_in: int | None = None
+    # Notes for the agent that wait until an OpenCode has the session open.
+    untold: list[str] = []
 
 
 class Grant(BaseModel):

@@ -2,6 +2,7 @@
 
 import { execFile } from "node:child_process"
 import { EventEmitter, once } from "node:events"
+import { rmSync, statSync, writeFileSync } from "node:fs"
 import { createConnection } from "node:net"
 import { promisify } from "node:util"
 
@@ -9,6 +10,8 @@ const START_TIMEOUT_MS = 30_000
 // A hold may take minutes, so a silent engine is told from a patient one by a ping.
 const PING_EVERY_MS = 5_000
 const PINGS_MISSED = 3
+// The engine touches a latch while it works, so one that is this old has been abandoned.
+const LATCH_STALE_MS = 5_000
 
 /** @typedef {{resolve: (result: any) => void, reject: (error: Error) => void}} Call */
 
@@ -25,6 +28,8 @@ export class Engine {
   /** @type {Map<number, Call>} */
   #calls = new Map()
   #nextId = 1
+  /** @type {{socket: import("node:net").Socket, path: string} | undefined} */
+  #opened
 
   /** @param {string[]} command Starts the engine if need be, and prints its socket's path. */
   constructor(command) {
@@ -68,6 +73,26 @@ export class Engine {
     )
   }
 
+  /**
+   * Stops this whole process until the engine has dealt with a notification. OpenCode has no hook
+   * between an answer at its prompt and the call, but its event comes first, and on this thread.
+   * @param {string} method
+   * @param {{id: string}} params
+   */
+  notifyAndBlock(method, params) {
+    if (!this.#opened?.socket.writable) return
+    const { socket, path } = this.#opened
+    const latch = `${path}.${params.id}.latch`
+    const pause = new Int32Array(new SharedArrayBuffer(4))
+    try {
+      writeFileSync(latch, "")
+    } finally {
+      socket.write(JSON.stringify({ jsonrpc: "2.0", method, params }) + "\n")
+    }
+    while (Date.now() - (statSync(latch, { throwIfNoEntry: false })?.mtimeMs ?? 0) < LATCH_STALE_MS) Atomics.wait(pause, 0, 0, 1)
+    rmSync(latch, { force: true })
+  }
+
   connect() {
     this.#connection ??= this.#open().catch((error) => {
       this.#connection = undefined
@@ -91,8 +116,10 @@ export class Engine {
     }).catch((error) => {
       throw new Error(error.stderr?.trim().split("\n").at(-1) || error.message)
     })
-    const socket = createConnection(started.stdout.replace(/\n$/, ""))
+    const path = started.stdout.replace(/\n$/, "")
+    const socket = createConnection(path)
     await once(socket, "connect")
+    this.#opened = { socket, path }
     this.#listen(socket)
     return socket
   }

@@ -66,8 +66,10 @@ export class Prompts {
       if (ask.requestID === requestID) {
         this.#asks.delete(ask)
         if (reply !== "reject") ask.onApproved(ask.answer?.exposure)
-        const waitedMs = time - (ask.since ?? time)
-        this.#engine.notify("approval.replied", { id: ask.id, reply, waitedMs })
+        const replied = { id: ask.id, reply, waitedMs: time - (ask.since ?? time) }
+        // After an answer in jevtui, the engine has just got the call ready.
+        if (reply === "reject" || ask.answer?.approved) this.#engine.notify("approval.replied", replied)
+        else this.#engine.notifyAndBlock("approval.replied", replied)
       } else if (ask.evaluation.sessionID === sessionID && reply !== "once") {
         // OpenCode passes such a reply on to the session's other prompts, which nobody has read.
         ask.since = time

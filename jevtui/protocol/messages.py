@@ -234,6 +234,9 @@ class Card(Message):
     detail: str = ""
     task: str = ""
     loses: str = ""
+    # Whether undo would take all of it back, and a sentence about that. Empty if that is moot.
+    can_undo: bool = False
+    undo: str = ""
     deadline: int | None = None
     # What "always" would write; empty if no rule can cover the request safely.
     always: tuple[AllowRule, ...] = ()

@@ -20,8 +20,10 @@ MIGRATIONS = (
     CREATE TABLE change (
         id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL,
         session TEXT NOT NULL, call TEXT NOT NULL, project TEXT NOT NULL, subject TEXT NOT NULL,
-        stage TEXT NOT NULL, undoes INTEGER, bytes INTEGER NOT NULL DEFAULT 0, watch TEXT
+        root TEXT NOT NULL, stage TEXT NOT NULL, undoes INTEGER,
+        bytes INTEGER NOT NULL DEFAULT 0, watch TEXT
     );
+    CREATE INDEX change_stage ON change (stage, time);
     CREATE INDEX change_call ON change (session, call);
     CREATE TABLE entry (
         change INTEGER NOT NULL, path BLOB NOT NULL, area TEXT NOT NULL, name BLOB NOT NULL,
@@ -78,8 +80,10 @@ class Database:
             with self.transaction() as connection:
                 connection.executemany(statement, listed[start : start + ROWS_AT_ONCE])
 
-    def entries(self, change: int) -> list[Entry]:
+    def entries(self, change: int, most: int = -1) -> list[Entry]:
+        """If not all are wanted, those that have not been undone come first."""
         query = "SELECT path, area, name, before, after, undone FROM entry WHERE change = ?"
+        query += " ORDER BY undone LIMIT ?" if most > 0 else " LIMIT ?"
         return [
             Entry(
                 Item(os.fsdecode(path), Area(area), os.fsdecode(name)),
@@ -87,7 +91,7 @@ class Database:
                 decode(after) if after else ABSENT,
                 bool(undone),
             )
-            for path, area, name, before, after, undone in self.rows(query, change)
+            for path, area, name, before, after, undone in self.rows(query, change, most)
         ]
 
     @contextmanager

@@ -22,6 +22,12 @@ class Call(NamedTuple):
     id: str
     project: str
     subject: str
+    # For a subagent's call, the session that the person types in.
+    root: str = ""
+
+    @property
+    def tree(self) -> str:
+        return self.root or self.session
 
 
 class Rebuilt(Enum):
@@ -119,6 +125,8 @@ class Change(NamedTuple):
     # Until the call is seen to end, `after` is what is on the disk now.
     is_finished: bool
     undoes: int | None = None
+    # How many entries were not loaded.
+    more: int = 0
 
     @property
     def undoable(self) -> list[Entry]:

@@ -17,13 +17,13 @@ from pathlib import Path
 
 from jevtui.saving import upkeep
 from jevtui.saving.contents import PieceWriter, digests_of, read_version
-from jevtui.saving.database import Database, decode, encode, key_of
+from jevtui.saving.database import Database, encode, key_of
+from jevtui.saving.history import written_in
 from jevtui.saving.model import (
     Area,
     Call,
     CannotSave,
     Change,
-    Entry,
     Item,
     Limits,
     Rebuilt,
@@ -36,7 +36,7 @@ from jevtui.saving.repository import Snapshot
 from jevtui.saving.survey import Survey
 from jevtui.text import file_size
 
-_COLUMNS = "id, time, session, call, project, subject, undoes, watch"
+_COLUMNS = "id, time, session, call, project, subject, root, undoes, watch"
 
 
 class Store:
@@ -45,6 +45,7 @@ class Store:
     def __init__(self, folder: Path, limits: Callable[[], Limits] = Limits) -> None:
         self.database = Database(folder)
         self._limits = limits
+        self._opened_ms = time.time_ns() // 10**6
 
     def close(self) -> None:
         self.database.close()
@@ -55,12 +56,12 @@ class Store:
         try:
             yield change
         finally:
-            self.finish(call.session, call.id, scope.rebuilt)
+            self.finish(call, scope.rebuilt)
 
     def check(self, scope: Scope) -> None:
         """Raise as `save` would, but save nothing."""
         with _naming_the_cause():
-            survey = Survey(_resolved(scope), self._written_in)
+            survey = Survey(_resolved(scope), partial(written_in, self.database))
             survey.refer_to_git(lambda _root, _objects: None)
             self._check_room(sum(survey.to_copy.values()), self._limits().call_bytes)
             if unreadable := [path for path in survey.to_copy if not os.access(path, os.R_OK)]:
@@ -70,8 +71,8 @@ class Store:
         """Save the scope as it is now, in place of any earlier save for this unfinished call."""
         started = time.time_ns()
         [(change,)] = self.database.rows(
-            "INSERT INTO change (time, session, call, project, subject, stage, undoes) "
-            "VALUES (?, ?, ?, ?, ?, 'saving', ?) RETURNING id",
+            "INSERT INTO change (time, session, call, project, subject, root, stage, undoes) "
+            "VALUES (?, ?, ?, ?, ?, ?, 'saving', ?) RETURNING id",
             *(started // 10**6, *map(_storable, call), undoes),
         )
         try:
@@ -81,14 +82,14 @@ class Store:
             with suppress(CannotSave):
                 upkeep.remove(self.database, change)
             raise
-        for earlier in self._open_changes(call.session, call.id):
+        for earlier in self._open_changes(call):
             if earlier < change:
                 upkeep.remove(self.database, earlier)
         return int(change)
 
     def _copy(self, change: int, scope: Scope, started: int, *, is_undo: bool) -> None:
         limits, pin = self._limits(), partial(upkeep.pin, self.database, change)
-        survey = Survey(scope, self._written_in)
+        survey = Survey(scope, partial(written_in, self.database))
         survey.refer_to_git(pin)
         size = sum(survey.to_copy.values())
         self._check_room(size, limits.store_bytes if is_undo else limits.call_bytes)
@@ -115,11 +116,9 @@ class Store:
         if size > (free := shutil.disk_usage(folder).free):
             raise CannotSave(f"the disk is full ({file_size(size)} needed, {file_size(free)} free)")
 
-    def finish(
-        self, session: str, call: str, rebuilt: Callable[[str], Rebuilt] = lambda _: Rebuilt.NO
-    ) -> None:
+    def finish(self, call: Call, rebuilt: Callable[[str], Rebuilt] = lambda _: Rebuilt.NO) -> None:
         """The call has ended: keep what it really changed, and let go of the rest."""
-        for change in self._open_changes(session, call):
+        for change in self._open_changes(call):
             self._finish(change, rebuilt)
 
     def _finish(self, change: int, rebuilt: Callable[[str], Rebuilt]) -> None:
@@ -149,9 +148,9 @@ class Store:
         if watch.snapshots:
             upkeep.keep_needed_pins(self.database, change, entries, watch)
 
-    def forget(self, session: str, call: str) -> None:
+    def forget(self, call: Call) -> None:
         """The call was refused, so what was saved for it is not needed."""
-        for change in self._open_changes(session, call):
+        for change in self._open_changes(call):
             upkeep.remove(self.database, change)
 
     def tidy(self) -> None:
@@ -159,12 +158,11 @@ class Store:
         if self.database.path.exists():
             for change in upkeep.abandoned(self.database):
                 self._finish(change, lambda _: Rebuilt.NO)
-            upkeep.trim(self.database, self._limits())
+            upkeep.trim(self.database, self._limits(), self._opened_ms)
 
-    def changes(self, *, limit: int = -1, session: str | None = None) -> Iterator[Change]:
+    def changes(self, *, limit: int = -1, most_entries: int = -1) -> Iterator[Change]:
         """Newest first, with those that were undone, and without calls that changed nothing."""
-        condition = "(?1 IS NULL OR session = ?1) ORDER BY id DESC LIMIT ?2"
-        return self._select(condition, session, limit)
+        return self._select("1 ORDER BY id DESC LIMIT ?", limit, most_entries=most_entries)
 
     def change(self, change: int) -> Change | None:
         return next(self._select("id = ?", change), None)
@@ -172,44 +170,44 @@ class Store:
     def change_of(self, session: str, call: str) -> Change | None:
         return next(self._select("session = ? AND call = ? ORDER BY id DESC", session, call), None)
 
-    def _select(self, condition: str, *values: object) -> Iterator[Change]:
+    def _select(self, condition: str, *values: object, most_entries: int = -1) -> Iterator[Change]:
         if not self.database.path.exists():
             return
         query = f"SELECT {_COLUMNS} FROM change WHERE stage IN ('open', 'done') AND {condition}"
         for change, when, *call, undoes, watch in self.database.rows(query, *values):
-            entries = self.database.entries(change)
-            if watch:
+            entries, more = self.database.entries(change, -1 if watch else most_entries), 0
+            if not watch and len(entries) == most_entries:
+                [(count,)] = self.database.rows(
+                    "SELECT count() FROM entry WHERE change = ?", change
+                )
+                more = count - most_entries
+            elif watch:
                 files = [entry for entry in entries if entry.item.area is Area.FILE]
                 with _naming_the_cause():
                     entries = differences(files, _watch(watch), lambda _: Rebuilt.NO, None)
             if any(entry.before.state is not State.SKIPPED for entry in entries):
-                yield Change(change, when, Call(*call), entries, not watch, undoes)
+                yield Change(change, when, Call(*call), entries, not watch, undoes, more)
 
-    def history(self, path: str) -> list[tuple[str, int, Entry]]:
-        """What finished calls did at or under a path, oldest first, with session and change."""
+    def _open_changes(self, call: Call) -> list[int]:
+        """The subject tells apart the calls of a script, which share its id."""
         if not self.database.path.exists():
             return []
-        key = os.fsencode(path)
         rows = self.database.rows(
-            "SELECT session, id, path, before, after FROM entry INDEXED BY entry_path "
-            "JOIN change ON id = change WHERE after IS NOT NULL AND area = 'file' "
-            "AND path >= ?1 AND path < ?3 AND (path = ?1 OR path >= ?2) ORDER BY id",
-            *(key, key + b"/", key + b"0"),
+            "SELECT id FROM change INDEXED BY change_call "
+            "WHERE session = ? AND call = ? AND subject = ? AND stage = 'open'",
+            *map(_storable, (call.session, call.id, call.subject)),
         )
-        return [
-            (session, change, Entry(Item(os.fsdecode(name)), decode(before), decode(after)))
-            for session, change, name, before, after in rows
-        ]
+        return [row[0] for row in rows]
 
-    def _written_in(self, folder: str) -> set[str]:
-        entries = [entry for _, _, entry in self.history(folder)]
-        return {e.item.path for e in entries if e.after.state not in (State.ABSENT, State.FOLDER)}
-
-    def _open_changes(self, session: str, call: str) -> list[int]:
+    def unfinished(self, session: str, call_id: str) -> list[Call]:
         if not self.database.path.exists():
             return []
-        query = "SELECT id FROM change WHERE session = ? AND call = ? AND stage = 'open'"
-        return [row[0] for row in self.database.rows(query, _storable(session), _storable(call))]
+        rows = self.database.rows(
+            "SELECT session, call, project, subject, root FROM change INDEXED BY change_call "
+            "WHERE session = ? AND call = ? AND stage = 'open'",
+            *map(_storable, (session, call_id)),
+        )
+        return [Call(*row) for row in rows]
 
 
 def _resolved(scope: Scope) -> Scope:

@@ -60,10 +60,14 @@ def preview(store: Store, change_id: int | None, paths: Collection[str] = ()) ->
     change = newest(store) if change_id is None else store.change(change_id)
     if not change:
         raise JevtuiError(f"There is no change {change_id}. `jevtui changes` lists them.")
-    chosen = _chosen(change, paths)
-    if not chosen:
+    if not entries_at(change.undoable, paths):
         place = f" at {', '.join(paths)}" if paths else ""
         raise JevtuiError(f"Change {change.id} has nothing left to undo{place}.")
+    return preview_of(change, paths)
+
+
+def preview_of(change: Change, paths: Collection[str] = ()) -> Preview:
+    chosen = entries_at(change.undoable, paths)
     values: dict[Item, Version] = {}
     for root, entries in _by_repository(chosen).items():
         with suppress(GitFailed):
@@ -87,8 +91,8 @@ def undo(store: Store, change_id: int | None, paths: Collection[str] = ()) -> Un
     with _ONE_AT_A_TIME:
         shown = preview(store, change_id, paths)
         change, entries = shown.change, shown.entries
-        call = change.call._replace(id=f"undo-{change.id}", subject=_subject(change))
-        store.finish(call.session, call.id)
+        call = change.call._replace(id=call_id(change), subject=_subject(change))
+        store.finish(call)
         try:
             redo = store.save(call, _replaced(entries), undoes=change.id)
         except CannotSave as error:
@@ -101,18 +105,24 @@ def undo(store: Store, change_id: int | None, paths: Collection[str] = ()) -> Un
                 restore_values(root, values)
             except GitFailed as error:
                 failures |= {entry.item: str(error) for entry in values}
-        _mark(store, change, [e.item for e in _chosen(change, paths) if e.item not in failures])
-        store.finish(call.session, call.id)
+        chosen = entries_at(change.undoable, paths)
+        _mark(store, change, [entry.item for entry in chosen if entry.item not in failures])
+        store.finish(call)
         return Undone(shown, redo if store.change(redo) else None, failures)
 
 
-def _chosen(change: Change, paths: Collection[str]) -> list[Entry]:
+def call_id(change: Change) -> str:
+    """What the undo of a change is filed under."""
+    return f"undo-{change.id}"
+
+
+def entries_at(entries: list[Entry], paths: Collection[str]) -> list[Entry]:
     if not paths:
-        return change.undoable
+        return entries
     starts = tuple(os.path.join(path, "") for path in paths)
     return [
         entry
-        for entry in change.undoable
+        for entry in entries
         if entry.item.area is Area.FILE
         and (
             f"{entry.item.path}/".startswith(starts)

@@ -13,9 +13,8 @@ from jevtui.saving.repository import PINS
 
 # A call that has not been seen to end after this long is taken to have ended.
 _ABANDONED_MS = 24 * 3_600_000
-# No save takes this long, so one that began earlier was cut off.
-_CUT_OFF_MS = 600_000
 _PIECES_AT_ONCE = 16
+_SPARE_BYTES = 256 * 2**10
 
 
 def pin(database: Database, change: int, root: str, objects: set[str]) -> None:
@@ -93,27 +92,28 @@ def abandoned(database: Database) -> list[int]:
     return [row[0] for row in database.rows(query, time.time() * 1000 - _ABANDONED_MS)]
 
 
-def trim(database: Database, limits: Limits) -> None:
-    now = time.time() * 1000
+def trim(database: Database, limits: Limits, opened_ms: int) -> None:
+    """A save that was begun before the store was opened, and is not complete, was cut off."""
     for (change,) in database.rows(
         "SELECT id FROM change WHERE stage = 'removing' OR (stage = 'saving' AND time < ?) "
         "OR (stage = 'done' AND time < ?)",
-        *(now - _CUT_OFF_MS, now - limits.days * 86_400_000),
+        *(opened_ms, (time.time() - limits.days * 86_400) * 1000),
     ):
         remove(database, change)
     if _pages(database, "page_count - freelist_count") > limits.store_bytes:
         # By age alone, a few huge saves would push out every small one. The newest always stays.
         for (change,) in database.rows(
-            "SELECT id FROM (SELECT id, (bytes + 4096) * (rank() OVER (ORDER BY id DESC) - 1) "
-            "AS burden FROM change WHERE stage = 'done') WHERE burden > 0 ORDER BY burden DESC"
+            "SELECT id FROM (SELECT id, stage, "
+            "(bytes + 4096) * (rank() OVER (ORDER BY id DESC) - 1) AS burden "
+            "FROM change WHERE stage IN ('done', 'open')) "
+            "WHERE burden > 0 ORDER BY stage = 'open', burden DESC"
         ):
             remove(database, change)
             if _pages(database, "page_count - freelist_count") <= limits.store_bytes:
                 break
-    if free := _pages(database, "freelist_count"):
+    if (free := _pages(database, "freelist_count")) > _SPARE_BYTES:
         for _ in range(0, free, 4096 * ROWS_AT_ONCE):
             database.script(f"PRAGMA incremental_vacuum({ROWS_AT_ONCE})")
-    if free > 2**20:
         database.script("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

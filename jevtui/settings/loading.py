@@ -45,7 +45,8 @@ class LiveSettings:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.problem = ""
-        self._last_good: Settings | None = None
+        # What `current` last returned. Another thread may read this, but not call that.
+        self.last_good: Settings | None = None
         self._seen: object = None
 
     def current(self) -> Settings | None:
@@ -54,10 +55,10 @@ class LiveSettings:
         if fingerprint != self._seen:
             self._seen = fingerprint
             try:
-                self._last_good, self.problem = load_settings(self.path), ""
+                self.last_good, self.problem = load_settings(self.path), ""
             except JevtuiError as error:
                 self.problem = str(error)
-        return self._last_good
+        return self.last_good
 
     def _fingerprint(self) -> object:
         try:

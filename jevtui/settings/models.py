@@ -20,6 +20,7 @@ from jevtui.settings.escalation import Escalation
 from jevtui.settings.guards import DoneCheck, Find, Screen, Watchers
 from jevtui.settings.judge import JudgeChoice
 from jevtui.settings.routing import Auto, Effort
+from jevtui.settings.saving import Saving
 from jevtui.settings.table import Switch, Table
 
 Bar = Annotated[float, Field(ge=0, le=0.99)]
@@ -186,6 +187,7 @@ def _absolute(folder: str) -> str:
 
 class Settings(Features, JudgeChoice):
     ledger: Ledger = Ledger()
+    saving: Saving = Saving()
     dashboard: Dashboard = Dashboard()
     projects: dict[Annotated[str, AfterValidator(_absolute)], Project] = Field(default={})
 

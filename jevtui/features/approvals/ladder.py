@@ -6,6 +6,7 @@ from jevtui.features.approvals import steps
 from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.matched_rules import MatchedRules
 from jevtui.features.approvals.plan import Plan
+from jevtui.features.saving.targets import targets_in
 from jevtui.secrets.values import scrub
 
 # The first step that gives a plan decides.
@@ -37,6 +38,8 @@ def climb(facts: Facts) -> Plan:
     return replace(
         plan,
         reason=scrub(plan.reason),
+        # A contained command's changes are saved when they are applied.
+        saves=() if plan.contained else targets_in(facts.findings),
         hints=tuple(rule.hint for rule in matched),
         contexts=tuple(dict.fromkeys(rule.context for rule in matched if rule.context)),
     )

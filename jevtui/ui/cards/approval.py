@@ -64,6 +64,7 @@ class WaitingApproval(Waiting[Card]):
             [
                 ("Why", marks.plain(verdict.reason)),
                 ("Loses", marks.plain(card.loses, "bold")),
+                ("Undo", _promise(card)),
                 *self.origin(card.task, Path(verdict.project, card.workdir), width),
                 *score_facts(verdict),
             ],
@@ -120,10 +121,16 @@ def _confirmation(card: Card, *, is_revealing: bool) -> ConfirmDialog | None:
     texts.append(marks.plain(verdict.reason))
     if card.loses:
         texts.append(marks.plain(f"You would lose: {card.loses}", marks.BAD))
+    if card.undo:
+        texts.append(_promise(card))
     if is_revealing:
         texts.append(marks.plain("The agent and its model will see the secrets.", marks.BAD))
     confirms = "allow the next try" if card.timed_out else "run it"
     return ConfirmDialog("Are you sure?", Content("\n\n").join(texts), confirms)
+
+
+def _promise(card: Card) -> Content:
+    return marks.plain(card.undo, "$text-success" if card.can_undo else "$text-warning")
 
 
 def _subject(card: Card) -> Content:

@@ -59,6 +59,7 @@ class LiveView(View):
         Binding("t", "trust", "trust the project", show=False),
         Binding("tab", "next_pane", "next pane"),
         Binding("w", "widen", "widen", tooltip="all projects, or this one"),
+        Binding("u", "undo", "undo the chosen call", show=False),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
     ]
     FILTER_HINT = "Filter, such as denied, held or failed"
@@ -255,6 +256,18 @@ class LiveView(View):
     def action_mark_wrong(self) -> None:
         line = self._timeline.selected if self._timeline.has_focus else None
         self.mark_wrong(line and line.verdict)
+
+    @work(exclusive=True, group="dialog")
+    async def action_undo(self) -> None:
+        from jevtui.protocol.changes import ChangeChoice
+        from jevtui.ui.undoing import offer_undo
+
+        line = self._timeline.selected if self._timeline.has_focus else None
+        with self.complaining():
+            if not (line and line.verdict and line.verdict.call):
+                raise JevtuiError("Choose a call first: press tab, then the arrows.")
+            choice = ChangeChoice(session=line.verdict.session, call=line.verdict.call)
+            await offer_undo(self.app, self.shared, choice)
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         if event.rows is self._agents and (session := self._agents.selected):

@@ -11,7 +11,7 @@ from jevtui.text import elide
 from jevtui.ui import marks
 
 # A tab named Foo is the class `FooView` in `views/foo.py`. Nothing else has to know of it.
-TABS = ("Live", "Sessions", "Stats", "Tuning", "Cache", "Setup")
+TABS = ("Live", "Sessions", "Stats", "Tuning", "Cache", "Setup", "Changes")
 
 
 class Tabs(Widget):

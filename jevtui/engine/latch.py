@@ -1,0 +1,34 @@
+"""The file by which a plugin that cannot wait for an answer keeps a call from starting."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from jevtui.locations import Locations
+
+# The plugin stops waiting for a latch that is not touched, since the engine may have died.
+_TOUCH_EVERY_SECONDS = 0.25
+
+
+@asynccontextmanager
+async def holding_latch(locations: Locations, request_id: str) -> AsyncIterator[bool]:
+    """Whether the plugin is waiting. If so, it goes on when the block ends."""
+    latch = Path(f"{locations.socket}.{request_id}.latch")
+    if not (request_id.isalnum() and os.path.exists(latch)):
+        yield False
+        return
+    touching = asyncio.create_task(_keep_touching(latch))
+    try:
+        yield True
+    finally:
+        touching.cancel()
+        latch.unlink(missing_ok=True)
+
+
+async def _keep_touching(latch: Path) -> None:
+    with suppress(OSError):
+        while True:
+            os.utime(latch)
+            await asyncio.sleep(_TOUCH_EVERY_SECONDS)

@@ -1,0 +1,1 @@
+"""Saves what each call would destroy, and lets the person take a call back."""

@@ -1,0 +1,70 @@
+"""Which of a request's findings change something that can be saved. It reads no disk."""
+
+from jevtui.features.approvals.findings import Finding
+from jevtui.features.approvals.places import Zone
+from jevtui.shell.operations import CHANGES, Kind, Part
+
+# The git commands that write over files in the work tree, and those that only drop or move refs.
+_CHANGE_FILES = frozenset(
+    {"checkout", "switch", "restore", "reset", "clean", "stash", "merge", "rebase", "pull", "am"}
+    | {"cherry-pick", "revert", "apply", "rm", "mv", "read-tree", "checkout-index", "submodule"}
+    | {"bisect", "sparse-checkout", "filter-branch", "filter-repo"}
+)
+_CHANGE_REFS = frozenset({"branch", "tag", "update-ref", "notes"})
+# These change files that only their input names.
+UNPACKERS = frozenset({"patch", "tar", "unzip"})
+_ON_DISK = (Zone.WORKSPACE, Zone.SCRATCH, Zone.OUTSIDE)
+_LOOKS = frozenset({Kind.LIST, Kind.READ, Kind.SEARCH, Kind.SECRET})
+# What these do beyond the repository's files and refs is not saved.
+_REACH_FURTHER = frozenset({"pull", "submodule", "bisect", "filter-branch", "filter-repo"})
+
+
+def targets_in(findings: list[Finding]) -> tuple[Finding, ...]:
+    return tuple(finding for finding in findings if _is_target(finding))
+
+
+def _is_target(finding: Finding) -> bool:
+    kind, place = finding.operation.kind, finding.place
+    if kind in CHANGES or kind is Kind.MENTION:
+        return bool(place and place.zone in _ON_DISK)
+    if kind in _LOOKS or finding.operation.beside:
+        return False
+    return bool(git_command(finding.part)) or unpacks(finding.part)
+
+
+def git_command(part: Part) -> str:
+    """The subcommand, if it is one whose changes are saved."""
+    if part.name[1:3] == ("pr", "checkout"):
+        return "pull"
+    if part.name[:1] != ("git",):
+        return ""
+    # One that the table does not have is left among the arguments.
+    name = part.name[1] if part.name[1:] else next(iter(part.arguments), "")
+    is_amend = name == "commit" and "--amend" in part.arguments
+    return name if is_amend or name in _CHANGE_FILES or name in _CHANGE_REFS else ""
+
+
+def changes_files(part: Part) -> bool:
+    drops_stash = part.name[1:] in (("stash", "drop"), ("stash", "clear"))
+    return git_command(part) in _CHANGE_FILES and not drops_stash
+
+
+def unpacks(part: Part) -> bool:
+    packs = any(each.kind is Kind.WRITE for each in part.operations) and part.name == ("tar",)
+    return bool(part.name) and part.name[0] in UNPACKERS and not packs
+
+
+def is_all_saved(findings: list[Finding]) -> bool:
+    """Whether undoing the saved changes takes back all that the request does."""
+    return all(map(_is_covered, findings))
+
+
+def _is_covered(finding: Finding) -> bool:
+    kind, place = finding.operation.kind, finding.place
+    if kind in _LOOKS:
+        return True
+    if kind in CHANGES:
+        return bool(place and place.zone in (*_ON_DISK, Zone.DEVICE))
+    command = git_command(finding.part)
+    is_plain = kind in (Kind.GIT, Kind.DANGER, Kind.SYSTEM) and not finding.operation.beside
+    return is_plain and bool(command) and command not in _REACH_FURTHER
