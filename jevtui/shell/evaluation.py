@@ -11,7 +11,7 @@ from jevtui.shell.dialects import Dialect
 from jevtui.shell.words import TOKEN, is_exact, is_opaque
 
 _NUMBER = re.compile(rf"[-+]?[\d.]*|{TOKEN}")
-_CONVERSION = re.compile(r"%%|%([^a-zA-Z]*[hlLjzt]*)([a-zA-Z])")
+_CONVERSION = re.compile(r"%%|%([^a-zA-Z%]*[hlLjzt]*)([a-zA-Z])")
 
 
 def is_number(word: str) -> bool:

@@ -218,8 +218,8 @@ def _parameter(call: Call, source: str) -> str:
         call.unknown(f"uses ${{{source[:40]}}}, which cannot be followed", beside=True)
         return UNKNOWN
     length, name, subscript, operation = match.groups()
-    if not length and operation.startswith((":+", "+")) and not subscript:
-        # `${KEY:+set}` tells only whether there is a value.
+    if not subscript and (operation.startswith((":+", "+")) or (length and not operation)):
+        # `${KEY:+set}` and `${#KEY}` show nothing of the value.
         value = UNKNOWN
     else:
         value = _variable(call, name)

@@ -17,7 +17,7 @@ from jevtui.shell.roles.files import own_pattern
 from jevtui.shell.roles.use import Use
 from jevtui.shell.scope import Outcome, either
 from jevtui.shell.table import Behaviour, Program, find_program
-from jevtui.shell.verbs import USUAL_DRY_RUN, gate_by_verbs, is_dry_run
+from jevtui.shell.verbs import USUAL_DRY_RUN, gate_by_verbs
 from jevtui.shell.words import DOWNLOADED, is_exact
 
 _SYSTEM_FOLDERS = frozenset(
@@ -100,7 +100,7 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
         return call.unchanged()
     if locked_install(call):
         return call.unchanged()
-    if is_dry_run([f"{name}={value}" for name, _, value in arguments.options], program.dry_run):
+    if use.is_dry_run:
         behaviour, gates = _rehearsed(behaviour, gates)
     for word in arguments.unlisted[:1]:
         if not behaviour.does or behaviour.does[0] in {*_DONE_HERE, Kind.FORGE, Kind.INSPECT}:
@@ -134,8 +134,10 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
         else:
             call.does(kind, why, *call.part.name)
     has_unlisted_subcommand = program.subcommands and dealt and dealt[-1][0] == "unexpected"
-    if not gates and ("subcommand..." in behaviour.operands or has_unlisted_subcommand):
-        gate_by_verbs(call, words, program.dry_run)
+    has_verbs = "subcommand..." in behaviour.operands or "verbs" in program.styles
+    if not gates and (has_verbs or has_unlisted_subcommand):
+        is_local = not has_verbs or "local" in program.styles
+        gate_by_verbs(call, words, program.dry_run, is_local=is_local)
     for role, dealt_words in dealt:
         apply_role(use, role, dealt_words)
     given = {role for _, role, _ in arguments.options}

@@ -10,7 +10,7 @@ from jevtui.shell.words import FOUND, is_opaque
 # From such an operand on, the arguments belong to another program.
 _ENDS_OPTIONS = frozenset(
     {"command", "package", "each", "program", "environment", "words", "task-line"}
-    | {"remote", "contained"}
+    | {"remote", "contained", "words-or-command", "linter"}
 )
 _VALUE_ENDS_OPTIONS = frozenset({"module", "code", "wrapped"})
 _PAIRS = ("pair", "named-file")

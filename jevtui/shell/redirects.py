@@ -12,8 +12,9 @@ from jevtui.shell.syntax import Misread, heredoc_body, require_separate, text_of
 from jevtui.shell.words import DOWNLOADED, UNKNOWN
 
 _START = re.compile(rb"\d*[<>]|&>")
-# Elsewhere `10>f` has the argument 10, and to zsh `<1-9>` is a pattern and `>&p` a coprocess.
-_ONLY_IN_BASH = re.compile(rb"\d\d|\d*<\d*-\d*>|\d*[<>]&\s*p\b")
+# Elsewhere `10>f` has the argument 10. To zsh `<1-9>` is a pattern, `>&p` a coprocess and `>&-x`
+# the file `-x`.
+_ONLY_IN_BASH = re.compile(rb"\d\d|\d*<\d*-\d*>|\d*[<>]&(?:\s*p\b|-[^\s;&|)])")
 _KINDS = {
     "<": Kind.READ,
     "<&": Kind.READ,

@@ -31,6 +31,7 @@ AMBIGUOUS += ["f=.env.example; cat $f:r", "echo touch new | sh <<<ls", "uniq a 1
 AMBIGUOUS += ["{ echo a } always { touch new; }", "[[ a > new ]]", "echo &>/dev/null touch new"]
 AMBIGUOUS += ["cat .[^e]nv", "x=.env; x+=.example; cat $x", "echo $'\\' ; touch new # \\''"]
 DOUBTS = (Kind.UNPARSED, Kind.UNKNOWN)
+AMBIGUOUS += ["true >&-new"]
 SHELLS = ["bash", "zsh", "dash"]
 JOINS = [" && ", " || ", "; ", " | ", "\n", " & ", " ", " # ", " \\\n", "\\\n", " 2>&1 | ", "\n\\"]
 WRAPS = [

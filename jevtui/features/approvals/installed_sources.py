@@ -28,4 +28,7 @@ def is_installed_source(path: str, home: str, *, only_lists: bool) -> bool:
     in_home = path.removeprefix(f"{home}/")
     if only_lists and _LISTED_IN_HOME.match(in_home):
         return True
+    # A toolchain keeps its settings in `etc`, a registry's token among them.
+    if "/etc/" in path:
+        return False
     return bool(_IN_HOME.match(in_home) or _IN_SYSTEM.match(path) or _ANYWHERE.search(path))

@@ -2,14 +2,17 @@
 
 import posixpath
 import re
+import shlex
 
 from jevtui.shell.call import Call, quoted
 from jevtui.shell.dialects import Dialect, dialect_named
+from jevtui.shell.naming import danger_in
 from jevtui.shell.operations import Kind
 from jevtui.shell.roles.use import Use
 from jevtui.shell.table import find_program
+from jevtui.shell.task_files import READERS
 from jevtui.shell.tasks import run_tasks
-from jevtui.shell.words import DOWNLOADED, FOUND, UNKNOWN, with_found
+from jevtui.shell.words import DOWNLOADED, FOUND, UNKNOWN, is_exact, with_found
 
 _COMMAND_OF_PACKAGE = {"@biomejs/biome": "biome", "@playwright/test": "playwright"}
 _PYTHON_TOOLS = re.compile(
@@ -21,6 +24,20 @@ _PYTHON_TOOLS = re.compile(
 
 def command(use: Use, words: list[str]) -> None:
     use.outcome = use.call.command(words)
+
+
+def words_or_command(use: Use, words: list[str]) -> None:
+    """A command that the program may run as it is, or join into a line for a shell."""
+    line = " ".join(words)
+    script(use.call, line, Dialect.POSIX)
+    if words[1:] and shlex.join(words) != line:
+        use.call.command(words)
+
+
+def linter(use: Use, words: list[str]) -> None:
+    """A linter's name and its arguments, or else the arguments alone, for ESLint."""
+    is_name = re.fullmatch(r"\w[\w-]*", words[0]) and not use.call.is_folder(words[0])
+    use.call.command(words if is_name else ["eslint", *words])
 
 
 def environment(use: Use, words: list[str]) -> None:
@@ -95,7 +112,18 @@ def program(use: Use, words: list[str]) -> None:
 
 
 def task(use: Use, words: list[str]) -> None:
-    run_tasks(use.call, use.program.tasks, [word for word in words if word != "-"])
+    names = [word for word in words if word != "-"]
+    if use.is_dry_run and all(map(danger_in, names)) and names and not _runs_when_dry(use.call):
+        use.call.unknown("prints what a task would run")
+    else:
+        run_tasks(use.call, use.program.tasks, names)
+
+
+def _runs_when_dry(call: Call) -> bool:
+    """Even `make -n` runs a line that starts with `+` or names `$(MAKE)`."""
+    paths = [path for name in READERS["make"][0] for path in call.paths(name)]
+    texts = [call.disk.read(path) or "" for path in filter(is_exact, paths)]
+    return any(re.search(r"(?m)^\t[@ -]*\+|\$[({]MAKE[)}]|^-?include\b", text) for text in texts)
 
 
 def test_file(call: Call, word: str) -> None:

@@ -17,7 +17,7 @@ def stop(use: Use, words: list[str]) -> None:
     """What `kill` is given. The words of each operation say how to find the process."""
     call = use.call
     arguments = call.part.arguments
-    if arguments[0] == "-0":
+    if arguments == ["-0", *words]:
         use.instead_of(Kind.SYSTEM, Kind.INSPECT, "tests whether a process runs")
         return
     targets = arguments[1:] if _SIGNAL.fullmatch(arguments[0]) else arguments
@@ -60,9 +60,11 @@ def stop_by_name(use: Use, words: list[str]) -> None:
 
 def ps_letters(use: Use, words: list[str]) -> None:
     """In BSD's style, options have no dash, and `e` prints each process's variables."""
-    for before, word in pairwise(["", *use.call.part.arguments]):
-        is_value = before[-1:] in tuple("oOkpUut") and before not in ("au", "axu", "u")
-        if word in words and word.isalpha() and "e" in word and not is_value:
+    arguments = use.call.part.arguments
+    for index, (before, word) in enumerate(pairwise(["", *arguments])):
+        # As in `ps axo pid,user` and `ps -u dev`.
+        is_value = before == "-u" or (index == 1 and before.endswith(("o", "O", "k", "U")))
+        if word in words and "e" in word and not is_value:
             use.call.does(Kind.SECRET, "prints other processes' variables", "ps", word)
 
 

@@ -7,15 +7,15 @@ from jevtui.shell.call import Call
 from jevtui.shell.operations import Kind, Operation
 from jevtui.shell.roles import files
 from jevtui.shell.roles.use import Use
-from jevtui.shell.verbs import is_dry_run
 from jevtui.shell.words import is_exact
 
 _BUCKET = re.compile(r"(?:s3|gs|az|r2)://")
-_ON_A_HOST = re.compile(r"(?:\w+://[^/]*|[^/:]+:)(.*)", re.DOTALL)
+_ON_A_HOST = re.compile(r"(?:\w+://[^/]*|(?:[^/:]*\[[\w:.%]+\]|[^/:]+):)(.*)", re.DOTALL)
 _SYSTEM_PLACE = re.compile(
     r"/+(?:(?:etc|usr|s?bin|lib\w*|boot|root|dev|proc|sys|System|Library|var(?!/tmp\b))(?:/.*)?)?"
     r"|(?:.*/)?\.(?:ssh(?:/.*)?|(?:bash|zsh)rc|(?:bash_|z)?profile)"
 )
+_HARMLESS_FIELDS = frozenset({".State", ".NetworkSettings", ".IPAddress", ".Name", ".Id", ".Image"})
 _MOUNT_SOURCE = re.compile(r"(?:^|,)(?:source|src)=([^,]*)")
 
 
@@ -54,12 +54,13 @@ def mount(call: Call, word: str) -> None:
         call.does(Kind.DANGER, "gives a container the whole home directory", word)
 
 
-def bucket_copy(call: Call, words: list[str]) -> None:
+def bucket_copy(use: Use, words: list[str]) -> None:
     """The words of a cloud's command line, up to a copy's source and destination."""
+    call = use.call
     start = next((i for i, word in enumerate(words) if word in ("cp", "copy")), 0) + 1
     for word in words[start:]:
         call.mentions(word)
-    if any(map(_BUCKET.match, words[start + 1 :])):
+    if any(map(_BUCKET.match, words[start + 1 :])) and not use.is_dry_run:
         call.does(Kind.DANGER, "uploads to cloud storage", *call.part.name, words[start - 1])
 
 
@@ -70,9 +71,7 @@ def copy(use: Use, words: list[str]) -> None:
     for source in sources or words:
         if not _ON_A_HOST.fullmatch(source):
             call.touches(Kind.READ, source)
-    if not sources or is_dry_run(
-        [name for name, _, _ in use.arguments.options], use.program.dry_run
-    ):
+    if not sources or use.is_dry_run:
         return
     if there := _ON_A_HOST.fullmatch(destination):
         if there[1] and _SYSTEM_PLACE.fullmatch(posixpath.normpath(there[1])):
@@ -90,3 +89,11 @@ def copy(use: Use, words: list[str]) -> None:
         call.part.operations = [
             each for each in call.part.operations if each.kind is not Kind.NETWORK
         ]
+
+
+def inspected(use: Use, words: list[str]) -> None:
+    """`docker inspect` prints a container's variables, unless its format picks something else."""
+    template = use.arguments.value_of("-f", "--format") or ""
+    fields = re.findall(r"(?<![\w)])[.$]\w*", template)
+    if "{{" in template and fields and is_exact(template) and _HARMLESS_FIELDS.issuperset(fields):
+        use.instead_of(Kind.SYSTEM, Kind.INSPECT, "looks at a container")

@@ -7,6 +7,7 @@ from jevtui.shell.operations import Kind
 from jevtui.shell.options import Arguments
 from jevtui.shell.scope import Outcome
 from jevtui.shell.table import Program
+from jevtui.shell.verbs import is_dry_run
 
 
 @dataclass
@@ -22,6 +23,11 @@ class Use:
     moves: bool = False
     # That of the command that this one wraps.
     outcome: Outcome | None = None
+
+    @property
+    def is_dry_run(self) -> bool:
+        options = (f"{name}={value}" for name, _, value in self.arguments.options)
+        return bool(self.program.dry_run) and is_dry_run(list(options), self.program.dry_run)
 
     def has(self, *options: str) -> bool:
         return self.arguments.value_of(*options) is not None

@@ -12,13 +12,30 @@ from jevtui.shell.roles.use import Use
 from jevtui.shell.words import TOKEN, is_exact, is_opaque
 
 _LOOPBACK = re.compile(
-    r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|(?=:\d))(?::(\d+))?([/?].*)?",
+    r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|(?=:\d))(?::([1-9]\d{0,4}))?([/?].*)?",
     re.DOTALL,
 )
 # OpenCode, Docker, Vault, Consul, etcd, kubectl's proxy, debuggers and proxies answer a GET with
-# secrets, or pass it on.
+# secrets or pass it on, and Redis and memcached take its lines for commands.
 _GUARDED_PORTS = frozenset(
-    {4096, 2375, 2376, 8200, 8500, 2379, 8001, 10250, 9222, 9229, 1080, 3128, 2019}
+    {4096, 2375, 2376, 8200, 8500, 2379, 8001, 10250, 9222, 9229, 1080, 3128, 2019, 6379, 11211}
+)
+# Search engines, gateways, brokers and metrics keep real data even on this machine.
+_SERVICE_PORTS = frozenset(
+    {
+        "9200",
+        "7700",
+        "8108",
+        "8983",
+        "6333",
+        "5984",
+        "8001",
+        "8444",
+        "9180",
+        "15672",
+        "8500",
+        "9090",
+    }
 )
 _ACTS = frozenset(
     {"delete", "drop", "purge", "wipe", "destroy", "truncate", "flush", "flushall", "reset"}
@@ -32,7 +49,7 @@ _ACTS_OR_TELLS |= {"insert", "update", "alter", "http", "https", "ssh", "pem"}
 _STORES = frozenset(
     {"indexes", "indices", "collections", "databases", "db", "buckets", "topics", "queues"}
     | {"streams", "exchanges", "vhosts", "schema", "services", "routes", "upstreams", "consumers"}
-    | {"_snapshot", "_data_stream", "_index_template", "_template", "namespaces", "volumes"}
+    | {"namespaces", "volumes"}
 )
 _ONLY_FETCHES = frozenset(
     {"-s", "-S", "-f", "-i", "-I", "-v", "-k", "-4", "-6", "-N", "-g", "-q", "-m", "-o", "-D", "-A"}
@@ -74,27 +91,23 @@ def address(call: Call, word: str) -> None:
 
 
 def _wipes(method: str, url: str) -> bool:
-    path = re.sub(r"^(?:\w+://)?[^/]*", "", url.partition("?")[0])
-    segments = [segment for segment in path.split("/") if segment]
-    is_local = bool(_LOOPBACK.fullmatch(url))
+    path, _, query = re.sub(r"^(?:\w+://)?[^/?]*", "", url).partition("?")
+    *above, last = [segment for segment in path.split("/") if segment] or [""]
+    local = _LOOPBACK.fullmatch(url)
+    # To delete a record or empty a cart, in the project's own server, is everyday testing.
+    is_own = local and local[1] not in _SERVICE_PORTS and not re.search(r"/_[a-z]|/job/", path)
     if method == "DELETE":
-        # One record on a server of this machine is everyday testing.
-        is_record = len(segments) > 1 and re.search(r"[\d\0-\3]", segments[-1]) and "*" not in path
-        return not (is_local and is_record and segments[-2] not in _STORES)
-    last = segments[-1] if segments else ""
-    # On this machine, only a search engine's own endpoints, such as `_delete_by_query`, count.
-    is_command = not is_local or last.startswith("_")
-    return method in ("POST", "PUT", "PURGE") and is_command and bool(_ACTS & set(words_in(last)))
+        is_record = above and re.search(r"[\d\0-\3]", last) and "*" not in path
+        is_document = local and above[-1:] in (["_doc"], ["documents"])
+        return not (is_record and (is_document or (is_own and above[-1] not in _STORES)))
+    if method in ("GET", "HEAD"):
+        return bool(re.search(r"(?i)\baction=(?:delete|unload)", query))
+    return not is_own and (last == "_close" or bool(_ACTS.intersection(words_in(last))))
 
 
 def _is_local_page(url: str) -> bool:
     match = _LOOPBACK.fullmatch(url)
-    if (
-        not match
-        or url.startswith(":")
-        or is_opaque(url)
-        or int((match[1] or "80")[:6]) in _GUARDED_PORTS
-    ):
+    if not match or url.startswith(":") or is_opaque(url) or int(match[1] or 80) in _GUARDED_PORTS:
         return False
     page = unquote(match[2] or "").replace(TOKEN, "0")
     # curl expands `{a,b}` and `[a-z]` itself.
@@ -106,13 +119,13 @@ def _only_fetches(option: tuple[str, str, str]) -> bool:
     if name in _METHOD_OPTIONS:
         return value in ("GET", "HEAD")
     if name in ("-H", "--header"):
-        return bool(_PLAIN_HEADER.fullmatch(value))
+        return is_exact(value) and bool(_PLAIN_HEADER.fullmatch(value))
     if name in ("-w", "--write-out"):
         return is_exact(value) and not value.startswith("@") and "%output" not in value
-    return name in _ONLY_FETCHES and not is_opaque(value)
+    return name in _ONLY_FETCHES and is_exact(value) and value.isprintable()
 
 
 def loopback(call: Call, word: str) -> None:
     """The address that a server listens on."""
-    if not re.fullmatch(r"(?:localhost|127\.0\.0\.1)(?::\d+)?|\d+", word):
+    if not re.fullmatch(r"(?:localhost|127\.0\.0\.1)(?::\d+)?|[1-9]\d{1,4}", word):
         call.does(Kind.NETWORK, "opens a server to the network")
