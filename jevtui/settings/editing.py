@@ -112,7 +112,7 @@ def _values_in(table: dict[str, Any], above: Keys = ()) -> dict[Keys, Any]:
 def carry_out(path: Path, edit: Edit) -> Change:
     match edit:
         case SetValues():
-            return _set_values(path, edit.values, edit.project)
+            return _set_values(path, edit.values, edit.project, edit.unset)
         case SetTrust():
             return set_trust(path, edit.project, trusted=edit.trusted)
         case AddRules():
@@ -132,11 +132,15 @@ def set_value(path: Path, key: str, value: str, project: str | None = None) -> C
     return _set_values(path, {key: value}, project)
 
 
-def _set_values(path: Path, values: Mapping[str, str], project: str | None) -> Change:
+def _set_values(
+    path: Path, values: Mapping[str, str], project: str | None, unset: Sequence[str] = ()
+) -> Change:
     def set_all(draft: _Draft) -> None:
         for key, text in values.items():
             keys = _split_key(key)
             draft.set(keys, _value_of(keys, text))
+        for keys in map(_split_key, unset):
+            draft.table(keys[:-1]).pop(keys[-1], None)
 
     return _edit(path, project, set_all, may_mend=True)
 

@@ -18,6 +18,7 @@ SWITCHES = {
         ),
         Switch("approvals.gates.secrets", "Secret gate", "Holds secret files and values.", True),
         Switch("scrub.enabled", "Scrub secrets", "Redacts them in prompts and results.", True),
+        Switch("contain.enabled", "Contain unknown code", "Runs it in a sandbox, with no prompt."),
         Switch("approvals.readonlyAllow", "Read-only commands run", "With no prompt and no judge."),
         Switch("approvals.stats", "Record verdicts", "Stats and Tuning need this."),
     ),

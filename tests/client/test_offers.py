@@ -103,7 +103,14 @@ async def test_setup_says_what_is_needed_and_picks_from_the_catalog(user, openco
         await pane.click("Chat judge")
         await pane.press("enter")
         await pane.shows("b/[red]odd")
-        await pane.press("down", "enter")
+        await pane.press("down", "down", "enter")
         await pane.shows("Judge with a/small")
         await pane.press("enter")
         await pane.shows("Chat judge a/small")
+
+        await pane.click("Chat judge")
+        await pane.press("enter")
+        await pane.shows("None: stop")
+        await pane.press("enter")
+        await pane.shows("◌ on Screen pages")
+        assert settings_of(user).fallback_model is None

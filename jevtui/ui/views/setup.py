@@ -19,7 +19,7 @@ from jevtui.client.checks.check import Check, Offer
 from jevtui.client.config import edit_config
 from jevtui.client.needs import MODELS, is_on, needs_of
 from jevtui.errors import JevtuiError
-from jevtui.projects import real_path
+from jevtui.projects import project_of, real_path
 from jevtui.protocol.config import Edit, RemoveRule, SetTrust, SetValues
 from jevtui.protocol.messages import ApprovalRequest, Explanation
 from jevtui.settings.loading import load_settings
@@ -221,7 +221,7 @@ class SetupView(View):
                 Content("Chat judge    ") + marks.line(judge or "choose…", MUTED),
                 "A chat model judges when Jev fails, or alone. It needs no key of its own.",
                 _CHOOSE,
-                partial(choose_judge, self.app),
+                partial(choose_judge, self.app, judge),
             ),
             Item(
                 Content("Auto's models ") + marks.line(", ".join(candidates) or "choose…", MUTED),
@@ -232,7 +232,7 @@ class SetupView(View):
         ]
 
     def _trusted(self, settings: Settings) -> Iterator[Item]:
-        locations, here = self.shared.locations, str(self.shared.directory)
+        locations, here = self.shared.locations, project_of(str(self.shared.directory))
         folders = {folder: True for folder, each in settings.projects.items() if each.trusted}
         if not settings.for_project(here).trusted:
             folders = {here: False} | folders
