@@ -349,6 +349,7 @@ async def test_a_secret_card_runs_redacted_or_revealed(user, key, is_revealed):
 
 async def test_every_switch_writes_its_setting_and_a_guard_asks_first(user):
     switches = [switch for group in SWITCHES.values() for switch in group]
+    user.configure('fallbackModel = "a/small"\n[auto]\ncandidates = ["a/small"]')
 
     def value(switch):
         found = settings_of(user).model_dump(by_alias=True)
