@@ -10,7 +10,7 @@ from jevtui.protocol.messages import AbsolutePath, AllowRule, Message
 class SetValues(Message):
     kind: Literal["set"] = "set"
     # By dotted key. Each value is read as TOML, or else taken as a string.
-    values: dict[str, str] = {}
+    values: dict[str, str] = Field(default_factory=dict)
     # The keys that go back to their defaults.
     unset: tuple[str, ...] = ()
     project: AbsolutePath | None = None
