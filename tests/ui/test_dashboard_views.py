@@ -95,7 +95,10 @@ async def test_a_long_session_is_paged_and_followed_only_from_its_end(user):
         await pane.shows("▌ line 301.")
 
 
-async def test_missing_locked_and_newer_storage_are_said_and_then_got_over(user):
+async def test_missing_locked_and_newer_storage_are_said_and_then_got_over(user, monkeypatch):
+    # The exclusive lock below cannot be taken while the banner happens to be reading.
+    monkeypatch.setattr("jevtui.ui.widgets.unguarded.FIRST_LOOK_SECONDS", 999)
+    monkeypatch.setattr("jevtui.ui.widgets.unguarded.LOOK_EVERY_SECONDS", 999)
     async with dashboard(user, "2", size=WIDE) as pane:
         await pane.shows("OpenCode has stored no session yet")
         store(user, said("Tidy up"), ("assistant", {"content": 7}))
