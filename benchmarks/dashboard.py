@@ -102,9 +102,12 @@ class Screen:
 
     def press(self, key: str, text: str = "") -> tuple[float, float]:
         self.settle()
+        return self.until(text, self.send(key))
+
+    def send(self, key: str) -> float:
         started = time.perf_counter()
         os.write(self._terminal, key.encode())
-        return self.until(text, started)
+        return started
 
     def idle_share(self) -> float:
         time.sleep(IDLE_SECONDS / 2)

@@ -44,7 +44,7 @@ def generate(folder: Path, scale: float) -> None:
     project(folder, 0).mkdir(parents=True)
     stamp.write_text("")
     _fill_storage(folder, scale)
-    _fill_ledger(folder, scale)
+    fill_ledger(folder, scale)
     stamp.write_text(recipe)
 
 
@@ -76,7 +76,7 @@ def _fill_storage(folder: Path, scale: float) -> None:
             store.finish(name)
 
 
-def _fill_ledger(folder: Path, scale: float) -> None:
+def fill_ledger(folder: Path, scale: float) -> None:
     (folder / "jevtui").mkdir()
     with closing(sqlite3.connect(folder / "jevtui/ledger.db")) as ledger, ledger:
         ledger.executescript(

@@ -25,6 +25,7 @@ from jevtui.cli import (
     requests,
     screen,
     scrub,
+    status,
 )
 from jevtui.cli.output import database_option, require_terminal
 from jevtui.errors import JevtuiError
@@ -79,6 +80,7 @@ class _Commands(click.Group):
         screen.screen,
         screen.withheld,
         scrub.scrub,
+        status.status,
     ],
 )
 @database_option

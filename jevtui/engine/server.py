@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from jevtui import __version__
+from jevtui.engine.alerts import Alerts
 from jevtui.engine.answers import Answers
 from jevtui.engine.approvals import Approvals
 from jevtui.engine.config import ConfigWriter
@@ -83,8 +84,16 @@ class Engine:
             "verdict.mark": Method(Mark, self._mark),
             "cache.evict": Method(Eviction, self._evict),
         }
+        self._alerts = Alerts(self._services)
         config = ConfigWriter(locations.config, self._changed)
-        for part in (self._approvals, self._answers, stages, config, self._judge_health):
+        for part in (
+            self._approvals,
+            self._answers,
+            stages,
+            config,
+            self._judge_health,
+            self._alerts,
+        ):
             self._serve(part.methods)
         self._features: list[Feature] = []
 
@@ -184,6 +193,7 @@ class Engine:
     async def _status(self, client: Caller, query: StatusQuery) -> Status:
         settings = self._settings.current()
         problems = {"config": self._settings.problem, "ledger": self._ledger.problem}
+        problems["notify"] = self._alerts.problem
         judge = ""
         try:
             judge = self._judge_health.describe()

@@ -58,6 +58,8 @@ class Inbox:
         self._opened: dict[str, int] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self.is_attended = False
+        # Each is told of every new card, once.
+        self.on_open: list[Callable[[Entry], None]] = []
 
     def __contains__(self, entry: Entry) -> bool:
         return self._entries.get(entry.card.id) is entry
@@ -88,7 +90,10 @@ class Inbox:
         card = entry.card
         if self._entries.setdefault(card.id, entry) is not entry:
             raise JevtuiError(f"Another card has the id {card.id}.")
-        self._opened.setdefault(card.id, now_ms())
+        if card.id not in self._opened:
+            self._opened[card.id] = now_ms()
+            for listener in self.on_open:
+                listener(entry)
         if not (entry.timeout and card.id in self._timers):
             self._set_deadline(entry)
         self._publish(f"{topic_of(card)}.opened", card)

@@ -15,6 +15,9 @@ from jevtui.ledger import schema, summaries
 from jevtui.ledger.summaries import DAY_MS as DAY_MS
 from jevtui.protocol.messages import Verdict
 
+# The summary of an absence counts at most this many rows of each sort.
+SUMMARISED = 1000
+
 
 class Period(NamedTuple):
     """Which verdicts to look at. None is no bound."""
@@ -82,6 +85,28 @@ async def latest_of_feature(path: Path, period: Period, feature: str, limit: int
             ORDER BY time DESC LIMIT ?""",
         [feature, *values, limit],
     )
+
+
+async def stopped_between(path: Path, start: int, end: int) -> list[Verdict]:
+    """The latest that waited or did not run, of any feature. Newest first."""
+    return await _verdicts(
+        path,
+        """INDEXED BY verdict_notable WHERE (effect != 'allow' OR waited_as IS NOT NULL OR wrong)
+           AND time BETWEEN ? AND ? ORDER BY time DESC LIMIT ?""",
+        [start, end, SUMMARISED],
+    )
+
+
+async def edited_between(path: Path, start: int, end: int) -> list[tuple[str, str]]:
+    """The project and the paths of the latest edits that were let run. Newest first."""
+    async with reading(path) as ledger:
+        rows = await ledger.execute_fetchall(
+            """SELECT project, subject FROM verdict WHERE time BETWEEN ? AND ?
+                   AND feature = 'approvals' AND action = 'edit' AND effect = 'allow'
+               GROUP BY 1, 2 ORDER BY max(time) DESC LIMIT ?""",
+            (start, end, SUMMARISED),
+        )
+    return [(project, subject) for project, subject in rows]
 
 
 async def recent_projects(path: Path) -> list[str]:

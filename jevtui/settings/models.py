@@ -19,6 +19,7 @@ from jevtui.settings.contain import Contain
 from jevtui.settings.escalation import Escalation
 from jevtui.settings.guards import DoneCheck, Find, Screen, Watchers
 from jevtui.settings.judge import JudgeChoice
+from jevtui.settings.notify import Notify
 from jevtui.settings.routing import Auto, Effort
 from jevtui.settings.saving import Saving
 from jevtui.settings.table import Switch, Table
@@ -189,6 +190,7 @@ class Settings(Features, JudgeChoice):
     ledger: Ledger = Ledger()
     saving: Saving = Saving()
     dashboard: Dashboard = Dashboard()
+    notify: Notify = Notify()
     projects: dict[Annotated[str, AfterValidator(_absolute)], Project] = Field(default={})
 
     def for_project(self, workspace: str) -> Project:

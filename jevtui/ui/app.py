@@ -23,6 +23,7 @@ from jevtui.client.link import Link
 from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
 from jevtui.opencode.storage import changes
+from jevtui.protocol.alerts import Alert
 from jevtui.protocol.cards import parse_card
 from jevtui.protocol.messages import Notice, Snapshot, Status, StatusQuery, Verdict
 from jevtui.text import visible
@@ -35,10 +36,12 @@ from jevtui.ui.marks import MUTED
 from jevtui.ui.themes import THEMES, saved_theme
 from jevtui.ui.views.live import LiveView
 from jevtui.ui.views.view import View
+from jevtui.ui.widgets.away import AwaySummary
 from jevtui.ui.widgets.dialogs import Dialog, HelpDialog, InstallDialog, Palette
 from jevtui.ui.widgets.key_bar import KeyBar
 from jevtui.ui.widgets.note import Note
 from jevtui.ui.widgets.tabs import TABS, Tabs
+from jevtui.ui.widgets.timeline import Timeline
 from jevtui.ui.widgets.unguarded import UnguardedBanner
 
 RECONNECT_SECONDS = 0.5
@@ -67,6 +70,7 @@ class Dashboard(GuardedApp):
             instant(str(n), f"open('{tab}')", tab, show=False)
             for n, tab in enumerate(TABS, start=1)
         ),
+        Binding("escape", "close_summary", "close the summary", show=False, priority=True),
         Binding("i", "install", "install"),
         instant("right_square_bracket", "step(1)", "tabs", key_display="[ ]"),
         instant("left_square_bracket", "step(-1)", "previous tab", show=False),
@@ -86,7 +90,7 @@ class Dashboard(GuardedApp):
             Static(id="heading"),
             Note(id="problems"),
         )
-        self._key_bar = KeyBar()
+        self._key_bar, self._away = KeyBar(), AwaySummary(context)
         self._stack = Container(self._live)
         self._is_trusted = False
         self._collector = Collector()
@@ -118,6 +122,7 @@ class Dashboard(GuardedApp):
         yield self._tabs
         yield UnguardedBanner(self._shared)
         yield self._problems
+        yield self._away
         yield self._stack
         yield self._key_bar
 
@@ -134,9 +139,11 @@ class Dashboard(GuardedApp):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.InputEvent):
             self._collector.note_input()
+            self._away.note_presence()
         await super().on_event(event)
 
     def on_app_focus(self) -> None:
+        self._away.note_presence()
         # The person may have run `jevtui install` in another pane.
         self._refresh_status()
 
@@ -144,6 +151,8 @@ class Dashboard(GuardedApp):
         await self.action_open(event.tab)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "close_summary":
+            return self._away.display and len(self.screen_stack) == 1
         return action != "install" or not self._shared.locations.has_plugin
 
     def get_key_display(self, binding: Binding) -> str:
@@ -190,6 +199,9 @@ class Dashboard(GuardedApp):
 
     async def action_step(self, step: int) -> None:
         await self.action_open(TABS[(TABS.index(self._tab) + step) % len(TABS)])
+
+    def action_close_summary(self) -> None:
+        self._away.close()
 
     def action_help(self) -> None:
         keys = [
@@ -238,9 +250,10 @@ class Dashboard(GuardedApp):
     async def _settle_in(self) -> None:
         """What the first frames can do without."""
         shared = self._shared
-        self._watch(shared.database, STORAGE_STEP_MS, lambda: self._view.storage_changed())
+        self._watch(shared.database, STORAGE_STEP_MS, self._storage_changed)
         self._watch(shared.locations.ledger, LEDGER_STEP_MS, self._ledger_changed)
         await self._after_loading()
+        self._away.start()
         for tab in TABS:
             await asyncio.to_thread(_view_class, tab)
 
@@ -248,6 +261,13 @@ class Dashboard(GuardedApp):
         """Imports in a thread would slow down what the person is waiting for."""
         while any(worker.group == "load" for worker in self.workers):
             await asyncio.sleep(SETTLE_IN_SECONDS / 2)
+
+    def _storage_changed(self) -> None:
+        self._shared.stored += 1
+        self._view.storage_changed()
+
+    def on_timeline_prompt_seen(self, event: Timeline.PromptSeen) -> None:
+        self._away.note_presence(event.sent)
 
     def _ledger_changed(self) -> None:
         self._shared.changes += 1
@@ -305,11 +325,21 @@ class Dashboard(GuardedApp):
                 self._shared.changes += 1
                 self._refresh_status()
                 self._view.settings_changed()
+            case "inbox.alert":
+                self._alert(Alert.model_validate(params))
             case "notice":
                 notice = Notice.model_validate(params)
                 self.bell()
                 text = visible(f"{notice.title}. {notice.message}")
                 self.notify(text, severity="warning", timeout=30, markup=False)
+
+    @work
+    async def _alert(self, alert: Alert) -> None:
+        from jevtui.ui.desktop import notify_desktop
+
+        if alert.terminal != "off" and not self.is_headless:
+            arguments = (alert.title, alert.text, alert.terminal, os.environ)
+            self._write_to_terminal(await asyncio.to_thread(notify_desktop, *arguments))
 
     def _show_waiting(self) -> None:
         waiting = self._live.requests.waiting

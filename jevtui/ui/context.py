@@ -33,6 +33,8 @@ class Context:
     bar_to_tune: tuple[Source, str] | None = None
     # How often the ledger or the settings have changed.
     changes: int = 0
+    # How often OpenCode's storage has.
+    stored: int = 0
 
     @cached_property
     def project(self) -> str:

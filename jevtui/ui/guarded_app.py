@@ -60,7 +60,9 @@ class GuardedApp(App[None]):
                 await super().on_event(event)
             case Press.WAITS if isinstance(event, events.Key):
                 self._held_key = event
-                self._remark(f"{event.character} …", 0)
+                active = self.screen.active_bindings.get(event.key)
+                meaning = active.binding.description.partition(";")[0] if active else ""
+                self._remark(f"{event.character} {meaning}…", 0)
                 self.set_timer(pace.quiet_after, partial(self._release, event))
             case Press.TOO_SOON:
                 self._remark(_TOO_SOON, _TOO_SOON_SECONDS)

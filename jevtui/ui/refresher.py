@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+from textual.dom import NoScreen
 from textual.widget import Widget
 
 # After a read, the next one waits this many times as long as it took.
@@ -29,5 +30,8 @@ class Refresher:
                 self._is_stale, started = False, time.process_time()
                 await self._read()
                 self._rested_at = time.monotonic() + REST_FACTOR * (time.process_time() - started)
+        except NoScreen:
+            # The dashboard was closed during the read.
+            return
         finally:
             self._is_running = False

@@ -64,3 +64,19 @@ async def test_a_session_that_opencode_2_has_taken_over_shows_once(opencode, use
     opencode.run(options=("--auto", "--session", before["id"]), task="Go on.")
 
     assert await shown(user, before["id"]) == [*said, ("user", "Go on."), ("assistant", LAST_WORDS)]
+
+
+@both_hosts
+async def test_a_call_that_ended_badly_is_told_from_one_that_went_well(opencode, user):
+    opencode.run(
+        shell("ls src"),
+        shell("ls missing"),
+        shell("sleep 20", timeout=300),
+        ("read", {"path": "missing.py"}),
+        ("no_such_tool", {}),
+    )
+
+    [session] = user.json_lines("sessions")
+    entries, _ = await read_entries(user.locations.opencode_storage, session["id"], 40)
+    failures = [each.failure for each in entries if each.kind == "tool"]
+    assert failures == ["", "exit 2", "stopped", "failed", "failed"]

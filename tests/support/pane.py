@@ -1,7 +1,9 @@
 """A dashboard under Textual's pilot, read as a person would read it."""
 
+import asyncio
 from contextlib import asynccontextmanager
 
+from jevtui.client.commands import ensure_engine
 from jevtui.ui.app import Dashboard
 from jevtui.ui.context import Context
 from jevtui.ui.keys import Pace
@@ -16,6 +18,8 @@ _ENDLESS = ("_watch", "_stay_connected")
 @asynccontextmanager
 async def dashboard(user, *keys, size=NARROW, pace=NO_WAITS):
     """Connected to the user's engine, with those keys pressed."""
+    # Not by the dashboard: the process that tests fork from cannot start while Textual has stderr.
+    await asyncio.to_thread(ensure_engine, user.locations)
     app = Dashboard(
         Context(user.locations, user.project, user.locations.opencode_storage, pace=pace)
     )

@@ -71,8 +71,9 @@ class CacheView(View):
         self._list.show(found, empty, keep=asked == self._shown)
         self._shown = asked
         self._total = await count_cached(ledger)
-        shown = f"{len(found):,}{'+' * (len(found) == self._limit)} of " if is_narrowed else ""
-        only = f" · {_OUTCOMES[self._outcome]}" * bool(self._outcome)
+        more = "+" if len(found) == self._limit else ""
+        shown = f"{len(found):,}{more} of " if is_narrowed else ""
+        only = f" · {_OUTCOMES[self._outcome]}" if self._outcome else ""
         self._list.border_title = f"{shown}{counted(self._total, 'cached answer')}{only}"
 
     def on_rows_overran(self, event: Rows.Overran) -> None:

@@ -1,6 +1,5 @@
 """Stats: what was decided, by project and period."""
 
-import asyncio
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -61,18 +60,21 @@ class StatsView(PeriodView):
         if not self._counted or self._counted.period != period:
             self._counted = self._slices = None
             self._sheet.show([], "Counting…")
-        statistics, histories = await asyncio.gather(
-            read_overview(ledger, period), read_scores(ledger, period)
-        )
+        statistics = await read_overview(ledger, period)
+        # Each part is shown as soon as it is read. Until then, the last one that was read stays.
+        self._take(Counted(period, statistics, self._counted.scores if self._counted else {}))
+        histories = await read_scores(ledger, period)
         scores = {source: history.histograms(BANDS) for source, history in histories.items()}
-        counted = Counted(period, statistics, scores)
+        self._take(Counted(period, statistics, scores))
+        if (slices := await read_slices(ledger, period)) != self._slices:
+            self._slices = slices
+            self._draw()
+
+    def _take(self, counted: Counted) -> None:
         if counted != self._counted:
             self._counted = counted
             self._draw()
             self.refresh_bindings()
-        if (slices := await read_slices(ledger, period)) != self._slices:
-            self._slices = slices
-            self._draw()
 
     @property
     def _marked_score(self) -> tuple[Source, str] | None:

@@ -260,6 +260,9 @@ class TuningView(PeriodView):
         return tuning.replay(history, self._saved), tuning.replay(history, self._trial)
 
     def _draw(self) -> None:
+        # A read can end after the dashboard has been closed.
+        if not self.is_attached:
+            return
         history, lines, is_wide = self._history, [], self.screen.has_class("-wide")
         if history and (width := self._panel.size.width - 2) > 0:
             height = min(max(self.size.height - (19 if is_wide else 26), 2), 12 if is_wide else 5)

@@ -54,7 +54,10 @@ class Tabs(Widget):
             lead = f" {number} " if is_roomy else " "
             labels.append(
                 Content.assemble(
-                    (lead, marks.MUTED), (name, style), (badge, "bold $text-accent"), " " * is_roomy
+                    (lead, marks.MUTED),
+                    (name, style),
+                    (badge, "bold $text-accent"),
+                    " " if is_roomy else "",
                 )
             )
         return labels

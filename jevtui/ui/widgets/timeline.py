@@ -1,17 +1,28 @@
 """Live's one list: the followed session, with the latest verdicts from around it."""
 
+from dataclasses import dataclass
 from math import inf
 
+from textual.message import Message
+
 from jevtui.features.wording import row_of
+from jevtui.opencode.sessions import Session
+from jevtui.opencode.transcript import Entry
 from jevtui.projects import is_within
 from jevtui.protocol.messages import Verdict
 from jevtui.ui.context import Context
-from jevtui.ui.widgets.transcript import Line, Transcript
+from jevtui.ui.widgets.transcript import Line, Stretch, Transcript
 from jevtui.ui.widgets.transcript_lines import failure_of
 
 
 class Timeline(Transcript):
     """The engine's verdicts come before OpenCode stores their calls, and need no storage at all."""
+
+    @dataclass
+    class PromptSeen(Message):
+        """The person wrote to the followed session at this time, and so was at their desk."""
+
+        sent: int
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -19,11 +30,11 @@ class Timeline(Transcript):
         self._filter = ""
         # The sessions that the followed one has started.
         self.subagents: set[str] = set()
+        self._is_of_a_subagent = False
 
-    @property
-    def last_prompt(self) -> int:
-        """When the person last wrote to the followed session. Zero if that is not known."""
-        return max((entry.time for entry in self._entries if entry.kind == "user"), default=0)
+    def open(self, session: Session | None, search: str = "", *, empty: str = "") -> None:
+        self._is_of_a_subagent = bool(session and session.parent)
+        super().open(session, search, empty=empty)
 
     def show_latest(self, verdicts: list[Verdict], filter_text: str) -> None:
         is_following = self.is_at_end or filter_text != self._filter or not self.has_focus
@@ -35,6 +46,12 @@ class Timeline(Transcript):
     def on_blur(self) -> None:
         if not self._holds_the_end:
             self.action_read("end")
+
+    def _take(self, entries: list[Entry], verdicts: list[Verdict], stretch: Stretch) -> None:
+        super()._take(entries, verdicts, stretch)
+        prompts = [entry.time for entry in entries if entry.kind == "user"]
+        if prompts and not self._is_of_a_subagent:
+            self.post_message(self.PromptSeen(prompts[-1]))
 
     def _verdicts_to_place(self) -> list[Verdict]:
         """With a filter, or with no session to follow, all of the latest."""
