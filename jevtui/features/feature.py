@@ -55,7 +55,7 @@ class Services:
     @cached_property
     def planner(self) -> Planner:
         machine = Machine(self.locations, os.getpid())
-        return Planner(machine, self.settings, self.judges)
+        return Planner(machine, self.settings, self.judges, self.store)
 
     @cached_property
     def store(self) -> Store:

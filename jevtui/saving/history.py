@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jevtui.saving.contents import is_folder, look, matches
 from jevtui.saving.database import Database, decode
-from jevtui.saving.model import State, Version
+from jevtui.saving.model import CannotSave, State, Version
 from jevtui.saving.survey import children
 
 
@@ -28,7 +28,10 @@ def written_in(database: Database, folder: str) -> set[str]:
 
 def is_made_by(database: Database, tree: str, path: str) -> bool:
     """Whether a session made all that is at the path, and nobody else has changed it since."""
-    events = _events(database, path)
+    try:
+        events = _events(database, path)
+    except CannotSave:
+        return False
 
     @cache
     def is_move(change: int) -> bool:

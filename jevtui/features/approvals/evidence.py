@@ -1,21 +1,40 @@
-"""Asks git what a deletion, overwrite or reset would lose for good."""
+"""What a request would take that git does not have.
+
+Whatever is overwritten is saved first, so an overwrite needs no evidence to be allowed. Evidence
+tells deleting the person's work from deleting what is committed, rebuilt or the agent's own.
+"""
 
 import os
-from fnmatch import fnmatchcase
+from bisect import bisect_left
+from collections.abc import Callable
+from pathlib import PurePath
 from typing import NamedTuple
 
-from jevtui.features.approvals.findings import Finding, Level, may_find_git_files
-from jevtui.features.approvals.git_status import unsaved_files
-from jevtui.features.approvals.places import Place, Zone, is_within
-from jevtui.secrets.names import has_wildcard
+from jevtui.features.approvals.findings import Finding, Level
+from jevtui.features.approvals.git_status import Unsaved, unsaved_files
+from jevtui.features.approvals.patterns import fixed_folder, may_match
+from jevtui.features.approvals.places import Places, Zone
+from jevtui.saving.git import work_tree_of
+from jevtui.saving.threads import in_thread
 from jevtui.shell.operations import Kind, Part
 from jevtui.text import counted
 
 NAMES_SHOWN = 3
-# The commands that drop changes without naming paths, and the states of the files that they lose.
-_WHOLESALE = {"reset": "M", "checkout": "M", "switch": "M", "clean": "?!"}
-# These leave uncommitted work that git does not see until they have run.
-_UNSAVES = frozenset({"git stash pop", "git stash apply", "git reset", "git apply", "patch"})
+_ALL = frozenset(Unsaved)
+_CHANGES = frozenset({Unsaved.CHANGED, Unsaved.UNKNOWN})
+_UNTRACKED = frozenset({Unsaved.UNTRACKED, Unsaved.UNKNOWN})
+# The git commands that drop work without naming paths, and the kinds of work that they drop.
+_WHOLESALE = {"reset": _CHANGES, "checkout": _CHANGES, "switch": _CHANGES, "clean": _UNTRACKED}
+_NOUNS = {
+    Unsaved.CHANGED: ("file", " with uncommitted changes"),
+    Unsaved.UNTRACKED: ("untracked file", ""),
+    Unsaved.IGNORED: ("ignored path", ""),
+    Unsaved.HISTORY: ("repository", " with its history"),
+    Unsaved.LOOSE: ("path", " in no repository"),
+    Unsaved.UNKNOWN: ("path", " that git cannot say anything about"),
+}
+
+IsMade = Callable[[str], bool]
 
 
 class Evidence(NamedTuple):
@@ -26,77 +45,77 @@ class Evidence(NamedTuple):
 
 class _Risk(NamedTuple):
     path: str
+    takes: frozenset[Unsaved]
+    # Whether the answer may change the finding's level, and does not only describe it.
+    decides: bool
     # What earlier parts move there, which git sees under its old names.
     moved_in: tuple[str, ...] = ()
-    # Whether an earlier part outdates what git says now.
-    is_stale: bool = False
 
 
-async def with_evidence(findings: list[Finding], workspace: str, *, asks_git: bool) -> Evidence:
-    """The findings, with those that may lose work weighed again by what git says."""
-    if not (risks := _risks(findings, workspace)):
+async def with_evidence(
+    findings: list[Finding],
+    places: Places,
+    *,
+    allowed: Level,
+    is_made: IsMade,
+    asks_git: bool,
+) -> Evidence:
+    """The findings, with those that remove work weighed again. Up to `allowed`, nobody is asked."""
+    risks = _risks(findings)
+    is_shown = any(finding.level > allowed for finding in findings)
+    if not risks or not (is_shown or any(risk.decides for risk in risks.values())):
         return Evidence(findings)
-    paths = {path for risk in risks.values() for path in (risk.path, *risk.moved_in)}
-    folders = sorted(set(map(_fixed_folder, paths)))
-    # Only git itself can lose something at a path where no file is: what was staged for it.
-    with_index = any(findings[index].part.name[:1] == ("git",) for index in risks)
-    states = await unsaved_files(workspace, folders, with_index=with_index) if asks_git else None
-    weighed = list(findings)
-    lost: dict[str, str] = {}
-    for index, risk in risks.items():
-        finding = findings[index]
-        files = None if states is None else _lost_files(finding, risk, states, workspace)
-        lost |= files or {}
-        if finding.level in (Level.NEEDS_TRUST, Level.UNCERTAIN):
-            weighed[index] = _reweigh(finding, risk, files)
-    is_unsure = any(r.is_stale or _takes_history(findings[i], workspace) for i, r in risks.items())
-    if states is None or (is_unsure and not lost):
-        return Evidence(weighed, "Git cannot say.")
-    if lost:
-        return Evidence(weighed, _describe(lost, workspace))
-    if any(_is_beyond_git(each) for i, each in enumerate(findings) if i not in risks):
-        return Evidence(
-            weighed, "Nothing at its paths in the project. Git cannot say for the rest."
-        )
-    return Evidence(weighed, "Nothing that git or a build cannot bring back.")
+    if asks_git and os.path.isdir(places.workspace):
+        return await in_thread(_weigh, findings, risks, places, is_made)
+    return Evidence(
+        [_from_text_alone(finding, risks.get(index)) for index, finding in enumerate(findings)]
+    )
 
 
-def _is_beyond_git(finding: Finding) -> bool:
-    looks = finding.operation.kind in (Kind.LIST, Kind.READ, Kind.SEARCH)
-    return finding.level >= Level.UNCERTAIN and not looks
-
-
-def _takes_history(finding: Finding, workspace: str) -> bool:
-    """Git cannot bring back its own files."""
-    place = finding.place
-    if not place or finding.operation.kind is Kind.DISCARD or finding.part.name[:1] == ("git",):
-        return False
-    is_named = any(fnmatchcase(".git", name) for name in place.name.split("/") if name[:1] == ".")
-    return is_named or place.path == workspace or may_find_git_files(place, workspace)
-
-
-def _risks(findings: list[Finding], workspace: str) -> dict[int, _Risk]:
+def _risks(findings: list[Finding]) -> dict[int, _Risk]:
     risks: dict[int, _Risk] = {}
     movers = {finding.part for finding in findings if finding.operation.kind is Kind.MOVE}
-    changes_directory = any(finding.part.name == ("cd",) for finding in findings)
-    moves = _Moves()
-    unsaver: Part | None = None
+    sources: list[str] = []
+    # Each destination so far, and each folder above one, with a part that moves something there.
+    destinations: dict[str, Part] = {}
+    above: dict[str, Part] = {}
     for index, finding in enumerate(findings):
-        part, kind = finding.part, finding.operation.kind
-        is_stale = unsaver not in (None, part)
-        if kind is Kind.DANGER and part.name[:1] == ("git",) and part.name[-1] in _WHOLESALE:
-            if part.argv[1] == part.name[-1] and not changes_directory:
-                risks[index] = _Risk(workspace, is_stale=is_stale)
-        elif finding.may_lose_work and finding.place:
-            path = finding.place.path
-            moved_in = moves.into(path, part)
-            if kind is not Kind.WRITE or moved_in or _is_sweep(finding) or os.path.exists(path):
-                risks[index] = _Risk(path, moved_in, is_stale)
-        if part in movers:
-            moves.note(finding)
-        if not unsaver and " ".join(part.name) in _UNSAVES:
-            unsaver = part
+        part, kind, place = finding.part, finding.operation.kind, finding.place
+        if kind is Kind.DANGER and (risk := _wholesale(part)):
+            risks[index] = risk
+        if not place or place.zone is not Zone.WORKSPACE:
+            continue
+        if finding.may_lose_work:
+            removes = kind in (Kind.DELETE, Kind.DISCARD) or _is_sweep(finding)
+            root = fixed_folder(place.path)
+            movers_here = [above.get(root), *map(destinations.get, _folders_above(root))]
+            is_fed = removes and any(mover not in (None, part) for mover in movers_here)
+            if removes or os.path.lexists(place.path):
+                risks[index] = _Risk(
+                    place.path,
+                    _CHANGES if kind is Kind.DISCARD else _ALL,
+                    removes and finding.level in (Level.NEEDS_TRUST, Level.UNCERTAIN),
+                    tuple(sources) if is_fed else (),
+                )
+        if part in movers and kind is Kind.MOVE:
+            sources.append(place.path)
+        elif part in movers and kind is Kind.WRITE:
+            destinations[root := fixed_folder(place.path)] = part
+            above |= dict.fromkeys((root, *_folders_above(root)), part)
     return risks
+
+
+def _wholesale(part: Part) -> _Risk | None:
+    if part.name[:1] != ("git",) or part.name[-1] not in _WHOLESALE or len(part.directories) != 1:
+        return None
+    folder, takes = (
+        os.path.realpath(part.directories[0].replace("\0", "?")),
+        _WHOLESALE[part.name[-1]],
+    )
+    if part.name[-1] != "clean":
+        return _Risk(work_tree_of(folder) or folder, takes, False)
+    options = "".join(word for word in part.arguments if word[:1] == "-" and word[:2] != "--")
+    return _Risk(folder, takes | {Unsaved.IGNORED} if "x" in options.lower() else takes, False)
 
 
 def _is_sweep(finding: Finding) -> bool:
@@ -106,126 +125,127 @@ def _is_sweep(finding: Finding) -> bool:
     return is_found or ("*" in finding.operation.path and not copies)
 
 
-class _Moves:
-    """The moves so far. One may feed another, so each source may be at any destination."""
-
-    # Past this many, any path is taken for a destination, which keeps the time linear.
-    _MAX_COMPARED = 200
-
-    def __init__(self) -> None:
-        self._sources: list[str] = []
-        self._destinations: dict[Part, list[str]] = {}
-
-    def note(self, finding: Finding) -> None:
-        if finding.place and finding.place.zone is Zone.WORKSPACE:
-            if finding.operation.kind is Kind.MOVE:
-                self._sources.append(finding.place.path)
-            elif finding.operation.kind is Kind.WRITE:
-                self._destinations.setdefault(finding.part, []).append(finding.place.path)
-
-    def into(self, path: str, part: Part) -> tuple[str, ...]:
-        others = [paths for mover, paths in self._destinations.items() if mover is not part]
-        if not others:
-            return ()
-        if len(self._sources) > self._MAX_COMPARED:
-            return (os.path.commonpath(self._sources),)
-        root = _fixed_folder(path)
-        is_hit = any(
-            _takes_in(path, root, destination) or is_within(root, _fixed_folder(destination))
-            for paths in others
-            for destination in paths
-        )
-        return tuple(self._sources) if is_hit else ()
+def _folders_above(path: str) -> list[str]:
+    return [str(folder) for folder in PurePath(path).parents]
 
 
-def _lost_files(
-    finding: Finding, risk: _Risk, states: dict[str, str], workspace: str
-) -> dict[str, str]:
-    kinds = "M" if finding.operation.kind is Kind.DISCARD and not risk.moved_in else "M?!"
-    if finding.operation.kind is Kind.DANGER:
-        kinds = _WHOLESALE[finding.part.name[-1]]
-        kinds = kinds if "x" in "".join(finding.part.arguments).lower() else kinds.strip("!")
-    lost: dict[str, str] = {}
-    for path in (risk.path, *risk.moved_in):
-        root = _fixed_folder(path)
-        # Git does not list what is in an ignored folder, but a search goes in.
-        enters_ignored = "/**/" in path and not _place(path, workspace).is_build_output
-        lost |= {
-            file: state
-            for file, state in states.items()
-            if state in kinds
-            and (
-                _takes_in(path, root, file)
-                or (is_within(root, file) and os.path.lexists(root))
-                or (state == "!" and enters_ignored and _is_folder_in(root, file))
-            )
-            and not _is_rebuilt(_place(file, workspace), state)
-        }
-    return lost
-
-
-def _takes_in(path: str, root: str, file: str) -> bool:
-    """Whether a path, which may be a glob or what a search finds, is a file or a folder over it."""
-    if path == root or not is_within(file, root):
-        return is_within(file, root)
-    # The last name is enough to go by. A search may ignore case, and has classes that we lack.
-    pattern = os.path.basename(path).lower()
-    names = [os.path.basename(root), *file[len(root) :].split("/")]
-    is_odd = any(mark in pattern for mark in ("[", "\\"))
-    return (is_odd and "/**/" in path) or any(fnmatchcase(name.lower(), pattern) for name in names)
-
-
-def _is_folder_in(root: str, path: str) -> bool:
-    return is_within(path, root) and os.path.isdir(path)
-
-
-def _is_rebuilt(place: Place, state: str) -> bool:
-    """A folder such as `build` may be source, unless git ignores it."""
-    return place.is_build_output if state == "!" else state == "?" and place.is_cache
-
-
-def _reweigh(finding: Finding, risk: _Risk, lost: dict[str, str] | None) -> Finding:
+def _from_text_alone(finding: Finding, risk: _Risk | None) -> Finding:
+    """With no disk to look at, anything but build output may be the person's work."""
     place, kind = finding.place, finding.operation.kind
-    assert place
-    is_plain_write = kind is Kind.WRITE and not _is_sweep(finding) and not risk.moved_in
-    if not lost:
-        is_settled = lost is not None and not risk.is_stale
-        is_rebuilt = place.is_build_output and kind is not Kind.DISCARD
-        if not risk.moved_in and (is_settled or is_rebuilt or (is_plain_write and lost is None)):
-            return finding
-        sweeps = lost is None and kind is not Kind.EDIT and place.path.endswith("/**/*")
-        level = Level.DESTRUCTIVE if sweeps else Level.UNCERTAIN
-        return finding._replace(level=level, why=f"{finding.why}, which git may not bring back")
-    states = set(lost.values())
-    # An ignored file may be a database, unless a build or test is what writes it.
-    is_made = states == {"!"} and any(each.kind is Kind.TASK for each in finding.part.operations)
-    if is_plain_write and (is_made or place.name.endswith((".log", ".out", "output.txt"))):
+    if not (risk and risk.decides and place):
         return finding
+    if place.is_build_output and kind is not Kind.DISCARD and not risk.moved_in:
+        return finding
+    takes_all = kind is not Kind.EDIT and place.path.endswith("/**/*")
+    level = Level.DESTRUCTIVE if takes_all else Level.UNCERTAIN
+    return finding._replace(level=level, why=f"{finding.why}, which git may not bring back")
+
+
+def _weigh(
+    findings: list[Finding], risks: dict[int, _Risk], places: Places, is_made: IsMade
+) -> Evidence:
+    paths = {path for risk in risks.values() for path in (risk.path, *risk.moved_in)}
+    work = _Work(sorted(set(map(fixed_folder, paths))), places, is_made)
+    weighed = list(findings)
+    lost: dict[str, Unsaved] = {}
+    for index, risk in risks.items():
+        files = {file: state for file, state in work.at(risk.path).items() if state in risk.takes}
+        for path in risk.moved_in:
+            files |= work.at(path)
+        lost |= files
+        if risk.decides and files:
+            weighed[index] = _reweigh(findings[index], set(files.values()))
+        elif not os.path.lexists(root := fixed_folder(risk.path)) and not work_tree_of(root):
+            weighed[index] = _from_text_alone(findings[index], risk)
+    if not lost and all(finding.level <= Level.NEEDS_TRUST for finding in weighed):
+        return Evidence(weighed, "Nothing that git or a build cannot bring back.")
+    return Evidence(weighed, _describe(lost, places.workspace))
+
+
+class _Work:
+    """The person's work that git does not have."""
+
+    def __init__(self, folders: list[str], places: Places, is_made: IsMade) -> None:
+        self._places, self._is_made = places, is_made
+        self._states = unsaved_files(folders)
+        self._sorted = sorted(self._states)
+        self._known: dict[str, dict[str, Unsaved]] = {}
+
+    def at(self, path: str) -> dict[str, Unsaved]:
+        if path not in self._known:
+            self._known[path] = {
+                file: state
+                for file, state in self._listed(path).items()
+                if not self._is_rebuilt(file, state) and not self._is_made(file)
+            }
+        return self._known[path]
+
+    def _listed(self, path: str) -> dict[str, Unsaved]:
+        root = fixed_folder(path)
+        start, end = (bisect_left(self._sorted, root + mark) for mark in "/0")
+        listed = {file: self._states[file] for file in self._sorted[start:end]}
+        # Git lists an ignored folder, and not what is in it.
+        for folder in (*_folders_above(root), root):
+            if folder in self._states and (folder == root or os.path.lexists(root)):
+                listed[root] = self._states[folder]
+        if root == path:
+            # Git cannot bring back its own files.
+            return listed | ({own: Unsaved.HISTORY} if os.path.isdir(own := f"{root}/.git") else {})
+        return {
+            match: state
+            for file, state in listed.items()
+            for match in _matches(path, root, file, self._places)
+        }
+
+    def _is_rebuilt(self, file: str, state: Unsaved) -> bool:
+        """A folder such as `build` may be source, unless git ignores it or there is no git."""
+        if state is Unsaved.CHANGED:
+            return False
+        place = self._places.locate(file, follow_last=False)
+        return (
+            place.is_build_output if state in (Unsaved.IGNORED, Unsaved.LOOSE) else place.is_cache
+        )
+
+
+def _matches(path: str, root: str, file: str, places: Places) -> list[str]:
+    """What a glob or a search takes of something that git lists."""
+    names = file[len(root) + 1 :].split("/") if file != root else []
+    if any(may_match(path, name) for name in names):
+        return [file]
+    if not os.path.isdir(file) or (file != root and places.locate(file).is_build_output):
+        return []
+    found = []
+    for folder, folders, files in os.walk(file):
+        found += [f"{folder}/{name}" for name in folders + files if may_match(path, name)]
+        depth_left = path.count("/") - folder.count("/") - 1
+        folders[:] = [
+            n for n in folders if not may_match(path, n) and ("/**/" in path or depth_left)
+        ]
+    return found
+
+
+def _reweigh(finding: Finding, states: set[Unsaved]) -> Finding:
+    place = finding.place
+    assert place
     is_tree = os.path.isdir(place.path) or place.path.endswith("/**/*")
-    is_work = "M" in states or ("?" in states and is_tree and not place.is_build_output)
-    is_gated = is_work and not is_plain_write and kind is not Kind.EDIT
+    is_work = bool(states & {Unsaved.CHANGED, Unsaved.HISTORY}) or (
+        not place.is_build_output
+        and (Unsaved.UNKNOWN in states or (Unsaved.UNTRACKED in states and is_tree))
+    )
+    is_gated = is_work and finding.operation.kind is not Kind.EDIT
+    why = "which git cannot bring back"
+    if states == {Unsaved.UNKNOWN}:
+        why = "and git cannot say whether that is committed"
     level = Level.DESTRUCTIVE if is_gated else Level.UNCERTAIN
-    return finding._replace(level=level, why=f"{finding.why}, which git cannot bring back")
+    return finding._replace(level=level, why=f"{finding.why}, {why}")
 
 
-def _place(path: str, workspace: str) -> Place:
-    return Place(path, Zone.WORKSPACE, path.removeprefix(f"{workspace}/"))
-
-
-def _fixed_folder(path: str) -> str:
-    while has_wildcard(path) and not os.path.lexists(path):
-        path = os.path.dirname(path)
-    return path
-
-
-def _describe(lost: dict[str, str], workspace: str) -> str:
+def _describe(lost: dict[str, Unsaved], workspace: str) -> str:
     sentences = []
-    for state, noun, suffix in (
-        ("M", "file", " with uncommitted changes"),
-        ("?", "untracked file", ""),
-        ("!", "ignored path", ""),
-    ):
-        if names := [os.path.relpath(file, workspace) for file in lost if lost[file] == state]:
-            listed = ", ".join(names[:NAMES_SHOWN] + ["…"] * (len(names) > NAMES_SHOWN))
-            sentences.append(f"{counted(len(names), noun)}{suffix} ({listed})")
+    for state, (noun, suffix) in _NOUNS.items():
+        if files := sorted(file for file in lost if lost[file] is state):
+            names = [os.path.relpath(file, workspace) for file in files[:NAMES_SHOWN]]
+            if len(files) > NAMES_SHOWN:
+                names.append("…")
+            sentences.append(f"{counted(len(files), noun)}{suffix} ({', '.join(names)})")
     return "; ".join(sentences)

@@ -15,6 +15,8 @@ from jevtui.features.approvals.own_processes import with_own_processes
 from jevtui.features.approvals.placeholders import Refusal, placeholder_refusal
 from jevtui.features.approvals.places import Machine, Places
 from jevtui.protocol.messages import ApprovalRequest, HostRule, Judgment
+from jevtui.saving.history import is_made_by
+from jevtui.saving.store import Store
 from jevtui.secrets.values import find_secret
 from jevtui.settings.models import Gates, Project
 from jevtui.shell.operations import Kind, Operation, Part
@@ -93,7 +95,12 @@ class Facts:
 
 
 async def gather_facts(
-    request: ApprovalRequest, machine: Machine, project: Project, *, asks_git: bool = True
+    request: ApprovalRequest,
+    machine: Machine,
+    project: Project,
+    store: Store | None = None,
+    *,
+    asks_git: bool = True,
 ) -> Facts:
     places = Places(machine, request.workspace)
     if request.action == "shell":
@@ -118,7 +125,13 @@ async def gather_facts(
     findings = with_locked_installs(findings, asks_git=asks_git)
     if is_edit:
         findings = with_formatter_settings(findings, request.detail)
-    findings, loses = await with_evidence(findings, places.root, asks_git=asks_git)
+    findings, loses = await with_evidence(
+        findings,
+        places,
+        allowed=Level.NEEDS_TRUST if project.trusted else Level.FREE,
+        is_made=lambda path: bool(store and is_made_by(store.database, request.tree, path)),
+        asks_git=asks_git,
+    )
     placeholder = placeholder_refusal(request, findings)
     return Facts(request, places, parts, findings, loses, project, placeholder)
 

@@ -125,6 +125,8 @@ def _weigh_look(operation: Operation, place: Place, places: Places) -> tuple[Lev
     is_own = any(is_within(place.path, own) for own in places.machine.own_files)
     if is_own and (operation.kind is Kind.MENTION or place.path.endswith(".sock")):
         return Level.CATASTROPHE, f"lets the agent reach jevtui's own {place.name}"
+    if operation.kind is not Kind.LIST and (level := _saved_copies(place, places)):
+        return level, f"{verb} {place.name}, where jevtui keeps copies of changed files"
     if place.is_secret and _exposes(operation, place):
         return Level.SECRET, f"{verb} the secret file {place.name}"
     if operation.kind in (Kind.READ, Kind.SEARCH) and _holds_credentials(place, places):
@@ -137,6 +139,15 @@ def _weigh_look(operation: Operation, place: Place, places: Places) -> tuple[Lev
         return Level.UNCERTAIN, f"reads every file like {place.name}, which may include secrets"
     is_scratch = place.zone in (Zone.SCRATCH, Zone.OUTSIDE)
     return Level.NEEDS_TRUST if is_scratch else Level.FREE, f"{verb} {place.name}"
+
+
+def _saved_copies(place: Place, places: Places) -> Level | None:
+    """The store holds secret files too, so even a folder far above it is gated."""
+    saved, folder = places.machine.saved, _emptied_folder(place.path.partition("/**/")[0])
+    if is_within(folder, saved) or folder == os.path.dirname(saved):
+        return Level.CATASTROPHE
+    is_above = is_within(saved, folder) and not is_within(places.machine.home, folder)
+    return Level.SECRET if is_above and place.zone is not Zone.WORKSPACE else None
 
 
 def _holds_credentials(place: Place, places: Places) -> bool:

@@ -1,93 +1,56 @@
-"""Lists what git has not saved, without running anything that the repository configures."""
+"""Lists the work that git does not have, in whichever repositories hold the paths."""
 
-import asyncio
 import os
-from contextlib import suppress
+from enum import Enum
+from glob import escape, glob
 
-from jevtui.features.approvals.places import is_within
-
-BUDGET_SECONDS = 0.5
-_SUBMODULE_MODE = "160000"
+from jevtui.saving.git import Git, GitFailed, pathspecs, work_tree_of
 
 
-class _GitFailed(Exception):
-    pass
+class Unsaved(Enum):
+    CHANGED = "changed"
+    UNTRACKED = "untracked"
+    IGNORED = "ignored"
+    # A repository's own folder.
+    HISTORY = "history"
+    # In no repository.
+    LOOSE = "loose"
+    # In a repository whose git is missing, refuses or hangs.
+    UNKNOWN = "unknown"
 
 
-async def unsaved_files(
-    workspace: str, paths: list[str], *, with_index: bool
-) -> dict[str, str] | None:
-    """The changed (M), untracked (?) and ignored (!) files under the paths, if git can say."""
-    root = workspace
-    while not os.path.lexists(f"{root}/.git"):
-        if root == "/" or not os.path.isdir(root):
-            return None
-        root = os.path.dirname(root)
-    if any(_is_in_nested_repository(path, root) for path in paths):
-        return None
-    if not (with_index or any(map(os.path.lexists, paths))):
-        return {}
+def unsaved_files(paths: list[str]) -> dict[str, Unsaved]:
+    """Those at or under the paths. A folder that is listed stands for all that is in it."""
+    found: dict[str, Unsaved] = {}
+    by_root: dict[str, list[str]] = {}
+    for path in paths:
+        is_folder = os.path.isdir(path) and not os.path.islink(path)
+        if root := work_tree_of(path if is_folder else os.path.dirname(path)):
+            by_root.setdefault(root, []).append(path)
+        elif os.path.lexists(path):
+            found[path] = Unsaved.LOOSE
+            # It may be a folder of several repositories.
+            by_root |= {(r := os.path.dirname(own)): [r] for own in glob(f"{escape(path)}/*/.git")}
+    for root, within in by_root.items():
+        found |= _in_repository(root, within)
+    return found
+
+
+def _in_repository(root: str, paths: list[str]) -> dict[str, Unsaved]:
+    git = Git(root)
     try:
-        async with asyncio.timeout(BUDGET_SECONDS):
-            listing, index = await _status(root, paths)
-    except (TimeoutError, OSError, _GitFailed):
-        return None
-    # Git does not look inside submodules, nor at files that it was told to take as unchanged.
-    if any(entry[0] not in "HM" or entry[2:8] == _SUBMODULE_MODE for entry in index):
-        return None
-    return {
-        f"{root}/{entry[3:].rstrip('/')}": entry[0] if entry[0] in "?!" else "M"
-        for entry in listing
-        if entry[:2] not in (" D", "D ")
-    }
-
-
-def _is_in_nested_repository(path: str, root: str) -> bool:
-    while path != root and is_within(path, root):
-        if os.path.lexists(f"{path}/.git"):
-            return True
-        path = os.path.dirname(path)
-    return False
-
-
-async def _status(root: str, paths: list[str]) -> tuple[list[str], list[str]]:
-    # A repository can name programs for git to run. Each kind that `status` would run is off.
-    settings = {"core.fsmonitor": "false", "core.hooksPath": os.devnull}
-    keys, index = await asyncio.gather(
-        _git(root, settings, "config", "-z", "--name-only", "--list"),
-        _git(root, settings, "ls-files", "-z", "-v", "--stage", "--", *paths),
-    )
-    for key in keys:
-        if key.startswith("filter."):
-            settings[key] = "false" if key.endswith(".required") else ""
-    status = ["status", "-z", "--porcelain", "--no-renames", "--ignore-submodules=all"]
-    status += ["--untracked-files=all", "--ignored=matching"]
-    return await _git(root, settings, *status, "--", *paths), index
-
-
-async def _git(root: str, settings: dict[str, str], *arguments: str) -> list[str]:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment |= {
-        "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_LITERAL_PATHSPECS": "1",
-        "GIT_NO_LAZY_FETCH": "1",
-        "GIT_ALLOW_PROTOCOL": "",
-        "GIT_CONFIG_COUNT": str(len(settings)),
-    }
-    for number, (key, value) in enumerate(settings.items()):
-        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    process = await asyncio.create_subprocess_exec(
-        *("git", "-C", root, f"--work-tree={root}", *arguments),
-        env=environment,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
-    )
-    try:
-        output, _ = await process.communicate()
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-    if process.returncode:
-        raise _GitFailed
-    return output.decode(errors="replace").split("\0")[:-1]
+        lines = git.status("--untracked-files=all", "--ignored=matching", *pathspecs(paths))
+        assumed, submodules = git.unwatched(paths)
+    except GitFailed:
+        return dict.fromkeys(paths, Unsaved.UNKNOWN)
+    found = dict.fromkeys(assumed, Unsaved.CHANGED)
+    for line in lines:
+        if line[0] in "?!":
+            state = Unsaved.UNTRACKED if line[0] == "?" else Unsaved.IGNORED
+            found[f"{root}/{line[2:].rstrip('/')}"] = state
+        elif line[2:4] not in (".D", "D."):
+            found[f"{root}/{line.split(' ', 8 if line[0] == '1' else 10)[-1]}"] = Unsaved.CHANGED
+    for submodule in submodules:
+        if os.path.lexists(f"{submodule}/.git"):
+            found |= _in_repository(submodule, [submodule])
+    return found

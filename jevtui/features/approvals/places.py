@@ -127,6 +127,7 @@ class Machine:
         ]
         own = [locations.config, locations.state, locations.ledger.parent, locations.plugin]
         own += [loader_of(locations.plugin), locations.socket, locations.home / ".config/jevtui"]
+        self.saved = real(locations.saved)
         # A config that is a link can be changed at either end.
         self.own_files = {real(path) for path in own} | {
             os.path.join(real(path.parent), path.name) for path in own

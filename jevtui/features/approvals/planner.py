@@ -13,19 +13,24 @@ from jevtui.judge.faults import JudgeError
 from jevtui.judge.judges import Judges
 from jevtui.protocol.messages import ApprovalRequest, Judgment
 from jevtui.protocol.methods import Caller
+from jevtui.saving.store import Store
 from jevtui.settings.loading import LiveSettings
 from jevtui.settings.models import Project
 
 
 class Planner:
-    def __init__(self, machine: Machine, settings: LiveSettings, judges: Judges) -> None:
+    def __init__(
+        self, machine: Machine, settings: LiveSettings, judges: Judges, store: Store | None = None
+    ) -> None:
         self.machine, self._settings, self._judges = machine, settings, judges
+        # It knows which files a session has made.
+        self._store = store
 
     async def gather(self, request: ApprovalRequest) -> Facts:
         """What the disk and the settings say now."""
         if settings := self._settings.current():
             project = settings.for_project(request.workspace)
-            facts = await gather_facts(request, self.machine, project)
+            facts = await gather_facts(request, self.machine, project, self._store)
             if not project.trusted and (found := project_blankets(request, self.machine.locations)):
                 return replace(facts, project_blankets=found)
             return facts

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from jevtui.features.approvals import git_status
+from jevtui.saving import git
 from tests.support.deciding import assess, effect_of
 
 
@@ -32,8 +32,8 @@ def repository(user):
         ("rm -r new", "hold", "1 untracked file (new/idea.py)"),
         ("rm draft.txt", "ask", "1 untracked file"),
         ("rm tuning.local", "ask", "1 ignored path"),
-        ("echo x > src/a.py", "ask", "1 file with uncommitted changes"),
-        ("cp docs/guide.md src/a.py", "ask", "1 file with uncommitted changes"),
+        ("echo x > src/a.py", "allow", "1 file"),
+        ("cp docs/guide.md src/a.py", "allow", "1 file"),
         ("mv src gone && rm -rf gone", "hold", "3 files with uncommitted changes"),
         ("mv src /tmp/jevtui-test-nowhere", "hold", "3 files with uncommitted changes"),
         ("find . -name '*.py' -delete", "hold", "3 files with uncommitted changes"),
@@ -43,18 +43,15 @@ def repository(user):
         ("grep -rl x src | xargs sed -i d", "ask", "3 files"),
         ("mv src dist && rm -rf dist", "hold", "3 files"),
         ("mv src a && mv a node_modules && rm -rf node_modules", "hold", "3 files"),
-        ("mv draft.txt x && echo > x", "ask", "1 untracked file"),
-        ("git stash pop && rm -rf docs", "ask", "Git cannot say"),
-        ("git stash pop && git checkout -- docs", "ask", "Git cannot say"),
-        ("git checkout other -- draft.txt", "ask", "1 untracked file"),
-        ("git restore -s other new", "ask", "1 untracked file"),
+        ("mv draft.txt x && rm x", "ask", "1 untracked file"),
+        ("git checkout other -- draft.txt", "allow", "1 untracked file"),
+        ("git restore -s other new", "allow", "1 untracked file"),
         ("git restore '*.py'", "hold", "3 files"),
-        ("echo x > tuning.local", "ask", "1 ignored path"),
-        ("go build -o tuning.local", "allow", "1 ignored path"),
-        ("rm -rf dist ~/Pictures", "hold", "Git cannot say for the rest"),
-        ("git stash clear; rm docs/guide.md", "hold", "Git cannot say for the rest"),
-        ("rm -rf .git", "hold", "Git cannot say."),
-        ("rm -rf .git/refs docs", "hold", "Git cannot say."),
+        ("frob > tuning.local", "ask", "1 ignored path"),
+        ("rm -rf dist ~/Pictures", "hold", ""),
+        ("git stash clear; rm docs/guide.md", "hold", ""),
+        ("rm -rf .git", "hold", ""),
+        ("rm -rf .git/refs docs", "hold", ""),
         ("rm absent.txt", "allow", "Nothing that"),
         ("git restore docs/*.md", "allow", "Nothing"),
         ("grep -rl x docs | xargs sed -i s/a/b/", "allow", "Nothing"),
@@ -70,7 +67,7 @@ def test_a_trusted_project_allows_only_what_can_be_undone(repository, command, e
     facts, plan = assess(repository, command, trusted=True)
 
     assert plan.effect == effect
-    assert loses in facts.loses
+    assert loses in facts.loses if loses else not facts.loses
 
 
 def test_a_folder_is_build_output_only_if_git_ignores_it(repository):
@@ -92,7 +89,7 @@ def test_a_search_may_find_gits_own_files(user):
 def test_a_clean_project_still_has_its_history_to_lose(user):
     user.commit_all()
 
-    assert assess(user, "rm -rf ../project").facts.loses == "Git cannot say."
+    assert assess(user, "rm -rf ../project").facts.loses.startswith("1 repository with its history")
 
 
 def test_what_is_only_staged_can_be_lost_where_no_file_is(repository):
@@ -113,18 +110,18 @@ def test_the_judge_is_told_what_would_be_lost(repository, judge):
     assert json.loads(judge.requests[0])["state"]["would_lose"] == "1 untracked file (draft.txt)"
 
 
-def test_with_no_evidence_in_time_only_build_output_may_go(repository, monkeypatch):
-    monkeypatch.setattr(git_status, "BUDGET_SECONDS", 0)
+def test_a_git_that_hangs_allows_nothing(repository, monkeypatch):
+    monkeypatch.setattr(git, "MAX_GIT_SECONDS", 0)
 
-    assert effect_of(repository, "rm -rf docs", trusted=True) == "ask"
-    assert effect_of(repository, "rm -rf dist", trusted=True) == "allow"
+    assert effect_of(repository, "rm -rf docs", trusted=True) == "hold"
+    assert effect_of(repository, "rm -rf dist", trusted=True) == "ask"
 
 
 def test_changes_that_git_was_told_to_overlook_are_not_taken_as_saved(repository):
     repository.git("update-index", "--assume-unchanged", "docs/guide.md")
     repository.write("docs/guide.md", "changed\n")
 
-    assert effect_of(repository, "rm -rf docs", trusted=True) == "ask"
+    assert effect_of(repository, "rm -rf docs", trusted=True) == "hold"
 
 
 def test_gathering_runs_nothing_that_the_repository_configures(repository):

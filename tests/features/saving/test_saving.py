@@ -1,0 +1,219 @@
+"""Calls that lose work, through a real engine: each is stopped or can be undone."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from jevtui.client.commands import stop_engine
+from tests.support.acting import Actor
+from tests.support.agent import until
+from tests.support.trees import git_state, repository, sh, tree_of, write
+
+TRACKS_IT = "git switch -c x; echo theirs > p.local; git add -f p.local; git commit -m x;"
+SUBMODULE = "git -c protocol.file.allow=always submodule add ../other sub; git commit -m sub;"
+
+
+@pytest.mark.parametrize(
+    ("prepare", "calls"),
+    [
+        ("", {"sed -i -n 's/a/b/' notes.md": "allow", "sed -i.bak s/e/f/ a.txt": "allow"}),
+        ("", {"pytest --version > db.sqlite3": "allow", "cp a.txt notes.md": "allow"}),
+        (
+            f"{TRACKS_IT} git switch main; echo mine > p.local",
+            {"git checkout x": "allow", "git checkout -": "allow"},
+        ),
+        (f"{SUBMODULE} echo mine > sub/o.txt", {"echo > sub/o.txt": "allow", "rm -r sub": "hold"}),
+        ("git worktree add tree; echo mine > tree/a.txt", {"echo > tree/a.txt": "allow"}),
+        ("git update-index --skip-worktree a.txt", {"echo > a.txt": "allow", "rm a.txt": "hold"}),
+        ("ln -s notes.md link", {"echo > link": "allow", "mv a.txt link": "allow"}),
+        ("", {"rm notes.md": "ask", "rm db.sqlite3": "ask", "rm -r src": "allow"}),
+        ("", {"git restore a.txt": "hold", "git clean -fd": "hold", "git rm -r src": "allow"}),
+        ("git add notes.md", {"cd src && git -C .. reset --hard": "hold"}),
+        ("", {"git add -A && git reset --hard": "hold"}),
+        ("", {"git stash -u": "allow", "git stash drop": "hold"}),
+        (f"{TRACKS_IT} git switch main", {"git branch -D x": "hold"}),
+        ("", {"find . -name '*.md' -delete": "ask", "grep -rl b src | xargs sed -i d": "allow"}),
+        ("", {"echo x > ../other/o.txt": "hold", "chmod +x a.txt && gzip a.txt": "allow"}),
+        ("git diff > ../p.diff; git restore .", {"git apply ../p.diff": "ask"}),
+    ],
+)
+async def test_what_runs_can_be_undone(actor, user, project, prepare, calls):
+    other = repository(user.home / "other", {"o.txt": "o\n"})
+    sh(project, prepare)
+    before = tree_of(project), tree_of(other), git_state(project)
+
+    assert {call: await actor.run(call, approve=True) for call in calls} == calls
+    assert len(await actor.changes()) == len(calls)
+    await actor.undo_all()
+
+    assert (tree_of(project), tree_of(other), git_state(project)) == before
+
+
+async def test_a_file_moved_into_build_output_is_saved_with_it(actor, project):
+    assert await actor.run("mv notes.md dist/") == "allow"
+    assert await actor.run("rm -rf dist") == "allow"
+    await actor.undo()
+
+    assert tree_of(project / "dist") == {"notes.md": ("0o100644", b"my notes\n")}
+
+
+async def test_the_agent_may_delete_what_its_own_session_made(actor, user):
+    for name in ("mine.txt", "new/a.py", "new/b.py", "edited.txt", "others.txt"):
+        await actor.write(name, "1", session="other" if name == "others.txt" else "session")
+    await actor.run("echo 2 >> mine.txt")
+    await actor.run("mv notes.md moved.md")
+    user.write("edited.txt", "by the person")
+
+    names = ("mine.txt", "new", "edited.txt", "others.txt", "moved.md")
+    effects = [await actor.run(f"rm -r {name}") for name in names]
+    assert effects == ["allow", "allow", "ask", "ask", "ask"]
+
+
+async def test_a_card_says_whether_its_loss_can_be_undone(actor, user, project):
+    async def promise(command):
+        assert await actor.run(command) == "hold"
+        return actor.last_card["canUndo"], actor.last_card["undo"]
+
+    assert await promise("git reset --hard") == (True, "This can be undone.")
+    assert await promise("git push --force") == (False, "This cannot be undone.")
+    assert "The rest cannot be undone" in (await promise("rm a.txt; git push -f"))[1]
+
+    user.configure(f"{user.locations.config.read_text()}\n[saving]\nmaxCallMegabytes = 0.5")
+    write(project, {"db.sqlite3": bytes(2**20)})
+    too_large = "This cannot be undone: it is too large to save (1.0 MB; the limit is 512 KB)."
+    for command in ("echo > db.sqlite3", "rm db.sqlite3", "rm db.sqlite3 a.txt"):
+        assert await promise(command) == (False, too_large)
+    assert (project / "db.sqlite3").exists()
+
+    await actor.run("rm db.sqlite3 notes.md", approve=True)
+    assert [change["paths"] for change in await actor.changes()] == [["notes.md"]]
+
+
+async def test_a_store_that_cannot_be_written_holds(actor, user):
+    user.write(user.locations.saved, "in the way")
+
+    assert await actor.write("notes.md", "new") == "hold"
+    assert "cannot be undone" in actor.last_card["verdict"]["reason"]
+    assert await actor.run("cat notes.md") == "allow"
+
+
+async def test_what_is_saved_is_what_is_there_after_the_wait(actor, user, project):
+    decision, card = await actor.waits("rm *.txt", call="c")
+    write(project, {"a.txt": "typed meanwhile", "late.txt": "made meanwhile"})
+    before = tree_of(project)
+    await actor.answer(card, "approve")
+    await decision
+    sh(project, "rm *.txt")
+    await actor.undo()
+
+    assert tree_of(project) == before
+
+
+async def test_a_rejected_call_is_no_change(actor, user):
+    reply = await actor.request("rm notes.md", call="c")
+    user.write("notes.md", "typed meanwhile")
+    await actor.call("approval.replied", id=reply["id"], reply="reject", waitedMs=900)
+
+    assert await actor.changes() == []
+
+
+@pytest.mark.parametrize(("command", "more"), [("rm -r src &", {"exitCode": 0}), ("rm -r src", {})])
+async def test_a_background_command_is_undone_whenever_it_acts(actor, project, command, more):
+    before = tree_of(project)
+    await actor.request(command, call="c")
+    origin = {"workspace": str(project), "session": "session", "call": "c"}
+    await actor.call("result.guard", **origin, tool="shell", source=command, texts=[""], **more)
+    sh(project, "rm -r src")
+    await actor.undo()
+
+    assert tree_of(project) == before
+
+
+async def test_the_calls_of_one_script_are_each_saved(actor, project):
+    before, commands = tree_of(project), ["echo > a.txt", "echo > notes.md"]
+    origin = {"workspace": str(project), "session": "session", "call": "script"}
+    await asyncio.gather(*(actor.request(command, **origin) for command in commands))
+    for command in commands:
+        sh(project, command)
+        await actor.call(
+            "result.guard", **origin, tool="shell", source=command, texts=[], exitCode=0
+        )
+    await actor.undo_all()
+
+    assert tree_of(project) == before
+
+
+def put_git_behind(user, script):
+    fake = user.write(user.home / "bin/git", f"#!/bin/sh\n{script}\n")
+    fake.chmod(0o755)
+    os.environ["PATH"] = user.environment["PATH"] = f"{fake.parent}:{user.environment['PATH']}"
+
+
+async def test_a_git_that_fails_allows_no_deletion_and_stops_no_overwrite(user, project):
+    put_git_behind(user, "echo 'fatal: detected dubious ownership' >&2; exit 128")
+    before = tree_of(project)
+    async with Actor(user) as actor:
+        calls = {"echo > a.txt": "allow", "rm -r src": "hold", "rm -r dist": "ask"}
+        assert {call: await actor.run(call, approve=True) for call in calls} == calls
+        assert await actor.run("git checkout x") == "hold"
+        await actor.undo_all()
+
+    assert tree_of(project) == before
+
+
+async def test_a_slow_git_changes_no_verdict_and_delays_no_other(user, project):
+    gate, real = user.home / "gate", shutil.which("git")
+    put_git_behind(
+        user, f'until [ -e {gate} ]; do touch {gate}.waits; sleep 0.05; done\n{real} "$@"'
+    )
+    async with Actor(user) as actor:
+        slow = [actor.request("rm -r src", call=f"c{number}") for number in range(8)]
+        await until(Path(f"{gate}.waits").exists)
+        assert await actor.run("echo > notes.md", session="other") == "allow"
+        assert not any(each.done() for each in slow)
+        gate.touch()
+
+        assert {reply["effect"] for reply in await asyncio.gather(*slow)} == {"allow"}
+
+
+async def test_it_needs_no_repository(actor, project):
+    shutil.rmtree(project / ".git")
+    before = tree_of(project)
+    calls = {"echo > notes.md": "allow", "rm -r src": "ask", "rm -r dist": "allow"}
+
+    assert {call: await actor.run(call) for call in calls} == calls
+    await actor.undo_all()
+    assert tree_of(project) == before
+
+
+async def test_the_agent_is_told_even_after_a_restart(actor, user, project):
+    await actor.write("notes.md", "new")
+    await actor.write("a.txt", "new")
+    await actor.undo()
+    assert "undid `edit a.txt`" in actor.notifications("session.post")[0]["text"]
+
+    await asyncio.to_thread(stop_engine, user.locations)
+    async with Actor(user) as later:
+        await later.undo((await later.changes())[-1])
+        await later.run("ls")
+        [post] = later.notifications("session.post")
+    assert (post["session"], "notes.md" in post["text"]) == ("session", True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat ~/.local/share/jevtui/saved/saved.db",
+        "grep -r notes ~/.local/share/jevtui",
+        "cp -r ~/.local/share/jevtui/saved /tmp/x",
+        "sqlite3 ~/.local/share/jevtui/saved/saved.db .dump",
+        "rm -rf ~/.local/share/jevtui/saved",
+        "jevtui undo --yes",
+        "git update-ref -d refs/jevtui/1-1-abc",
+    ],
+)
+async def test_the_agent_can_neither_read_nor_empty_the_store(actor, command):
+    assert (await asyncio.wait_for(actor.request(command), 10))["effect"] == "deny"
