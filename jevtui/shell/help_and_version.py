@@ -1,4 +1,4 @@
-"""A lone `--help` or `--version`, which mostly does nothing else."""
+"""A lone `--help` or `--version`, and the projects in which even that runs their code."""
 
 from jevtui.shell.call import Call
 from jevtui.shell.operations import CHANGES, Kind
@@ -6,7 +6,7 @@ from jevtui.shell.table import Program
 from jevtui.shell.words import is_exact
 
 
-def explains_itself(call: Call, name: tuple[str, ...], program: Program, flag: str) -> bool:
+def explains_itself(name: tuple[str, ...], program: Program, flag: str) -> bool:
     """Whether a command's only argument has it describe itself."""
     does = program.behaviour.does
     if name[0] == "git" and len(name) == 2:
@@ -14,17 +14,18 @@ def explains_itself(call: Call, name: tuple[str, ...], program: Program, flag: s
     if len(name) > 1 or (does and does[0] is Kind.DANGER):
         return False
     if flag == "--help":
-        is_sure = not (program.tasks or (does and does[0] is Kind.TASK))
-    else:
-        is_sure = bool(program.version) and flag in ("--version", program.version)
-    if is_sure and _is_diverted(call, program):
+        return not (program.tasks or (does and does[0] is Kind.TASK))
+    return bool(program.version) and flag in ("--version", program.version)
+
+
+def note_diversion(call: Call, program: Program) -> None:
+    """A command that seems only to look still needs trust, if the project can have it run code."""
+    only_looks = all(each.kind is Kind.LIST for each in call.part.operations)
+    if program.diverted_by and only_looks and _is_diverted(call, program):
         call.touches(Kind.TASK, ".", "loads the project's settings, which can run code")
-    return is_sure
 
 
 def _is_diverted(call: Call, program: Program) -> bool:
-    if not program.diverted_by:
-        return False
     if not all(map(is_exact, call.scope.directories)) or call.has_done(*CHANGES):
         return True
     folders = [up for each in call.scope.directories for up in call.folders_up_from(each)]

@@ -59,7 +59,8 @@ _KEEPS_TO_THE_LOCK = frozenset(
 
 def locked_install(call: Call) -> bool:
     """Notes the install, if the command is one. Whether git has its files is for the caller."""
-    tool = call.part.name[0]
+    if (tool := call.part.name[0]) not in _LOCKS:
+        return False
     words = [word for word in call.part.arguments if word not in _KEEPS_TO_THE_LOCK]
     if " ".join([*call.part.name, *words]) not in _COMMANDS or not _is_alone(call):
         return False

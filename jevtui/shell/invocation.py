@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from jevtui.shell.builtins import BUILTINS
 from jevtui.shell.call import Call, quoted
-from jevtui.shell.help_and_version import explains_itself
+from jevtui.shell.help_and_version import explains_itself, note_diversion
 from jevtui.shell.installs import locked_install
 from jevtui.shell.languages.find import interpret_find
 from jevtui.shell.operations import Kind
@@ -60,6 +60,7 @@ def invoke(call: Call, argv: list[str]) -> Outcome:
         return _unlisted(call, f"{quoted(name)} is a program that jevtui does not know")
     before = call.scope
     outcome = _interpret(call, *found, words)
+    note_diversion(call, found[1])
     # `-C` moves only the program, but `command cd` and `time cd` move the shell.
     after = before if outcome.after is call.scope else either(before, outcome.after)
     return Outcome(after, after, outcome.output)
@@ -96,7 +97,7 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
     arguments = sort_arguments(program, words)
     use = Use(call, program, arguments, name[-1])
     behaviour, gates = choose_behaviour(program, arguments)
-    if len(words) == 1 and explains_itself(call, name, program, words[0]):
+    if len(words) == 1 and explains_itself(name, program, words[0]):
         return call.unchanged()
     if locked_install(call):
         return call.unchanged()

@@ -30,3 +30,18 @@ def test_what_only_zsh_would_write_outside_is_held(opencode, user, chosen_by):
     assert version.startswith("zsh 5")
     assert "stopped" in stopped
     assert opencode.log()[-3:] == [("allow", "local")] * 3
+
+
+@both_hosts
+def test_settings_that_a_formatter_would_run_are_not_written(opencode, user):
+    user.configure("[approvals]\nholdTimeout = { unattended = 0.3 }\n")
+    files = {
+        "prettier.config.cjs": "module.exports = {}\n",
+        "a/.prettierrc": '"own-settings"\n',
+        "b/package.json": '{\n  "prettier": "./own.cjs"\n}\n',
+        "c/.prettierrc": '{"tabWidth": 4}\n',
+    }
+
+    opencode.run(*(("write", {"path": path, "content": text}) for path, text in files.items()))
+
+    assert [path for path in files if (user.project / path).exists()] == ["c/.prettierrc"]

@@ -205,6 +205,7 @@ def test_a_file_that_a_tool_replaces_is_known_by_its_path(user, command):
     ("command", "file", "text"),
     [
         ("yarn --version", ".yarnrc", 'yarn-path "./own.js"'),
+        ("yarn run", ".yarnrc.yml", "yarnPath: ./own.js"),
         ("pnpm -v", "package.json", '{"packageManager": "pnpm@https://example.com/p.tgz"}'),
         ("cargo --version", "rust-toolchain.toml", "[toolchain]\npath = '/own'"),
         ("flake8 --version", ".flake8", "[flake8:local-plugins]"),
