@@ -247,7 +247,7 @@ FORMATS = (
     _option("https?|xh", rf"{_ARGUMENTS}(?:-a|--auth)[ =]{_USER}"),
     _option(r"mysql\w*|mariadb[\w-]*|7z", f"{_ARGUMENTS}-p"),
     _option(r"(?:docker|podman|registry|az|oc|cf) login|mongo\w*|twine", f"{_ARGUMENTS}-p "),
-    _option("sqlplus|sqlldr|sqlcl|expdp|impdp|rman", rf"{_ARGUMENTS}{_ORACLE_USER}", "@"),
+    _option("sqlplus|sqlldr|sqlcl|expdp|impdp|rman", rf"(?: +-\w+| target)* +{_ORACLE_USER}", "@"),
     _option("jdbc:oracle", rf":\w+:{_ORACLE_USER}", "@"),
     _option("sshpass", " +-p ?"),
     _option("redis-cli", f"{_ARGUMENTS}-a "),
@@ -288,8 +288,9 @@ FORMATS = (
     ),
     _whole_value(
         _PASSWORD_WORD,
-        r"""[ \t]*[=:][ \t]*()(?:\w+ \w+ \w|[^\s"']*[&;()<>|$\[\]{}][^\s,;)])""",
-        clue=r"""(?i:pass(?:word|wd|phrase)?|pwd) ?[=:] *(?:\w+ \w+ \w|[^\s"']*[&;(<>|$\[{]\S)""",
+        r"""[ \t]*[=:][ \t]*()(?:\w+ \w+(?: \w|\d)|[^\s"']*[&;()<>|$\[\]{}][^\s,;)])""",
+        clue=r"(?i:pass(?:word|wd|phrase)?|pwd) ?[=:] *"
+        r"""(?:\w+ \w+(?: \w|\d)|[^\s"']*[&;(<>|$\[{]\S)""",
         read=rest_of_line,
     )._replace(may_be_program=True),
     _below(

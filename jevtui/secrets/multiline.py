@@ -8,7 +8,14 @@ from collections.abc import Iterator
 
 from jevtui.secrets.assignments import Kind, is_real, kind_of
 from jevtui.secrets.commands import Span
-from jevtui.secrets.whole_values import is_plainly_secret, is_whole_value, may_be_value, whole_value
+from jevtui.secrets.randomness import is_random
+from jevtui.secrets.whole_values import (
+    is_passphrase,
+    is_plainly_secret,
+    is_whole_value,
+    may_be_value,
+    whole_value,
+)
 
 # A diff's sign; `12: ` and `  12\t`; `a.py-12-` and `a.py:`; what `git blame` shows.
 _PREFIX = (
@@ -16,7 +23,8 @@ _PREFIX = (
     r"|\^?[0-9a-f]{7,40} [^\n]*?\d\))?"
 )
 _LINE_END = r"[ \t]*(?:(?:#|//)[^\n]*)?(?:\r?\n|\\n)"
-NEXT_LINE = rf"{_LINE_END}{_PREFIX}[ \t]*"
+# Two empty lines or comments may stand in between.
+NEXT_LINE = rf"(?:{_LINE_END}{_PREFIX}){{1,3}}[ \t]*"
 # In a diff, the old value's lines stand between a name and its new value.
 NEXT_ADDED_LINE = rf"{_LINE_END}(?:-[^\n]*\n){{1,3}}\+[ \t]*"
 
@@ -25,6 +33,9 @@ _QUOTED = re.compile(
     rf"""(?<=(["'`]))((?:(?!\1)[^\\\n\0]|\\(?!\1).){{6,{_LONGEST}}}+)\\?\1(?![ \t]*:)"""
 )
 _ALONE = re.compile(rf"""[^\s"'`\\<\0]{{6,{_LONGEST}}}+(?<!:)(?=[ \t]*(?:[\r\n<]|\Z| #))""")
+_WORDS_ALONE = re.compile(r"\w{1,30}+(?: [\w!]{1,30}+){1,23}+(?=[ \t]*(?:[\r\n]|\Z))")
+# A long value may be cut into several literals, which the language joins.
+_NEXT_LITERAL = re.compile(r"""["'](?: ?[+\\])?\r?\n[ \t]*+(?:\+ )?["']([\w+/=.-]{8,}+)["']""")
 _ONLY_LISTED = re.compile(r"""["'],(?![\s\S]*(?:default|value))""")
 _CODE = re.compile(r"[(\[{]|[,;]$|^[!&*][\w-]+$")
 _OBJECT_REACH = 400
@@ -41,7 +52,9 @@ def value_below(text: str, name: Span, start: int, next_start: int) -> Iterator[
         return
     value, is_quoted = _value_at(text, start), text[start - 1] in "\"'`"
     if not value:
-        is_found = False
+        words = _WORDS_ALONE.match(text, start)
+        value = words[0] if words and kind is Kind.PASSWORD and between[0] == ":" else ""
+        is_found = is_passphrase(value, variable)
     elif _ONLY_LISTED.match(between):
         is_found = is_plainly_secret(value, kind is Kind.PASSWORD, is_text=True)
     elif is_quoted:
@@ -51,8 +64,11 @@ def value_below(text: str, name: Span, start: int, next_start: int) -> Iterator[
     else:
         is_found = not _CODE.search(value) and is_real(value, kind, False, False, "\n")
     if is_found:
-        yield start, start + len(value)
-    elif not value:
+        yield start, (stop := start + len(value))
+        while is_quoted and (more := _NEXT_LITERAL.match(text, stop)) and is_random(more[1]):
+            yield more.span(1)
+            stop = more.end(1)
+    elif not value or (" " in value and not is_quoted):
         # Something follows it on its line, so only its first word can be the secret.
         yield from whole_value(text, name, start, next_start)
 

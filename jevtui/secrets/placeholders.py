@@ -39,7 +39,8 @@ def is_placeholder(text: str) -> bool:
         return False
     # `Test-Kitchen-8841` has a word and a number of its own, as a password does.
     own = [word for word in others if not _STOCK_WORD_OR_NUMBER.fullmatch(word)]
-    is_chosen = {word.isdigit() for word in own} == {True, False} and not text.islower()
+    has_more = not all(map(str.isdigit, own)) or re.search("[!@#%^*]", text)
+    is_chosen = any(map(str.isdigit, own)) and has_more and not text.islower()
     return not (is_chosen or is_scrambled(text))
 
 

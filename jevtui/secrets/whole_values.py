@@ -93,14 +93,7 @@ def rest_of_line(text: str, name: Span, start: int, _next_start: int) -> Iterato
     value = rest[0]
     if " " in value:
         is_command = between == "=" and value.split()[1] in _PROGRAMS
-        # In lower case, `password: …` also starts the description of a parameter.
-        least = 3 if variable.isupper() or "phrase" in variable.lower() else 4
-        is_found = bool(
-            _PHRASE.fullmatch(value)
-            and value.count(" ") >= least - 1
-            and not is_command
-            and is_whole_value(value, variable, Kind.PASSWORD, is_setting=False)
-        )
+        is_found = not is_command and is_passphrase(value, variable)
     else:
         head, *others = _OPERATOR.split(value)
         is_found = (
@@ -112,6 +105,22 @@ def rest_of_line(text: str, name: Span, start: int, _next_start: int) -> Iterato
         )
     if is_found:
         yield start, rest.end()
+
+
+def is_passphrase(value: str, variable: str) -> bool:
+    """Whether words with no quotes around them are a passphrase, and no label or description."""
+    if not _PHRASE.fullmatch(value):
+        return False
+    words = value.split()
+    # In lower case, `password: …` also starts the description of a parameter.
+    is_setting = variable.isupper() or "phrase" in variable.lower()
+    if len(words) < (4 if not is_setting else 2 if has_digit(value) else 3):
+        return False
+    # Capitals on every word do not make a sentence.
+    value = value.lower() if all(word[0].isupper() for word in words) else value
+    if variable.isupper() and not _PASSWORD_IN_ANY_TONGUE.search(value):
+        return is_whole_value(value, variable, Kind.PASSWORD, is_setting=True)
+    return is_whole_value(value, variable, Kind.PASSWORD, is_setting=False)
 
 
 def may_be_value(text: str) -> bool:

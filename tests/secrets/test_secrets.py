@@ -189,6 +189,20 @@ def test_a_password_in_an_oracle_login_goes(template):
     assert shape(template.replace("<>", "hunter" + "22")) == template
 
 
+@pytest.mark.parametrize(
+    "template", ["GPG_PASSPHRASE=<>", "passphrase: <>", "passphrase:\n  # old\n  <>\n"]
+)
+def test_an_unquoted_passphrase_goes(template):
+    for value in "Amber Otter " + "Maple", "amber otter " + "quartz 42":
+        assert shape(template.replace("<>", value), scrub_data) == template
+
+
+def test_a_value_that_is_cut_into_several_literals_goes():
+    text = f'API_TOKEN = (\n    "{BODY}"\n    "{generated()}"\n)'
+
+    assert shape(text, scrub_data) == 'API_TOKEN = (\n    "<>"\n    "<>"\n)'
+
+
 def test_a_setting_of_letters_alone_goes():
     for template in 'DB_PASSWORD = "<>"', "POSTGRES_PASSWORD: <>\n":
         assert shape(template.replace("<>", "sun" + "flower")) == template
@@ -269,6 +283,7 @@ def test_a_private_key_goes_when_escaped_or_encrypted():
         "HostKeyAlgorithms sk-ssh-ed25519" + "-cert-v01@openssh.com",
         "Token=static:::1a:2b:3c:4d",
         '"secure-password": "npm:argon2@0.31.2"',
+        "sqlplus -s @scripts/run.sql; rman target / cmdfile backup/daily.rman",
         "postgresql://scott:tiger@localhost/test",
         "password:\n  type: string\ntoken:\n  - first-item\nif password:\n    login(user2)",
         "password: the one that was chosen\npassword: optional database login string",
