@@ -84,7 +84,7 @@ def _is_credential(value: str) -> bool:
 
 
 def _is_login(value: str) -> bool:
-    return password_in_login(value) is not None
+    return password_in_login(value) is not None and not is_placeholder(value)
 
 
 def _assignments(read: ReadValue, text: str, matches: Iterable[Match]) -> Iterator[Span]:
@@ -288,7 +288,7 @@ FORMATS = (
     ),
     _whole_value(
         _PASSWORD_WORD,
-        r"""[ \t]*[=:][ \t]*()(?:\w+ \w+(?: \w|\d)|[^\s"']*[&;()<>|$\[\]{}][^\s,;)])""",
+        r"""[ \t]*[=:][ \t]*()(?:\w+ \w+(?: \w|\d)|[^\s"'=:]*?[&;()<>|$\[\]{}][^\s,;)])""",
         clue=r"(?i:pass(?:word|wd|phrase)?|pwd) ?[=:] *"
         r"""(?:\w+ \w+(?: \w|\d)|[^\s"']*[&;(<>|$\[{]\S)""",
         read=rest_of_line,

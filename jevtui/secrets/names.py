@@ -53,7 +53,7 @@ _DOCUMENTED_TOPIC = re.compile(
 )
 _EXAMPLE = re.compile(
     r"""
-      (?:^|/)(?:t|tests?|testing|__tests__|specs?|fixtures?|testdata|docs?|examples?|samples?)/
+      (?:^|/)(?:t|tests?|testing|__tests__|specs?|fixtures?|testdata|docs?(?:_src)?|examples?|samples?)/
     | (?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py|(?:readme|changelog|changes|history)\b[^/]*)$
     | [._-](?:tests?|spec)\.\w+$ | \.(?:rst|adoc|mdx)$
     """,

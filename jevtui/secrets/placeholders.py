@@ -12,6 +12,12 @@ _PLACEHOLDER_WORDS = frozenset(
     none null optional placeholder redacted replace replaceme required sample test todo undefined
     your yourpassword""".split()  # noqa: SIM905
 )
+# How the sample credentials in the OAuth and HTTP standards begin. Libraries quote them widely.
+_PUBLISHED_SAMPLES = (
+    *("2YotnFZFEjr1", "tGzv3JOkF0XG", "czZCaGRSa3F0", "mF_9.B5f-4", "45ghiukldjah", "A3ddj3w"),
+    *("vF9dft4qmT", "h480djs93hd8", "dpf43f3p2l4k", "9djdj82h48dj", "kkk9d7dh3k39"),
+    "QWxhZGRpbjpvcGVuIHNlc2FtZQ",
+)
 _STOCK_WORD = (
     r"pass(?:word|wd|phrase)?|secret|token|key|pwd?|user(?:name)?|foo|ba[rz]|abc|some|my|new|old"
     r"|other|wrong|bad|valid|good|access|refresh|client|api|aws|test(?:ing)?|example|word"
@@ -25,13 +31,13 @@ _SPELLING_TRICKS = str.maketrans("@4310$5", "aaeioss")
 _SAYS_WHAT_IT_IS = re.compile(r"pass|s+word|se[ck]r[ei]t|token|test|dummy|fake|hunter|foo|pwd")
 _COUNTING = re.compile(r"(?i)abcdef|bcdefg|123456|qwerty|(\w)\1{5}")
 _PASSWORD_HASH = re.compile(r"\$(?:[156y]|2[aby]|argon2\w*)\$|(?:pbkdf2|argon2|bcrypt)\w*\$")
-_STOCK_LOGIN = re.compile(r"://(?:user(?:name)?|foo|someuser|u\d?):\Z")
+_STOCK_LOGIN = re.compile(r"://(?:(?:some|test)?user(?:name)?|foo|scott|u\d?):\Z")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 
 
 def is_placeholder(text: str) -> bool:
     """Whether it is no secret wherever it stands."""
-    if _FILLER.search(text):
+    if _FILLER.search(text) or text.startswith(_PUBLISHED_SAMPLES):
         return True
     words = words_of(text[:_SAMPLE])
     others = [word for word in words if word not in _PLACEHOLDER_WORDS]
