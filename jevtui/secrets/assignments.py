@@ -37,7 +37,7 @@ _VENDORS = _words(
 )
 _NOT_SECRET = _words(
     """cache cancellation continuation cursor foreign gpg idempotency next object page pagination
-    partition prev primary pub public publishable routing sort sync"""
+    partition prev primary pub public publishable routing sort sync websocket"""
 )
 _VARIANTS = _words("base data dev hex live local new old plain prod production staging value")
 _ABOUT_A_SECRET = _words(
@@ -62,6 +62,7 @@ _NO_SECRET = re.compile(
     | \.{1,2}/ | ~/ | [A-Z]:/ | [\w+.-]+:// | [\^~v]?\d+(?:\.[\dx]+)+(?:[-+.]?[a-z][\w.]*|-\d+)?$
     | (?:sha\d+|md5|arn|env|file|vault|npm|workspace|github|jsr|link|patch|urn)[:-]
     | \d{4}-\d\d-\d\d | 0x\w{1,8}$
+    | AWS4-[A-Z0-9-]+$ | [\w%]+(?:/|%2F)20\d{6}(?:/|%2F) | [A-Z][A-Za-z.]+\[-?\d\]
     | (?:python|pypy|perl|ruby|php|lua|sqlite|bzip|base|sha)[\d.]+(?:sum)?$
     | [\w.+-]+@[\w.-]+\.[a-z]{2,}(?::|$) | \^(?:\(\?|\[\w-)
     """,

@@ -56,7 +56,8 @@ def value_below(text: str, name: Span, start: int, next_start: int) -> Iterator[
         value = words[0] if words and kind is Kind.PASSWORD and between[0] == ":" else ""
         is_found = is_passphrase(value, variable)
     elif _ONLY_LISTED.match(between):
-        is_found = is_plainly_secret(value, kind is Kind.PASSWORD, is_text=True)
+        is_name = re.fullmatch(r"[a-z][a-z0-9]*(?:_[a-z][a-z0-9]*){2,}", value)
+        is_found = not is_name and is_plainly_secret(value, kind is Kind.PASSWORD, is_text=True)
     elif is_quoted:
         is_found = is_real(value, kind, False, True, "") or (
             kind is not Kind.HINT and is_whole_value(value, variable, kind, is_setting=False)

@@ -8,7 +8,7 @@ from jevtui.secrets.randomness import is_generated, is_scrambled, words_of
 _SAMPLE = 80
 _FILLER = re.compile(r"xxxxxx|XXXXXX|EXAMPLE|\*\*\*|\.\.\.|^(?:[^\W_])?[0xX_-]+$")
 _PLACEHOLDER_WORDS = frozenset(
-    """change changeit changeme default dummy example fake here hidden insert invalid masked mock
+    """change changeit changeme default deprecated dummy example fake here hidden insert invalid masked mock
     none null optional placeholder redacted replace replaceme required sample test todo undefined
     your yourpassword""".split()  # noqa: SIM905
 )
@@ -16,7 +16,7 @@ _PLACEHOLDER_WORDS = frozenset(
 _PUBLISHED_SAMPLES = (
     *("2YotnFZFEjr1", "tGzv3JOkF0XG", "czZCaGRSa3F0", "mF_9.B5f-4", "45ghiukldjah", "A3ddj3w"),
     *("vF9dft4qmT", "h480djs93hd8", "dpf43f3p2l4k", "9djdj82h48dj", "kkk9d7dh3k39"),
-    "QWxhZGRpbjpvcGVuIHNlc2FtZQ",
+    *("QWxhZGRpbjpvcGVuIHNlc2FtZQ", "dGhlIHNhbXBsZSBub25jZQ", "258EAFA5-E914-47DA"),
 )
 _STOCK_WORD = (
     r"pass(?:word|wd|phrase)?|secret|token|key|pwd?|user(?:name)?|foo|ba[rz]|abc|some|my|new|old"
@@ -30,7 +30,9 @@ _OBVIOUS_DUMMY = re.compile(
 _SPELLING_TRICKS = str.maketrans("@4310$5", "aaeioss")
 _SAYS_WHAT_IT_IS = re.compile(r"pass|s+word|se[ck]r[ei]t|token|test|dummy|fake|hunter|foo|pwd")
 _COUNTING = re.compile(r"(?i)abcdef|bcdefg|123456|qwerty|(\w)\1{5}")
-_PASSWORD_HASH = re.compile(r"\$(?:[156y]|2[aby]|argon2\w*)\$|(?:pbkdf2|argon2|bcrypt)\w*\$")
+_PASSWORD_HASH = re.compile(
+    r"\$(?:[156y]|2[aby]|argon2\w*)\$|(?:pbkdf2|argon2|bcrypt|scrypt|md5|sha1)\w*\$"
+)
 _STOCK_LOGIN = re.compile(r"://(?:(?:some|test)?user(?:name)?|foo|scott|u\d?):\Z")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 

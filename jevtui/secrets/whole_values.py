@@ -109,7 +109,8 @@ def rest_of_line(text: str, name: Span, start: int, _next_start: int) -> Iterato
 
 def is_passphrase(value: str, variable: str) -> bool:
     """Whether words with no quotes around them are a passphrase, and no label or description."""
-    if not _PHRASE.fullmatch(value):
+    # A comment that starts with `First pass:` is about something else.
+    if not _PHRASE.fullmatch(value) or variable in ("pass", "Pass"):
         return False
     words = value.split()
     # In lower case, `password: …` also starts the description of a parameter.
