@@ -8,9 +8,9 @@ from jevtui.secrets.randomness import is_generated, is_scrambled, words_of
 _SAMPLE = 80
 _FILLER = re.compile(r"xxxxxx|XXXXXX|EXAMPLE|\*\*\*|\.\.\.|^(?:[^\W_])?[0xX_-]+$")
 _PLACEHOLDER_WORDS = frozenset(
-    """change changeit changeme default deprecated dummy example fake here hidden insert invalid masked mock
-    none null optional placeholder redacted replace replaceme required sample test todo undefined
-    your yourpassword""".split()  # noqa: SIM905
+    """change changeit changeme default deprecated dummy example fake here hidden insert invalid
+    masked mock none null optional placeholder redacted replace replaceme required sample test todo
+    undefined your yourpassword""".split()  # noqa: SIM905
 )
 # How the sample credentials in the OAuth and HTTP standards begin. Libraries quote them widely.
 _PUBLISHED_SAMPLES = (
