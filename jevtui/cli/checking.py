@@ -22,6 +22,7 @@ from jevtui.features.approvals.places import Machine
 from jevtui.features.approvals.plan import Plan
 from jevtui.features.approvals.planner import Planner
 from jevtui.locations import Locations
+from jevtui.opencode.saved_rules import saved_rules
 from jevtui.opencode.shell_setting import shell_in
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.settings.models import action_meant_by
@@ -57,18 +58,24 @@ class Checker:
         _, self._judges = settings_and_judges(locations)
         machine = Machine(locations, running_pid(locations))
         self._planner = Planner(machine, self._judges.settings, self._judges)
+        self._locations = locations
         self._workspace, self._host_effect, self._trusted = workspace, host_effect, trusted
         self._shell = shell_in(Path(workspace), locations)
 
     async def explain(self, action: str, resource: str) -> None:
         async with aclosing(self._judges):
-            found = explain(*await self._plan(action, resource))
+            facts, plan = await self._plan(action, resource)
+        found = explain(facts, plan)
         say_with_effect(
             "", found.effect, f"by {found.by}, at step {found.step} ({found.step.label})"
         )
         say(found.reason)
         if found.loses:
             say(f"Would lose: {found.loses}")
+        if saved := await saved_rules(self._locations.opencode_storage, facts.places.project):
+            say('You have answered "always" in OpenCode to:')
+            for rule in saved:
+                say(one_line(f"  {rule.action} {rule.resource}"))
         for part in found.parts:
             indent = "  " * (part.depth + 1)
             say(f"\n{indent}{one_line(part.text)}")

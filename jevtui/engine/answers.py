@@ -1,9 +1,8 @@
 """The answers to a waiting request: the person's in jevtui, and anyone's at the host's prompt."""
 
-import asyncio
-
 from cachetools import FIFOCache
 
+from jevtui.engine.always import AlwaysRules
 from jevtui.engine.approvals import Approvals
 from jevtui.engine.feed import Feed
 from jevtui.engine.latch import holding_latch
@@ -42,7 +41,8 @@ class Answers:
         self._inbox, self._sessions = services.inbox, services.sessions
         # Asks answered here, until the host confirms that this answer came first.
         self._answered_asks: FIFOCache[str, WaitingRequest] = FIFOCache(ANSWERED_ASKS_KEPT)
-        self.methods = {
+        self._always = AlwaysRules(services, approvals)
+        self.methods = self._always.methods | {
             "approval.pending": Method(Empty, self._pending),
             "approval.answer": Method(Answer, self._answer),
             "approval.replied": Method(HostReply, self._replied),
@@ -67,7 +67,7 @@ class Answers:
         if ending == "approved" and waiting.is_at_host_prompt:
             await self._make_ready(waiting)
         if answer.choice == "always":
-            await self._write_rules(waiting)
+            await self._always.add(waiting, answer)
         # It may have been withdrawn or answered meanwhile.
         if waiting in self._inbox:
             if answer.choice == "reveal":
@@ -95,15 +95,6 @@ class Answers:
         if waiting.is_at_host_prompt:
             self._answered_asks[waiting.verdict.id] = waiting
         self._approvals.settle(waiting, ending, "person", note)
-
-    async def _write_rules(self, waiting: WaitingRequest) -> None:
-        from jevtui.settings.editing import add_allow_rules
-
-        if not (rules := waiting.card.always):
-            raise JevtuiError("No rule can cover this request alone. Approve it once instead.")
-        path, workspace = self._services.settings.path, waiting.call.request.workspace
-        # In a thread, because it waits for the disk and for any other writer's lock.
-        await asyncio.to_thread(add_allow_rules, path, workspace, rules)
 
     async def _replied(self, client: Caller, reply: HostReply) -> None:
         async with holding_latch(self._services.locations, reply.id) as is_held:

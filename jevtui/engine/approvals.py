@@ -37,6 +37,7 @@ from jevtui.protocol.messages import (
     Withdrawal,
 )
 from jevtui.protocol.methods import Caller, Method
+from jevtui.settings.models import ProjectRule
 from jevtui.text import elide, one_line
 
 # Each is looked up on the disk, while every other request waits.
@@ -58,12 +59,13 @@ class Approvals:
         }
 
     async def reconsider(self) -> None:
-        """Decide afresh what waits in the projects whose settings have changed."""
+        """Decide afresh what waits where the settings, or the session's rules, have changed."""
         if not (settings := self._services.settings.current()):
             return
         for waiting in self._inbox.entries(WaitingRequest):
             facts = waiting.call.facts
             is_same = settings.for_project(facts.request.workspace) == facts.project
+            is_same &= self._session_rules(facts) == facts.session_rules
             if waiting.is_waiting and (facts.config_problem or not is_same):
                 await self.decide_again(waiting, facts.obstacle)
 
@@ -76,6 +78,7 @@ class Approvals:
             judgment=earlier.facts.judgment,
             person_answers=earlier.facts.person_answers,
             obstacle=obstacle,
+            session_rules=self._session_rules(facts),
         )
         facts, plan = await self._services.planner.plan(facts, may_judge=False)
         call = replace(earlier, facts=facts, plan=plan)
@@ -197,6 +200,7 @@ class Approvals:
             person_answers=bool(answered_in) and not client.is_closed and answered_in == client.pid,
             is_granted=bool(grant),
             obstacle=obstacle,
+            session_rules=self._session_rules(facts),
         )
         facts, plan = await planner.plan(facts, client)
         if grant and is_abandoned():
@@ -207,6 +211,10 @@ class Approvals:
         if grant:
             self._sessions.set_grant(request, grant)
         return call, exposure_of(facts, is_gated=plan.step is Step.SECRET_GATE)
+
+    def _session_rules(self, facts: Facts) -> tuple[ProjectRule, ...]:
+        rules = self._sessions.of(facts.request).rules
+        return tuple(rule for rule in rules if rule.folder == facts.places.project)
 
     def _with_session(self, request: ApprovalRequest) -> ApprovalRequest:
         session = self._sessions.of(request)

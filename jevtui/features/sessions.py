@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from jevtui.features.activity import now_ms
 from jevtui.protocol.messages import ApprovalRequest, Exposure, Origin
+from jevtui.settings.models import ProjectRule
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ class Session(_Record):
     # The OpenCode process in which a person was seen to answer an ask. A session can be taken up
     # again under `--auto`, so what was seen in one process says nothing of the next.
     answered_in: int | None = None
+    # From "always", for this session.
+    rules: list[ProjectRule] = []
     # Notes for the agent that wait until an OpenCode has the session open.
     untold: list[str] = []
 

@@ -217,8 +217,16 @@ class Verdict(Message):
 
 
 class AllowRule(Message):
+    model_config = ConfigDict(frozen=True)
+
     action: str
     resource: str
+
+
+MAX_RULES = 5
+MAX_RULE_CHARACTERS = 300
+AllowRules = Annotated[tuple[AllowRule, ...], Field(max_length=MAX_RULES)]
+Scope = Literal["session", "project"]
 
 
 class Card(Message):
@@ -261,6 +269,9 @@ class Answer(Message):
     id: str = Field(min_length=1)
     choice: Literal["approve", "deny", "always", "reveal"]
     reason: str = ""
+    # For "always". With no rules, those on the card are added.
+    scope: Scope = "project"
+    rules: AllowRules = ()
 
 
 class Mark(Message):

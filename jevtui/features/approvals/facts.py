@@ -1,8 +1,9 @@
 """All that is known of a request when it is decided. Gathering it reads the disk."""
 
+import asyncio
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from jevtui.features.approvals.disk import RealDisk
@@ -14,11 +15,12 @@ from jevtui.features.approvals.locked_installs import with_locked_installs
 from jevtui.features.approvals.own_processes import with_own_processes
 from jevtui.features.approvals.placeholders import Refusal, placeholder_refusal
 from jevtui.features.approvals.places import Machine, Places
+from jevtui.features.approvals.pushes import is_push, plain_pushes
 from jevtui.protocol.messages import ApprovalRequest, HostRule, Judgment
 from jevtui.saving.history import is_made_by
 from jevtui.saving.store import Store
 from jevtui.secrets.values import find_secret
-from jevtui.settings.models import Gates, Project
+from jevtui.settings.models import Gates, Project, ProjectRule
 from jevtui.shell.operations import Kind, Operation, Part
 from jevtui.shell.scope import Surroundings
 from jevtui.shell.walker import analyse
@@ -59,6 +61,10 @@ class Facts:
     judgment: Judgment | None = None
     # The project's own rules that allow everything, and so cancel the review rules in OpenCode.
     project_blankets: tuple[HostRule, ...] = ()
+    # What the person has allowed for this session.
+    session_rules: tuple[ProjectRule, ...] = ()
+    # Each push of one branch, spelled with its remote and that branch.
+    pushes: dict[Part, str] = field(default_factory=dict)
 
     def trusting(self) -> "Facts":
         return replace(self, project=self.project.trusting())
@@ -133,7 +139,8 @@ async def gather_facts(
         asks_git=asks_git,
     )
     placeholder = placeholder_refusal(request, findings)
-    return Facts(request, places, parts, findings, loses, project, placeholder)
+    pushes = await asyncio.to_thread(plain_pushes, parts) if any(map(is_push, parts)) else {}
+    return Facts(request, places, parts, findings, loses, project, placeholder, pushes=pushes)
 
 
 def _shell_parts(request: ApprovalRequest, places: Places, gates: Gates) -> list[Part]:

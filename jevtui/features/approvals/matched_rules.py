@@ -18,13 +18,16 @@ from jevtui.shell.operations import CHANGES, Kind
 class MatchedRules:
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
-        own_rules = facts.project.approvals.permissions
+        configured = facts.project.approvals.permissions
+        own_rules = [*configured, *facts.session_rules]
         host_rules = [
             rule
             for rule in facts.request.host_rules
             if not rule.stock and rule not in facts.ignored_rules
         ]
-        self.own = Matching(own_rules, facts)
+        self.own: Matching[Rule] = Matching(own_rules, facts)
+        # No rule of a session overrides a deny in the config.
+        self.configured = Matching(configured, facts) if facts.session_rules else self.own
         self.host = Matching(host_rules, facts)
         self.trespasses = [
             trespass

@@ -102,6 +102,8 @@ class Matching(Generic[AnyRule]):
             pattern = [request.detail] if request.action in ("grep", "glob") else []
             return path_spellings(part.text, self._facts.places), pattern
         exact: list[str] = [part.text, part.prefix + part.text]
+        if push := self._facts.pushes.get(part):
+            exact.append(push)
         if not part.argv:
             return exact, []
         # `/usr/bin/git -C x push` is a `git push` to a rule that asks or denies.

@@ -9,8 +9,9 @@ from jevtui.features.approvals.host_rules import unevaluated_effect
 from jevtui.features.approvals.matched_rules import MatchedRules
 from jevtui.features.approvals.path_rules import Trespass
 from jevtui.features.approvals.plan import Plan
-from jevtui.features.approvals.rules import is_catch_all
+from jevtui.features.approvals.rules import Matching, is_catch_all
 from jevtui.protocol.messages import Effect, Step
+from jevtui.settings.models import Rule
 from jevtui.shell.operations import Kind, Part
 
 _LOCAL_ACTIONS = frozenset({"shell", "read", "grep", "glob", "edit", "session_move"})
@@ -42,7 +43,7 @@ def catastrophe(facts: Facts, rules: MatchedRules) -> Plan | None:
 
 
 def deny_rule(facts: Facts, rules: MatchedRules) -> Plan | None:
-    return _own_rule("deny", rules) or _host_rule("deny", facts, rules)
+    return _own_rule("deny", rules.configured) or _host_rule("deny", facts, rules)
 
 
 def placeholder(facts: Facts, rules: MatchedRules) -> Plan | None:
@@ -88,7 +89,7 @@ def obstacle(facts: Facts, rules: MatchedRules) -> Plan | None:
 
 
 def ask_rule(facts: Facts, rules: MatchedRules) -> Plan | None:
-    return _own_rule("ask", rules) or _host_rule("ask", facts, rules)
+    return _own_rule("ask", rules.own) or _host_rule("ask", facts, rules)
 
 
 def path_rule(facts: Facts, rules: MatchedRules) -> Plan | None:
@@ -235,8 +236,8 @@ def _suspect(facts: Facts) -> str:
     )
 
 
-def _own_rule(effect: Effect, rules: MatchedRules) -> Plan | None:
-    for rule, part in rules.own.all():
+def _own_rule(effect: Effect, rules: Matching[Rule]) -> Plan | None:
+    for rule, part in rules.all():
         if rule.effect == effect:
             reason = f"Your rule `{rule.resource}` {_verb(effect)} it."
             return Plan(effect, "rule", Step.RULES, reason, (part,) if part else ())

@@ -7,14 +7,18 @@ from typing import Any
 from textual.app import App
 from textual.content import Content
 
+from jevtui.errors import JevtuiError
 from jevtui.features.row import relative_paths
+from jevtui.protocol.guards import Named
 from jevtui.protocol.messages import Answer, Card, Verdict
+from jevtui.protocol.rules import RuleChoice
 from jevtui.protocol.words import state_word
 from jevtui.text import elide
 from jevtui.ui import marks
-from jevtui.ui.cards.approval_dialogs import AlwaysDialog, ReasonDialog
+from jevtui.ui.cards.always_dialog import AlwaysDialog
+from jevtui.ui.cards.reason_dialog import ReasonDialog
 from jevtui.ui.cards.waiting import State, Waiting
-from jevtui.ui.widgets.dialogs import ConfirmDialog
+from jevtui.ui.widgets.dialogs import ConfirmDialog, KeysDialog, text_width
 from jevtui.ui.widgets.verdict import fact_lines, request_line, score_facts
 
 MAX_CHARACTERS = 20_000
@@ -54,6 +58,8 @@ class WaitingApproval(Waiting[Card]):
             keys = [("a", "approve"), ("d", "deny"), ("r", "reason")]
         if card.always:
             keys.append(("A", "always"))
+        if len(alike := self._alike()) > 1:
+            keys.append(("e", f"all {len(alike)} alike"))
         if card.trust_would_allow and not card.timed_out:
             keys.append(("t", "trust the project and run this"))
         return keys
@@ -93,11 +99,38 @@ class WaitingApproval(Waiting[Card]):
             await self._send(app, answer)
 
     async def do_always(self, app: App[Any]) -> None:
-        if self.source.always:
-            answer = await app.push_screen_wait(AlwaysDialog(self.source, self.context.locations))
+        offered = await self.context.call("rules.offer", Named(id=self.id))
+        if not (choices := list(map(RuleChoice.model_validate, offered))):
+            raise JevtuiError("No rule can cover this request alone. Approve it once instead.")
+        answer = await app.push_screen_wait(AlwaysDialog(self.source, choices, self.context))
+        if answer:
             await self._send(app, answer)
-        else:
-            app.notify("No rule can cover this request alone. Approve it once instead.")
+            app.notify(f"Allowed for this {answer.scope}. Press u to take the rule back.")
+
+    async def do_answer_alike(self, app: App[Any]) -> None:
+        """Each is shown whole, and a card that comes meanwhile is not among them."""
+        if len(alike := self._alike()) < 2:
+            raise JevtuiError("No other card is like this one.")
+        cards = (Content("\n").join(each.blocks(text_width(app))) for each in alike)
+        keys = {"y": "approve all", "d": "deny all"}
+        dialog = KeysDialog(f"{len(alike)} alike", Content("\n\n").join(cards), keys)
+        if key := await app.push_screen_wait(dialog):
+            for each in alike:
+                answer = Answer(id=each.id, choice="approve" if key == "y" else "deny")
+                try:
+                    await self._send(app, answer)
+                except JevtuiError as error:
+                    app.notify(str(error), markup=False)
+
+    def _alike(self) -> list["WaitingApproval"]:
+        def kind_of(card: WaitingApproval) -> tuple[object, ...]:
+            verdict = card.source.verdict
+            return verdict.project, verdict.action, verdict.slice, verdict.step, card.state
+
+        approvals = (card for card in self.queue if isinstance(card, WaitingApproval))
+        return [
+            card for card in approvals if kind_of(card) == kind_of(self) and card.state != "late"
+        ]
 
     async def _let_run(self, app: App[Any], answer: Answer) -> None:
         dialog = _confirmation(self.source, is_revealing=answer.choice == "reveal")

@@ -1,6 +1,7 @@
 """What the dashboard needs to know about a card of any kind."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -30,6 +31,8 @@ class Waiting(ABC, Generic[Source]):
     def __init__(self, source: Source, context: Context) -> None:
         self.source, self.context = source, context
         self.id, self.session = source.id, source.session
+        # All the cards on show, this one included.
+        self.queue: Collection[Waiting[Any]] = ()
 
     @property
     @abstractmethod

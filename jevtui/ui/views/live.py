@@ -55,11 +55,12 @@ class LiveView(View):
         Binding("d", "card('deny')", "deny", show=False),
         Binding("r", "card('deny_with_reason')", "deny, and tell the agent why", show=False),
         Binding("A", "card('always')", "always allow; shows the rule", show=False),
+        Binding("e", "card('answer_alike')", "answer every card like this one", show=False),
         Binding("v", "card('reveal')", "run it with its secrets shown", show=False),
         Binding("t", "trust", "trust the project", show=False),
         Binding("tab", "next_pane", "next pane"),
         Binding("w", "widen", "widen", tooltip="all projects, or this one"),
-        Binding("u", "undo", "undo the chosen call", show=False),
+        Binding("u", "undo", "undo the chosen call, or a new rule", show=False),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
     ]
     FILTER_HINT = "Filter, such as denied, held or failed"
@@ -264,10 +265,13 @@ class LiveView(View):
 
         line = self._timeline.selected if self._timeline.has_focus else None
         with self.complaining():
-            if not (line and line.verdict and line.verdict.call):
+            if line and line.verdict and line.verdict.call:
+                choice = ChangeChoice(session=line.verdict.session, call=line.verdict.call)
+                await offer_undo(self.app, self.shared, choice)
+            elif rules := await self.shared.call("rules.undo"):
+                self.tell("\n".join(["Taken back:", *(rule["resource"] for rule in rules)]))
+            else:
                 raise JevtuiError("Choose a call first: press tab, then the arrows.")
-            choice = ChangeChoice(session=line.verdict.session, call=line.verdict.call)
-            await offer_undo(self.app, self.shared, choice)
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         if event.rows is self._agents and (session := self._agents.selected):

@@ -17,6 +17,7 @@ class CardView(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self._card: Waiting[Any] | None = None
+        self._shown_keys: list[tuple[str, str]] = []
         self._title = ""
         self._body = Static(id="card-body")
         self._keys = Static(id="card-keys")
@@ -36,8 +37,11 @@ class CardView(Vertical):
         self._schedule_hidden_mark()
 
     def show(self, card: Waiting[Any] | None) -> None:
-        if card is self._card:
+        # A card's keys can depend on the other cards.
+        keys = card.keys if card else []
+        if card is self._card and keys == self._shown_keys:
             return
+        self._shown_keys = keys
         if not (card and self._card and card.id == self._card.id):
             self.scroller.scroll_home(animate=False, immediate=True)
         self._card, self.display = card, card is not None

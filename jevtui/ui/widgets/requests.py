@@ -115,6 +115,8 @@ class Requests(Vertical, can_focus=True):
 
     def _show(self) -> None:
         cards, before = self._ordered(), self._selected
+        for card in cards:
+            card.queue = cards
         after = self._cards.get(before.id) if before else None
         # Holds come last, so that a session with both kinds is marked as held.
         by_state = sorted(self.waiting, key=lambda card: card.state == "hold")
