@@ -12,6 +12,7 @@ from jevtui.features.compaction.summary import REMINDER
 from tests.support.chat_model import LAST_WORDS, reads, shell
 from tests.support.deciding import set_rules
 from tests.support.hosts import only_version_1
+from tests.support.made_up import untagged
 from tests.support.opencode_server import SUMMARY, ChatModels
 from tests.support.user import eventually, made_up_secret
 
@@ -90,7 +91,7 @@ def test_no_copy_of_a_result_keeps_its_secrets(opencode, user):
     kept = json.dumps(stored_parts(user)) + saved.read_text()
     assert secret not in kept
     assert "heliotrope" not in kept
-    assert marked in results[4]
+    assert marked in untagged(results[4])
 
     session.post("shell", agent="build", command="cat notes.txt")
     session.turn(rests_on="local/puppet")
