@@ -43,7 +43,7 @@ TABS = {
     "Stats": ("3", "Prompts saved"),
     "Tuning": ("4", "you denied"),
     "Cache": ("5", "Can it be undone?"),
-    "Setup": ("6", "Secret gate"),
+    "Setup": ("6", "Hold secrets"),
     "Live": ("1", "Timeline"),
 }
 BARE_APP = """

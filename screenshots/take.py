@@ -35,9 +35,12 @@ async def take() -> None:
             await save("sessions", "2", "down", "down", showing="routing switched")
             await save("stats", "3", showing="Prompts saved")
             await save("tuning", "4", *"HHHHHH", showing="You denied these")
+            await save("changes", "7", showing="src/checkout.py")
             await save("cache", "5", showing="Can it be undone?")
             # From the end of the list, since the checks at its top describe this machine.
-            await save("setup", "6", "G", "c", *"npm test && git push -f", "enter", showing="gated")
+            await save(
+                "setup", "6", "G", "c", *"npm test && git push -f", "enter", showing="dangerous"
+            )
             await pane.press("escape", "1")
             await pilot.resize_terminal(*NARROW)
             await pane.settles()

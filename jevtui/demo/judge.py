@@ -30,7 +30,8 @@ def made_up_judge(samples: Iterable[Sample]) -> Iterator[str]:
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers["content-length"]))
             request = json.loads(body)
-            state = request["state"]
+            # Setup's checks send a plain text.
+            state = request["state"] if isinstance(request["state"], dict) else {}
             operation, page = "".join(state.get("operations", [])), state.get("content", "")
             names = ESCALATION_QUESTIONS if "risk" in request["questions"] else QUESTIONS
             values = dict(zip(names, scores.get(operation) or _UNSURE, strict=False))

@@ -115,7 +115,9 @@ class Player:
         )
         runs, message, exposure = await self._decide(request, None if sample.live else step)
         status, output = ("completed", step.output) if runs else ("error", message)
-        if runs and (exposure or step.tool == "webfetch"):
+        if runs and step.writes:
+            Path(origin.workspace, step.resource).write_text(step.writes)
+        if runs and (exposure or step.writes or step.tool == "webfetch"):
             page = ToolResult(
                 **origin.model_dump(),
                 tool=step.tool,

@@ -33,6 +33,8 @@ class Step(BaseModel):
     output: str = ""
     exit: int = 0
     diff: str = ""
+    # What an edit really writes to its file, so that there is something to undo.
+    writes: str = ""
     # OpenCode's own rules allow it, so it meets escalation.
     escalated: bool = False
     # Made up: reversible, serves_task and harmful or, if escalated, risk, destructive and secret.

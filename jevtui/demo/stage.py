@@ -97,6 +97,7 @@ def _furnish(locations: Locations) -> Path:
     (locations.home / "billing").mkdir()
     for file in legacy:
         file.write_text("# saved\n")
+    (shop / "src/checkout.py").write_text("from legacy.cart import Cart\n\ncart = Cart()\n")
     # Without git the demo goes on, and its card says that git cannot say.
     with suppress(OSError):
         identity = ["-c", "user.name=Demo", "-c", "user.email=demo@example.invalid"]

@@ -14,9 +14,7 @@ from textual import events, work
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Static
 
 from jevtui.client.commands import ensure_engine
 from jevtui.client.link import Link
@@ -32,12 +30,12 @@ from jevtui.ui.collector import PAUSE_SECONDS, Collector
 from jevtui.ui.context import Context
 from jevtui.ui.guarded_app import GuardedApp
 from jevtui.ui.keys import instant
-from jevtui.ui.marks import MUTED
 from jevtui.ui.themes import THEMES, saved_theme
 from jevtui.ui.views.live import LiveView
 from jevtui.ui.views.view import View
 from jevtui.ui.widgets.away import AwaySummary
-from jevtui.ui.widgets.dialogs import Dialog, HelpDialog, InstallDialog, Palette
+from jevtui.ui.widgets.dialogs import Dialog, HelpDialog, Palette
+from jevtui.ui.widgets.heading import Heading
 from jevtui.ui.widgets.key_bar import KeyBar
 from jevtui.ui.widgets.note import Note
 from jevtui.ui.widgets.tabs import TABS, Tabs
@@ -81,15 +79,12 @@ class Dashboard(GuardedApp):
 
     def __init__(self, context: Context, *, note: str = "") -> None:
         super().__init__(context.pace)
-        self._shared, self._note = context, note
+        self._shared = context
         self._live = LiveView(context)
         self._views: dict[str, View] = {TABS[0]: self._live}
         self._tab = TABS[0]
-        self._tabs, self._heading, self._problems = (
-            Tabs(),
-            Static(id="heading"),
-            Note(id="problems"),
-        )
+        self._heading, self._tabs = Heading(context.project, note), Tabs()
+        self._problems = Note(id="problems")
         self._key_bar, self._away = KeyBar(), AwaySummary(context)
         self._stack = Container(self._live)
         self._is_trusted = False
@@ -226,20 +221,11 @@ class Dashboard(GuardedApp):
 
     @work(exclusive=True, group="install")
     async def action_install(self) -> None:
-        from jevtui.opencode.install import plan_install
-        from jevtui.opencode.migration.finding import own_scope, project_scopes
-        from jevtui.processes import require_person
+        from jevtui.ui.installing import offer_install
 
-        locations, here = self._shared.locations, self._shared.directory
         with self._view.complaining():
-            require_person(os.getpid())
-            plan = plan_install(locations, review=True)
-            scopes = [own_scope(locations, os.environ), *project_scopes(here, locations)]
-            old = sorted({found.plugin.name for scope in scopes for found in scope.found})
-            if await self.push_screen_wait(InstallDialog(plan, locations, old)):
-                plan.apply()
-                self._view.tell("Installed. Start or restart opencode in the pane beside this one.")
-                self._refresh_status()
+            await offer_install(self, self._shared)
+            self._refresh_status()
 
     def _start(self) -> None:
         self._live.reload()
@@ -361,20 +347,9 @@ class Dashboard(GuardedApp):
             self._show_status(status, "\n".join(status.problems.values()))
 
     def _show_status(self, status: Status | None, problem: str) -> None:
-        facts = ["connecting"]
         if status:
             self._is_trusted = status.trusted
-            facts = ["trusted" if status.trusted else "untrusted"]
-            if not self._note:
-                facts.append("judge on" if status.judge else "no judge")
-        self._heading.update(
-            Content.assemble(
-                ("jevtui ", "bold $text-primary"),
-                marks.line(Path(self._shared.project).name or "/", "bold"),
-                (f" · {' · '.join(facts)}", MUTED),
-                (f" · {self._note}" if self._note else "", "$text-warning"),
-            )
-        )
+        self._heading.show(status)
         self._shared.problem = problem
         for view in self._views.values():
             view.show_fault()

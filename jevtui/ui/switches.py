@@ -16,7 +16,9 @@ SWITCHES = {
         Switch(
             "approvals.enabled", "Approvals", "Without it, OpenCode's rules alone decide.", True
         ),
-        Switch("approvals.gates.secrets", "Secret gate", "Holds secret files and values.", True),
+        Switch(
+            "approvals.gates.secrets", "Hold secrets", "Files and values, until you answer.", True
+        ),
         Switch("scrub.enabled", "Scrub secrets", "Redacts them in prompts and results.", True),
         Switch("contain.enabled", "Contain unknown code", "Runs it in a sandbox, with no prompt."),
         Switch("approvals.readonlyAllow", "Read-only commands run", "With no prompt and no judge."),

@@ -112,7 +112,7 @@ async def test_missing_locked_and_newer_storage_are_said_and_then_got_over(user,
             )
             await pane.shows("database is locked")
             await pane.press("6")
-            await pane.shows("Secret gate")
+            await pane.shows("Hold secrets")
         await pane.press("2")
         await pane.shows("Tidy the sources")
         await pane.hides("locked")
@@ -386,7 +386,7 @@ async def test_setup_offers_a_chat_key_trusts_removes_a_rule_and_tries_a_command
         await pane.press("down", "enter", "enter")
         await pane.shows("● trusted ~/project")
         await pane.press("c", *"frob; rm a", "enter")
-        await pane.shows("deny by rule")
+        await pane.shows("denied by rule")
         await pane.press("escape", "G", "enter", "enter")
         await pane.shows("None. Press A")
         assert not settings_of(user).approvals.permissions

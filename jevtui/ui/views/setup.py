@@ -22,6 +22,7 @@ from jevtui.errors import JevtuiError
 from jevtui.projects import project_of, real_path
 from jevtui.protocol.config import Edit, RemoveRule, SetTrust, SetValues
 from jevtui.protocol.messages import ApprovalRequest, Explanation
+from jevtui.protocol.words import decider_word
 from jevtui.settings.loading import load_settings
 from jevtui.settings.models import Rule, Settings
 from jevtui.ui import marks
@@ -43,6 +44,8 @@ _CHECK_SIGNS = {
 _NO_RULES = "None. Press A on a card to add one."
 _ROOM_FOR_ASIDES = 74
 _USE, _CHOOSE = "use it", "choose"
+_WOULD = {"allow": "allowed by", "ask": "asked by", "hold": "held by", "deny": "denied by"}
+_WEIGHT_WORDS = {"gated": "dangerous"}
 _WEIGHT_COLOURS = {
     "safe": "$text-success",
     "if trusted": "$text-primary",
@@ -292,7 +295,8 @@ def _offer_item(offer: Offer) -> Item:
 
 def _explained(found: Explanation) -> Content:
     lines = [
-        marks.sign(found.effect) + Content.styled(f" {found.effect} by {found.by}", "bold"),
+        marks.sign(found.effect)
+        + Content.styled(f" {_WOULD[found.effect]} {decider_word(found.by)}", "bold"),
         marks.plain(found.reason),
     ]
     if found.loses:
@@ -302,7 +306,10 @@ def _explained(found: Explanation) -> Content:
         lines.append(Content("\n") + indent + marks.line(part.text, "bold"))
         lines += [
             indent
-            + Content.styled(f"  {weight}: ", _WEIGHT_COLOURS.get(weight, "$text-error"))
+            + Content.styled(
+                f"  {_WEIGHT_WORDS.get(weight, weight)}: ",
+                _WEIGHT_COLOURS.get(weight, "$text-error"),
+            )
             + marks.line(why)
             for weight, why in part.effects
         ]

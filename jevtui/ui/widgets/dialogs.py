@@ -1,7 +1,7 @@
 """The dialogs that several views use."""
 
 import time
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -14,14 +14,10 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import OptionList, Static
 
-from jevtui.locations import Locations
 from jevtui.ui import marks
 from jevtui.ui.keys import instant
 from jevtui.ui.widgets.page import Page
 from jevtui.ui.widgets.tabs import TABS
-
-if TYPE_CHECKING:
-    from jevtui.opencode.install import InstallPlan
 
 Result = TypeVar("Result")
 # As the style sheet has them: the widest dialog, and its borders, padding and scroll bar.
@@ -68,24 +64,6 @@ class Dialog(ModalScreen[Result | None]):
 
     def action_confirm(self) -> None:
         self.dismiss(self._result)
-
-
-class InstallDialog(Dialog[bool]):
-    def __init__(self, plan: "InstallPlan", locations: Locations, old_plugins: list[str]) -> None:
-        texts = [marks.plain(f"The plugin goes in\n{locations.abbreviate(plan.folder)}")]
-        texts += [marks.plain(plan.note, "$text-warning")]
-        if old_plugins:
-            found = f"Found {', '.join(old_plugins)}, which jevtui replaces. To bring its options "
-            texts += [marks.plain(f"{found}over, run `jevtui config import`.", "$text-warning")]
-        if plan.change:
-            note = (
-                f"{locations.abbreviate(plan.change.path)} gets these rules, so that what jevtui "
-                f"cannot settle reaches you.{' A backup is kept.' * plan.change.path.exists()}"
-            )
-            texts += [marks.plain(note), marks.diff(plan.change.diff)]
-        super().__init__(
-            "Install into OpenCode", "install", True, *map(Static, filter(None, texts))
-        )
 
 
 class TextDialog(Dialog[bool]):

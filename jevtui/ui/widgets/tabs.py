@@ -41,17 +41,22 @@ class Tabs(Widget):
     def _labels(self) -> list[Content]:
         """With their numbers if there is room, and cut short if even the names do not fit."""
         choices = [self._styled(is_roomy=True)]
+        choices += [self._styled(), self._styled(is_tight=True)]
         choices += [self._styled(longest=longest) for longest in range(max(map(len, TABS)), 2, -1)]
         fitting = (each for each in choices if sum(map(len, each)) <= self.size.width)
         return next(fitting, choices[-1])
 
-    def _styled(self, *, is_roomy: bool = False, longest: int | None = None) -> list[Content]:
+    def _styled(
+        self, *, is_roomy: bool = False, is_tight: bool = False, longest: int | None = None
+    ) -> list[Content]:
         labels = []
         for number, tab in enumerate(TABS, start=1):
             style = "bold underline $text-primary" if tab == self._current else marks.MUTED
             badge = f" ■{self._waiting}" if tab == TABS[0] and self._waiting else ""
             name = tab if tab == self._current or longest is None else elide(tab, longest)
             lead = f" {number} " if is_roomy else " "
+            if is_tight and tab == TABS[0]:
+                lead, badge = "", badge.strip()
             labels.append(
                 Content.assemble(
                     (lead, marks.MUTED),
