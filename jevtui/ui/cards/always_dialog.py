@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from jevtui.errors import JevtuiError
-from jevtui.protocol.messages import MAX_RULE_CHARACTERS, AllowRule, Answer, Card, Scope
+from jevtui.protocol.messages import AllowRule, Answer, Card, Scope
 from jevtui.protocol.rules import ProposedRules, RuleChoice, RulePreview
 from jevtui.text import counted
 from jevtui.ui import marks
@@ -37,9 +37,12 @@ class AlwaysDialog(Dialog[Answer]):
         self._wants_session = False
         self._options, self._preview = Static(), Static()
         longest = max(len(choice.rules) for choice in choices)
-        self._fields = [Input(compact=True, max_length=MAX_RULE_CHARACTERS) for _ in range(longest)]
+        self._fields = [Input(compact=True, select_on_focus=False) for _ in range(longest)]
         self._rules = Static()
-        body = self._options, self._rules, *self._fields, self._preview
+        loses = (
+            [Static(marks.plain(f"You would lose: {card.loses}", marks.BAD))] if card.loses else []
+        )
+        body = self._options, self._rules, *self._fields, *loses, self._preview
         super().__init__("Always allow", "add and approve", None, *body)
 
     def on_mount(self) -> None:
@@ -165,7 +168,7 @@ def _previewed(preview: RulePreview, width: int) -> Content:
     )
     lines = [marks.plain(heading, MUTED)]
     lines += [
-        marks.line(f"{times:>4} {text}").truncate(width, ellipsis=True)
+        (Content(f"{times:>4} ") + marks.line(text)).truncate(width, ellipsis=True)
         for text, times in preview.past[:EXAMPLES]
     ]
     if len(preview.past) > EXAMPLES:

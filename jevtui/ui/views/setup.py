@@ -19,13 +19,15 @@ from jevtui.client.checks.check import Check, Offer
 from jevtui.client.config import edit_config
 from jevtui.client.needs import MODELS, is_on, needs_of
 from jevtui.errors import JevtuiError
+from jevtui.opencode.saved_rules import SavedRule, saved_rules
 from jevtui.projects import project_of, real_path
 from jevtui.protocol.config import Edit, RemoveRule, SetTrust, SetValues
-from jevtui.protocol.messages import ApprovalRequest, Explanation
+from jevtui.protocol.messages import AllowRule, ApprovalRequest, Explanation
 from jevtui.protocol.words import decider_word
 from jevtui.settings.loading import load_settings
 from jevtui.settings.models import Rule, Settings
 from jevtui.ui import marks
+from jevtui.ui.cards.always_dialog import rule_line
 from jevtui.ui.choosing_models import choose_candidates, choose_judge
 from jevtui.ui.context import Context
 from jevtui.ui.marks import MUTED
@@ -122,6 +124,8 @@ class SetupView(View):
             groups["Rules"] = list(self._rules(settings)) or [
                 Item(Content.styled(_NO_RULES, MUTED), "Tuning also suggests rules.")
             ]
+        saved = await saved_rules(self.shared.database, self.shared.project)
+        groups["Always allowed in OpenCode"] = list(map(_saved_rule_item, saved))
         items: list[Item] = []
         for title, group in groups.items():
             search = self.search.lower()
@@ -281,6 +285,14 @@ def _line(item: Item, width: int) -> Content:
     if item.need:
         return line + Content.styled(item.need, "$text-warning")
     return line + Content.styled(item.aside, MUTED) if width >= _ROOM_FOR_ASIDES else item.line
+
+
+def _saved_rule_item(rule: SavedRule) -> Item:
+    detail = (
+        f'allow {rule.action} {rule.resource}\nYou answered "always" at OpenCode\'s prompt in this '
+        "project. What is dangerous is still held, and your deny rules stand."
+    )
+    return Item(rule_line(AllowRule(action=rule.action, resource=rule.resource)), detail)
 
 
 def _check_item(check: Check) -> Item:
