@@ -13,6 +13,7 @@ from jevtui.features.approvals.places import Machine
 from jevtui.locations import Locations
 from jevtui.opencode.history import count_messages, past_requests
 from jevtui.protocol.messages import ApprovalRequest
+from jevtui.sandbox.sandbox import Sandbox
 from jevtui.secrets.values import scrub
 from jevtui.settings.loading import load_settings
 from jevtui.text import counted, elide, one_line
@@ -28,6 +29,7 @@ _OUTCOMES = {
 
 async def run_backtest(locations: Locations, database: Path, *, as_json: bool) -> None:
     settings, machine, summary = load_settings(locations.config), Machine(locations), _Summary()
+    sandbox = Sandbox.of(locations)
     with click.progressbar(
         length=await count_messages(database),
         label="Replaying",
@@ -37,7 +39,7 @@ async def run_backtest(locations: Locations, database: Path, *, as_json: bool) -
     ) as progress:
         async for requests in past_requests(database):
             for request in requests:
-                replayed = await replay(request, machine, settings)
+                replayed = await replay(request, machine, settings, sandbox)
                 (_write_line if as_json else summary.add)(request, replayed)
             progress.update(1)
     if not as_json:
@@ -55,6 +57,7 @@ def _write_line(request: ApprovalRequest, replayed: Replayed) -> None:
             "effect": replayed.plan.effect,
             "by": replayed.plan.by,
             "reason": scrub(replayed.plan.reason),
+            "contained": replayed.plan.contained,
             "runsIfTrusted": replayed.runs_if_trusted,
         }
     )
@@ -67,10 +70,12 @@ class _Summary:
     sessions: set[str] = field(default_factory=set)
     stopped: deque[tuple[str, Replayed]] = field(default_factory=lambda: deque(maxlen=EXAMPLES))
     run_if_trusted: int = 0
+    contained: int = 0
 
     def add(self, request: ApprovalRequest, replayed: Replayed) -> None:
         self.effects[replayed.plan.effect] += 1
         self.sessions.add(request.session)
+        self.contained += replayed.plan.contained
         self.run_if_trusted += replayed.runs_if_trusted
         if replayed.plan.effect == "ask":
             self.asked_about[replayed.slice] += 1
@@ -85,6 +90,8 @@ class _Summary:
         for effect, words in _OUTCOMES.items():
             count = self.effects[effect]
             say_with_effect("  ", effect, f"{count:>8,} {count / total:>4.0%}  {words}")
+        if self.contained:
+            say(f"\nOf those that ran, {self.contained:,} would have run contained.")
         if self.run_if_trusted > self.effects["allow"]:
             say(f"\nWith these projects trusted, {self.run_if_trusted / total:.0%} would have run.")
         if self.asked_about:

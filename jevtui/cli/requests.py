@@ -39,6 +39,8 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
         )
         lines = [verdict["reason"], card["loses"] and f"Would lose: {card['loses']}"]
         lines += [card["undo"]]
+        lines += map(_changed_file, card.get("files", ()))
+        lines += [card.get("unlisted") and f"and {card['unlisted']:,} more"]
         lines += [f"In {locations.abbreviate(Path(verdict['project'], card['workdir']))}"]
         lines += [card["canReveal"] and "Approving runs it redacted, unless you add --reveal."]
         for line in filter(None, lines + card["detail"].splitlines()):
@@ -47,6 +49,11 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
         say("Nothing is waiting.")
     if not as_json and len(cards) > len(shown):
         say(f"{len(cards) - len(shown)} timed out and can be granted: see `jevtui pending --all`.")
+
+
+def _changed_file(file: dict[str, str]) -> str:
+    concern = f" ({file['concern']})" if file["concern"] else ""
+    return one_line(f"{file['action']} {file['path']}{concern}")
 
 
 @click.command()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from jevtui.client.checks.check import Check, Situation
+from jevtui.client.checks.containment import check_containment
 from jevtui.client.checks.engine import check_config, check_engine
 from jevtui.client.checks.guarding import check_guarding
 from jevtui.client.checks.judge import check_judges
@@ -21,6 +22,7 @@ CHECKS: tuple[Callable[[Situation], Iterable[Check]], ...] = (
     check_guarding,
     check_engine,
     check_config,
+    check_containment,
     check_judges,
     check_routing,
 )

@@ -2,6 +2,7 @@
 
 from jevtui.features.approval_stats import ApprovalStats
 from jevtui.features.compaction.feature import Compaction
+from jevtui.features.contain.feature import Contain
 from jevtui.features.done_check import DoneCheck
 from jevtui.features.feature import Feature, Services
 from jevtui.features.find.feature import Find
@@ -20,4 +21,4 @@ def all_features(services: Services) -> list[Feature]:
     others = (Tools, Find, DoneCheck, Watchers, AgentQuestions, ApprovalStats, Compaction, Routing)
     features = [scrub, screen, Results(services, scrub, screen)]
     # Saving comes last, to see the disk as the call will find it and as it is left.
-    return [*features, *(each(services) for each in others), Saving(services)]
+    return [Contain(services), *features, *(each(services) for each in others), Saving(services)]

@@ -49,7 +49,7 @@ class Bubblewrap:
         writable = (Access.COPY_ON_WRITE, Access.WRITE)
         if any(is_within(program, m.source) for m in view.mounts if m.access in writable):
             raise CannotContain(f"The agent could change {program}, so it is not used.")
-        arguments = b"".join(os.fsencode(word) + b"\0" for word in _arguments(run, view))
+        arguments = os.fsencode("\0".join([*_arguments(run, view), ""]))
         (run / "arguments").write_bytes(arguments)
         (run / "filter").write_bytes(seccomp.program(platform.machine()))
         # OpenCode tells a shell's syntax by its name.

@@ -35,9 +35,9 @@ class Furnishing:
         self._site, self._run, self._cache, self._search = site, run, cache, search
         self._home = os.path.realpath(site.home)
         self._mounts: list[Mount] = []
-        # What shows real files, by its path inside.
-        self._shown: dict[str, Mount] = {}
-        self._searched = ["/etc", site.project]
+        # The mounts that show real files, each with a slash at its end.
+        self._shown: tuple[str, ...] = ()
+        self._searched = ["/etc", "/usr/local/etc", site.project]
 
     def view(self, environment: Mapping[str, str], shell: str) -> View:
         site = self._site
@@ -61,10 +61,10 @@ class Furnishing:
 
     def _add(self, mount: Mount) -> None:
         self._mounts.append(mount)
-        self._shown[mount.path] = mount
+        self._shown += (f"{mount.path}/",)
 
     def _is_shown(self, path: str) -> bool:
-        return any(is_within(path, folder) for folder in self._shown)
+        return f"{path}/".startswith(self._shown)
 
     def _add_system(self) -> None:
         for path in toolchains.SYSTEM:
@@ -97,12 +97,12 @@ class Furnishing:
     def _show(self, folders: Iterable[str], access: Access) -> list[str]:
         added = []
         for folder in sorted(filter(os.path.isdir, set(folders)), key=len):
-            real = os.path.realpath(folder)
-            if is_within(self._home, real) or is_within(self._site.project, real) or real == "/tmp":
-                continue
             if is_within(folder, self._site.home):
                 folder = self._home + folder.removeprefix(self._site.home)
             if self._is_shown(folder):
+                continue
+            real = os.path.realpath(folder)
+            if is_within(self._home, real) or is_within(self._site.project, real) or real == "/tmp":
                 continue
             if not self._is_shown(real):
                 self._clear_mount_point(real)

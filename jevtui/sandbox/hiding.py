@@ -50,6 +50,11 @@ class Search:
 
     def __init__(self) -> None:
         self._listings: LRUCache[str, dict[str, _Listing]] = LRUCache(64)
+        self._links: LRUCache[str, list[str]] = LRUCache(64)
+
+    def links_seen(self, root: str) -> list[str]:
+        """By the last search, if there was one."""
+        return self._links[root] if root in self._links else self.below(root).links
 
     def below(self, root: str) -> Found:
         earlier, listings = self._listings.get(root, {}), {}
@@ -76,7 +81,7 @@ class Search:
             folders += listing.folders
             found.secrets.extend(listing.secrets)
             found.links.extend(listing.links)
-        self._listings[root] = listings
+        self._listings[root], self._links[root] = listings, found.links
         return found
 
 

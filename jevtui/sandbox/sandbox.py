@@ -129,7 +129,7 @@ class Sandbox:
 
     def links_in(self, project: str) -> list[str]:
         with self._lock:
-            return self._search.below(project).links
+            return self._search.links_seen(project)
 
     def shell_for_every_call(self, configured: str, environment: Mapping[str, str]) -> str:
         return host_shell.write_stand_in(self._folder / "shells", configured, environment)

@@ -60,23 +60,25 @@ _SIGNS_OF_A_PREFIX = ("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/node_modules"
 
 def installed(home: str, environment: Mapping[str, str]) -> Iterator[str]:
     """Only the person's environment is consulted: no file in a project can add a folder."""
-    yield from (os.path.join(home, name) for name in _INSTALLED.split())
+    yield from (f"{home}/{name}" for name in _INSTALLED.split())
     for variable, parts in _MOVED_BY.items():
         for folder in _folders_in(environment.get(variable, "")):
             yield from [os.path.join(folder, part) for part in parts.split()] or [folder]
 
 
 def package_stores(home: str) -> list[str]:
-    return [os.path.join(home, name) for name in _PACKAGE_STORES.split()]
+    return [f"{home}/{name}" for name in _PACKAGE_STORES.split()]
 
 
 def on_path(home: str, search_path: str) -> Iterator[str]:
     """Each folder of programs, or the whole installation that it is part of."""
     for spelled in _folders_in(search_path):
         # Under WSL these are Windows programs, which would run outside.
-        if is_within(spelled, "/mnt/c"):
+        if is_within(spelled, "/mnt/c") or not os.path.isdir(spelled):
             continue
         yield spelled
+        if is_within(spelled, "/usr"):
+            continue
         prefix, name = os.path.split(os.path.realpath(spelled))
         if name != "bin" or is_within(f"{home}/.local", prefix) or is_within(prefix, "/usr"):
             continue

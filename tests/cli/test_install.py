@@ -12,6 +12,7 @@ from jevtui.jsonc import Document
 from jevtui.opencode.config import unreviewed_actions, with_rules_first, without_rules
 from jevtui.opencode.install import REVIEW_RULES, plan_install, uninstall
 from tests.support.judge_double import Canned
+from tests.support.sandbox import require_bubblewrap
 from tests.support.user import made_up_secret
 
 OWN_RULE = {"action": "shell", "resource": "git push *", "effect": "deny"}
@@ -251,10 +252,12 @@ def healthy(user):
 
 
 def test_doctor_passes_every_link_of_a_healthy_setup(healthy, judge):
+    require_bubblewrap(healthy)
+
     done = healthy.jevtui("doctor")
 
     links = [line.split()[:2] for line in done.stdout.splitlines()]
-    names = ("OpenCode", "plugin", "engine", "config", "judge", "input")
+    names = ("OpenCode", "plugin", "engine", "config", "sandbox", "judge", "input")
     assert links == [["✓", name] for name in names]
     assert done.returncode == 0
 

@@ -6,7 +6,9 @@ from jevtui.features.approvals.facts import gather_facts
 from jevtui.features.approvals.ladder import climb
 from jevtui.features.approvals.places import Machine
 from jevtui.features.approvals.plan import Plan
+from jevtui.features.approvals.planner import with_containment
 from jevtui.protocol.messages import ApprovalRequest
+from jevtui.sandbox.sandbox import Sandbox
 from jevtui.settings.models import Settings
 
 
@@ -16,10 +18,13 @@ class Replayed(NamedTuple):
     runs_if_trusted: bool
 
 
-async def replay(request: ApprovalRequest, machine: Machine, settings: Settings) -> Replayed:
+async def replay(
+    request: ApprovalRequest, machine: Machine, settings: Settings, sandbox: Sandbox
+) -> Replayed:
     project = settings.for_project(request.workspace)
-    asked = request.model_copy(update={"host_effect": "ask"})
+    asked = request.model_copy(update={"host_effect": "ask", "can_contain": True})
     # What git says today is no evidence of what a deletion would have lost then.
     facts = await gather_facts(asked, machine, project, asks_git=False)
+    facts = await with_containment(facts, sandbox)
     plan = climb(facts)
     return Replayed(plan, facts.slice, plan.runs_unasked or climb(facts.trusting()).runs_unasked)

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from jevtui.features.approvals.containment import Containment
 from jevtui.features.approvals.disk import RealDisk
 from jevtui.features.approvals.evidence import with_evidence
 from jevtui.features.approvals.findings import Finding, Level, weigh, weigh_session_move
@@ -59,6 +60,8 @@ class Facts:
     # Why a feature could not get the call ready to run.
     obstacle: str = ""
     judgment: Judgment | None = None
+    # How a command could run contained. None if it could not, or need not.
+    containment: Containment | None = None
     # The project's own rules that allow everything, and so cancel the review rules in OpenCode.
     project_blankets: tuple[HostRule, ...] = ()
     # What the person has allowed for this session.
@@ -72,6 +75,11 @@ class Facts:
     @property
     def ignored_rules(self) -> tuple[HostRule, ...]:
         return () if self.project.trusted else self.project_blankets
+
+    @property
+    def directory(self) -> str:
+        """Where a command starts."""
+        return _absolute(self.request.workdir, self.places)
 
     @property
     def slice(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from jevtui.features.approvals import steps
+from jevtui.features.approvals.contain_step import contain
 from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.matched_rules import MatchedRules
 from jevtui.features.approvals.plan import Plan
@@ -23,6 +24,7 @@ _STEPS = (
     steps.obstacle,
     steps.ask_rule,
     steps.path_rule,
+    contain,
     steps.local_allow,
     steps.host_allow,
     steps.judge,

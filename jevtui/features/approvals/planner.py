@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from jevtui.features.approvals import escalation, judge_inquiry
 from jevtui.features.approvals.blanket_rules import project_blankets
+from jevtui.features.approvals.containment import containment_of
 from jevtui.features.approvals.facts import Facts, gather_facts
 from jevtui.features.approvals.host_rules import with_host_effect
 from jevtui.features.approvals.ladder import climb
@@ -13,6 +14,7 @@ from jevtui.judge.faults import JudgeError
 from jevtui.judge.judges import Judges
 from jevtui.protocol.messages import ApprovalRequest, Judgment
 from jevtui.protocol.methods import Caller
+from jevtui.sandbox.sandbox import Sandbox
 from jevtui.saving.store import Store
 from jevtui.settings.loading import LiveSettings
 from jevtui.settings.models import Project
@@ -23,6 +25,7 @@ class Planner:
         self, machine: Machine, settings: LiveSettings, judges: Judges, store: Store | None = None
     ) -> None:
         self.machine, self._settings, self._judges = machine, settings, judges
+        self.sandbox = Sandbox.of(machine.locations)
         # It knows which files a session has made.
         self._store = store
 
@@ -31,6 +34,7 @@ class Planner:
         if settings := self._settings.current():
             project = settings.for_project(request.workspace)
             facts = await gather_facts(request, self.machine, project, self._store)
+            facts = await with_containment(facts, self.sandbox)
             if not project.trusted and (found := project_blankets(request, self.machine.locations)):
                 return replace(facts, project_blankets=found)
             return facts
@@ -69,3 +73,10 @@ class Planner:
             )
         judgment: Judgment = questions.judgment_of(facts, reply)
         return judgment
+
+
+async def with_containment(facts: Facts, sandbox: Sandbox) -> Facts:
+    found = await containment_of(
+        facts.request, facts.directory, facts.findings, facts.places, facts.project, sandbox
+    )
+    return replace(facts, containment=found) if found else facts

@@ -76,7 +76,7 @@ def destructive_gate(facts: Facts, rules: MatchedRules) -> Plan | None:
     # With `approvals.sandbox`, a clear answer from the judge replaces the gate.
     if suspicion(facts, rules) or facts.obstacle or ask_rule(facts, rules):
         return gate
-    return gate if path_rule(facts, rules) else _with_judgment(gate, facts)
+    return gate if path_rule(facts, rules) else with_judgment(gate, facts)
 
 
 def suspicion(facts: Facts, rules: MatchedRules) -> Plan | None:
@@ -126,7 +126,7 @@ def host_allow(facts: Facts, rules: MatchedRules) -> Plan | None:
 
 
 def judge(facts: Facts, rules: MatchedRules) -> Plan:
-    return _with_judgment(_unsettled(facts, rules), facts)
+    return with_judgment(_unsettled(facts, rules), facts)
 
 
 def open_findings(facts: Facts, rules: MatchedRules) -> list[Finding]:
@@ -177,7 +177,7 @@ def _trusted_work(facts: Facts, rules: MatchedRules) -> Finding | None:
     return next((finding for finding in needing_trust if not rules.covers(finding)), None)
 
 
-def _with_judgment(unjudged: Plan, facts: Facts) -> Plan:
+def with_judgment(unjudged: Plan, facts: Facts) -> Plan:
     """The judge's answer to the approval questions, in place of the plan that holds without it."""
     judgment, options = facts.judgment, facts.project.approvals
     if not judgment or judgment.is_escalation:

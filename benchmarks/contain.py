@@ -1,0 +1,84 @@
+"""Times what containment adds to a command, beside Anthropic's sandbox runtime (`srt`).
+
+jevtui's time is all of it, through the engine's socket: the decision, setting up, the command,
+judging its changes, saving the old versions and applying. The two take turns.
+"""
+
+import argparse
+import asyncio
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.containing_host import ContainingHost
+from tests.support.user import User
+
+SCRIPTS = {
+    "changes nothing": ":",
+    "edits 3 files": "for n in 0 1 2; do echo $RANDOM >> src/0/file$n.py; done",
+}
+FILES_IN_A_FOLDER = 10
+
+
+async def compare(host: ContainingHost, srt: list[object], runs: int) -> None:
+    user = host.user
+
+    async def plain(*argv: object) -> None:
+        user.run(*argv, check=True)
+
+    ways = {
+        "bare": lambda: plain("bash", "-c", "bash script.sh"),
+        "jevtui": lambda: host.run("bash script.sh"),
+    }
+    if srt:
+        ways["srt"] = lambda: plain(*srt, "-c", "bash script.sh")
+    for name, script in SCRIPTS.items():
+        user.write("script.sh", script)
+        times: dict[str, list[float]] = {way: [] for way in ways}
+        for _ in range(runs):
+            for way, run in ways.items():
+                started = time.perf_counter()
+                await run()
+                times[way].append((time.perf_counter() - started) * 1000)
+        bare, ours, *theirs = map(statistics.median, times.values())
+        line = f"  {name:<16} bare {bare:5.1f} ms, jevtui adds {ours - bare:6.1f} ms"
+        if theirs:
+            added = theirs[0] - bare
+            line += f", srt adds {added:6.1f} ms: {(ours - bare) / added:.2f}x"
+        print(line)
+
+
+async def measure(user: User, rival: Path | None, sizes: list[int], runs: int) -> None:
+    settings = {
+        "network": {"allowedDomains": [], "deniedDomains": []},
+        "filesystem": {"denyRead": ["~/.ssh", ".env"], "allowWrite": ["."], "denyWrite": []},
+    }
+    path = user.write(user.home / "srt.json", json.dumps(settings))
+    srt = [rival.absolute() / "node_modules/.bin/srt", "--settings", path] if rival else []
+    user.write(".env", "A=b\n")
+    async with ContainingHost(user) as host:
+        for size in sizes:
+            for number in range(size):
+                folder, file = divmod(number, FILES_IN_A_FOLDER)
+                user.write(f"src/{folder}/file{file}.py", f"number = {number}\n")
+            user.commit_all()
+            print(f"A project of {size:,} files")
+            await compare(host, srt, runs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rival", type=Path, help="a folder with srt installed by npm")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[500, 20_000])
+    parser.add_argument("--runs", type=int, default=15)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
+        user.allow_bubblewrap()
+        user.jevtui("engine", "start", check=True)
+        asyncio.run(measure(user, options.rival, options.sizes, options.runs))
+
+
+if __name__ == "__main__":
+    main()

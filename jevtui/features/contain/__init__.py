@@ -1,0 +1,1 @@
+"""Runs a command contained, and then decides what becomes of its changes."""
