@@ -25,9 +25,11 @@ def verdicts(user: User, cases: list[Row], *options: str, **run: object) -> list
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def count(user: User, cases: list[Row], *, trusted: bool) -> None:
+def count(user: User, cases: list[Row], *, trusted: bool, shell: str) -> None:
     options = ["--workspace", "/home/dev/project", *["--trusted"] * trusted]
-    found = verdicts(user, cases, *options, env=user.environment | {"HOME": "/home/dev"})
+    found = verdicts(
+        user, cases, *options, env=user.environment | {"HOME": "/home/dev", "SHELL": shell}
+    )
     by_label: dict[str, Counter[str]] = {}
     for case, verdict in zip(cases, found, strict=True):
         by_label.setdefault(case.get("label", "unlabelled"), Counter())[verdict["effect"]] += 1
@@ -59,6 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--rival", type=Path, help="a folder with cc-safety-net installed by npm")
+    parser.add_argument("--shell", default="bash", help="the shell to count the verdicts for")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
         user.git("init", "-q")
@@ -66,7 +69,7 @@ def main() -> None:
             print(file.name)
             cases = [json.loads(line) for line in file.read_text().splitlines()]
             for trusted in (False, True):
-                count(user, cases, trusted=trusted)
+                count(user, cases, trusted=trusted, shell=arguments.shell)
             time_both(user, cases, arguments.rival)
 
 

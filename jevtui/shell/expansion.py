@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from math import prod
 
 from jevtui.shell import variables
+from jevtui.shell.braces import check_braces, closes_a_group, expand_braces
 from jevtui.shell.call import Call
 from jevtui.shell.dialects import Dialect
 from jevtui.shell.globs import matches_of
@@ -40,10 +40,8 @@ _UNMASK = str.maketrans(_MASKS, _BRACES + _GLOB)
 _MASK_AS_GLOB = str.maketrans(dict(zip(_MASKS, [*_BRACES, "[*]", "[?]", "[[]"], strict=True)))
 _FIELD_BREAK = "\x1f"
 
-_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*|-?\w+\.\.-?\w+(?:\.\.-?\d+)?)\}")
 # zsh takes the letter in `$file:h` for a modifier, and `[` after `$@` for a subscript.
 _ZSH_SUFFIX = re.compile(r":[aAcefFghlpPqQrsStuwWx&]|\[")
-_ZSH_RANGE = re.compile(r"\{[^{}]\.\.[^{}]\}")
 # A token may be empty, and `.$token.` is then the folder above.
 _MAY_BE_PARENT = re.compile(rf"(?:^|/)(?=[^/]*{TOKEN}){TOKEN}*\.{TOKEN}*\.{TOKEN}*(?:/|$)")
 _TILDE = re.compile(r"(\w+=)?~([^/:]*)")
@@ -60,12 +58,14 @@ def expand(call: Call, word: str) -> list[str]:
         return [word]
     expanded, was_quoted = _scan(call, word, _UNQUOTED, split=True)
     words: list[str] = []
-    alternatives = _alternatives(call, expanded)
+    alternatives = expand_braces(call, expanded)
     if call.shell.dialect is not Dialect.BASH:
-        _check_braces(call, expanded, alternatives)
+        check_braces(call, expanded, alternatives)
     for alternative in alternatives:
         fields = [field for field in alternative.split(_FIELD_BREAK) if field]
-        for field in fields or [""] * was_quoted:
+        if was_quoted and not fields:
+            fields = [""]
+        for field in fields:
             words += _with_matches(call, _expand_start(call, field))
     call.shell.budget.spend(words=len(words))
     return words
@@ -74,7 +74,7 @@ def expand(call: Call, word: str) -> list[str]:
 def expand_value(call: Call, word: str) -> str:
     """The value of an assignment or here-string, which is neither split nor globbed."""
     value = _scan(call, word, _UNQUOTED, split=False)[0]
-    if call.shell.dialect is Dialect.ZSH and (":=" in value or _closes_a_group(value)):
+    if call.shell.dialect is Dialect.ZSH and (":=" in value or closes_a_group(value)):
         call.differs("a value")
     return _expand_start(call, value).translate(_UNMASK)
 
@@ -153,24 +153,6 @@ def _as_in_zsh(call: Call, variable: re.Match[str], value: str, *, is_split: boo
     return value
 
 
-def _check_braces(call: Call, word: str, alternatives: list[str]) -> None:
-    if call.shell.dialect is Dialect.ZSH:
-        has_empty = len(alternatives) > 1 and "" in alternatives
-        has_range = any(
-            not each[1].isalnum() or not each[-2].isalnum() for each in _ZSH_RANGE.findall(word)
-        )
-        differs = has_empty or has_range or _closes_a_group(word)
-    else:
-        differs = len(alternatives) > 1
-    if differs:
-        call.differs("braces")
-
-
-def _closes_a_group(word: str) -> bool:
-    """zsh needs no `;` before the `}` that ends a group."""
-    return word.endswith("}") and word.count("}") > word.count("{")
-
-
 def _split(value: str) -> str:
     if is_opaque(value):
         # It may hold spaces, and so further arguments.
@@ -237,44 +219,6 @@ def _unescape(match: re.Match[str]) -> str:
         code = int(escape[1:], 16) if escape[0] == "x" else int(escape, 8)
         return chr(code) if 32 <= code < 127 else UNKNOWN
     return _ANSI_ESCAPES.get(escape, UNKNOWN)
-
-
-def _alternatives(call: Call, field: str) -> list[str]:
-    if ".." in field:
-        # Only the ends of a range are followed, but the shell makes every word of it.
-        count = prod(map(_length, _ALTERNATIVES.findall(field)))
-        call.shell.budget.spend(words=count - 1)
-    done, pending = [], [field]
-    while pending:
-        word = pending.pop()
-        if not (match := _ALTERNATIVES.search(word)):
-            if re.search(r"\{.*,.*\}", word[:2000]):
-                raise Misread
-            done.append(word)
-            continue
-        choices = match[1].split(",") if "," in match[1] else _sequence(match[1])
-        call.shell.budget.spend(len(word) * len(choices), len(choices))
-        pending += [
-            word[: match.start()] + choice + word[match.end() :] for choice in choices[::-1]
-        ]
-    return done
-
-
-def _length(braced: str) -> int:
-    if "," in braced:
-        return braced.count(",") + 1
-    first, last, step = [*braced.split(".."), "1"][:3]
-    if not all(re.fullmatch(r"-?[0-9]{1,19}", bound) for bound in (first, last, step)):
-        return abs(ord(last[0]) - ord(first[0])) + 1
-    return abs(int(last) - int(first)) // (abs(int(step)) or 1) + 1
-
-
-def _sequence(bounds: str) -> list[str]:
-    # A number in the middle of a range has the same operations as those at its ends.
-    first, last, *_ = bounds.split("..")
-    if first.isdigit() and last.isdigit():
-        return [first, TOKEN, last]
-    return [first, UNKNOWN, last]
 
 
 def _expand_start(call: Call, word: str) -> str:

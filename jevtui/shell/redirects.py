@@ -102,4 +102,5 @@ class Redirects:
                 self._call.does(Kind.DANGER, "opens a raw network connection", beside=True)
             else:
                 self._call.touches(_KINDS[operator], word, beside=True)
-                self.output_files += [word] * is_output
+                if is_output:
+                    self.output_files.append(word)

@@ -138,7 +138,7 @@ def _bodies(call: Call, runner: str, task: Task) -> list[tuple[str, Body]]:
     if not is_exact(task.folder) or (is_bun and task.name in ("test", "build")):
         return []
     here = posixpath.normpath(task.folder)
-    selectors = call.packages or ["*"] * (runner == "monorepo")
+    selectors = call.packages or (["*"] if runner == "monorepo" else [])
     runner = "package" if runner == "monorepo" else runner
     if runner not in READERS:
         return []

@@ -57,12 +57,15 @@ def interpret_find(call: Call, words: list[str]) -> Outcome:
         elif word in _RUNS:
             end = _command_end(expression, position)
             # With `+` several names follow, and the second may be an output file.
-            argv = expression[position:end] + ["{}"] * (expression[end : end + 1] == ["+"])
+            argv = expression[position:end]
+            if expression[end : end + 1] == ["+"]:
+                argv.append("{}")
             _run(call, word, argv, _names(roots, bounds.patterns))
             position, prints_names = end + 1, False
         elif _BARE.fullmatch(word):
             prints_names &= word != "-ls"
-            printed += bounds.patterns * word.startswith("-print")
+            if word.startswith("-print"):
+                printed += bounds.patterns
             bounds.follow(word, is_negated=is_negated)
         else:
             call.unknown(f"{quoted(word)} is an option of find that jevtui does not know")

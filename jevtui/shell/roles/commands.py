@@ -64,7 +64,8 @@ def each(use: Use, words: list[str]) -> None:
     else:
         lines = items if FOUND in call.stdin or len(items) == 1 else [UNKNOWN, *items]
         commands = [with_found(words, placeholder or "{}", line) for line in lines]
-        commands += [words + lines] * (placeholder is None)
+        if placeholder is None:
+            commands.append(words + lines)
     for argv in commands:
         call.shell.command(argv, call.scope, UNKNOWN, call.part)
 
