@@ -48,6 +48,7 @@ def main() -> None:
             "startup": [],
             "load": [],
             "turn": [],
+            "saving": [],
             "results": [],
             "scrub": options.transcripts or [write_lines(scratch, "source", source_reads())],
             "find": [],

@@ -157,6 +157,9 @@ class Approvals:
             self._feed.record(verdict, durably=call.facts.project.approvals.stats)
         else:
             promise = await promise_for(self._services.store, call.facts, plan)
+            if promise.cannot_save and plan.effect == "hold" and not obstacle:
+                # The card says so already, and approving it must not bring a second one.
+                call = replace(call, facts=replace(call.facts, obstacle=promise.text))
             card = _card(call, verdict, exposure, promise)
             waiting = WaitingRequest(call, card, exposure, self._inbox, self._record)
             waiting.open()
@@ -262,7 +265,7 @@ def _require_few_resources(request: ApprovalRequest) -> None:
 
 def _card(call: Call, verdict: Verdict, exposure: Exposure | None, promise: Promise) -> Card:
     card = card_for(call.facts, call.plan, verdict, exposure)
-    card.undo, card.can_undo = promise
+    card.undo, card.can_undo = promise.text, promise.can_undo
     return card
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
-from jevtui.saving.contents import blob_version
+from jevtui.saving.contents import blob_version, is_folder, look
 from jevtui.saving.git import Git, GitFailed, pathspecs
 from jevtui.saving.model import ABSENT, Area, Entry, Item, Repository, State, Version
 
@@ -23,6 +23,8 @@ _UNDER_WAY = (
 _NO_FILE, _TREE, _SUBMODULE = "000000", "040000", "160000"
 # A fetch may bring a commit that tracks an ignored file. Such files up to this size are saved.
 _LOOSE_FILE_BYTES = 2**20
+# Past this many, the paths that a commit adds are found afterwards, which misses a stash's.
+_NEW_PATHS_NOTED = 2000
 FETCHED = "FETCH_HEAD"
 
 
@@ -104,21 +106,26 @@ def paths_at_risk(git: Git, scope: Repository, snapshot: Snapshot) -> list[str]:
     names = {*snapshot.dirty, *snapshot.untracked}
     for commit in set(_commits(git, _spellings(scope.revisions, git))) - {snapshot.head}:
         changed = _changed(git, scope, snapshot.head, commit)
-        added = (name for name, (old, _) in changed.items() if old.startswith(_NO_FILE))
-        names.update(name for name in added if os.path.lexists(f"{git.root}/{name}"))
-        # A folder that the commit adds harms nothing that is in a folder of that name already.
-        names -= {
-            name
-            for name, (_, new) in changed.items()
-            if new.startswith((_TREE, _SUBMODULE))
-            and name not in snapshot.untracked
-            and os.path.isdir(f"{git.root}/{name}")
-            and not os.path.islink(f"{git.root}/{name}")
-        }
+        added = {name: new for name, (old, new) in changed.items() if old.startswith(_NO_FILE)}
+        for name, new in added.items():
+            status = look(f"{git.root}/{name}")
+            # A folder that the commit adds harms nothing in a folder of that name.
+            is_harmless = is_folder(status) and new.startswith((_TREE, _SUBMODULE))
+            if not is_harmless and (status or len(added) <= _NEW_PATHS_NOTED):
+                names.add(name)
     paths = [os.path.normpath(f"{git.root}/{name}") for name in names]
     if FETCHED in scope.revisions:
         paths += _loose_ignored_files(git)
     return paths + [f"{git.folder}/{name}" for name in _UNDER_WAY]
+
+
+def untracked_folders(git: Git, scope: Repository) -> list[str]:
+    """Git removes these with the untracked files in them, and lists no empty one by itself."""
+    if scope.takes_ignored or not scope.takes_untracked:
+        return []
+    options = ("--others", "--directory", "--exclude-standard")
+    names = git.fields("ls-files", "-z", *options, *pathspecs(scope.within))
+    return [os.path.normpath(f"{git.root}/{name}") for name in names if name.endswith("/")]
 
 
 def _spellings(revisions: tuple[str, ...], git: Git) -> list[str]:

@@ -8,7 +8,13 @@ from contextlib import suppress
 from jevtui.saving.contents import PIECE_BYTES, described, is_file, is_folder, look
 from jevtui.saving.git import Git, GitFailed, by_work_tree, pathspecs
 from jevtui.saving.model import CannotSave, Rebuilt, Repository, Scope, State, Version
-from jevtui.saving.repository import Snapshot, objects_to_pin, paths_at_risk, take_snapshot
+from jevtui.saving.repository import (
+    Snapshot,
+    objects_to_pin,
+    paths_at_risk,
+    take_snapshot,
+    untracked_folders,
+)
 
 MAX_SAVED_FILES = 500_000
 # Below both of these, copying is quicker than asking git which files it has.
@@ -52,6 +58,10 @@ class Survey:
             snapshot = take_snapshot(git, scope)
             paths = paths_at_risk(git, scope, snapshot)
             assumed, submodules = unwatched.result() if unwatched else ([], [])
+        for top in untracked_folders(git, scope):
+            for folder, folders, _ in os.walk(top):
+                self._add(folder, look(folder))
+                folders[:] = [n for n in folders if self._rebuilt(f"{folder}/{n}") is Rebuilt.NO]
         self.snapshots.append((scope, snapshot))
         self.pins.setdefault(scope.root, set()).update(objects_to_pin(git, scope, snapshot))
         if submodules and (scope.enters_submodules or _recurses(git)):

@@ -16,6 +16,7 @@ from jevtui.shell.operations import CHANGES, Kind
 class Promise(NamedTuple):
     text: str = ""
     can_undo: bool = False
+    cannot_save: bool = False
 
 
 def cannot_be_undone(cause: object) -> str:
@@ -33,7 +34,7 @@ async def promise_for(store: Store, facts: Facts, plan: Plan) -> Promise:
     try:
         await in_thread(lambda: store.check(scopes_of(plan.saves, facts.parts, facts.places)[0]))
     except CannotSave as cause:
-        return Promise(cannot_be_undone(cause))
+        return Promise(cannot_be_undone(cause), cannot_save=True)
     if is_all_saved(facts.findings):
         return Promise("This can be undone.", can_undo=True)
     return Promise("The files that it is known to change are saved. The rest cannot be undone.")

@@ -102,6 +102,8 @@ class _Builder:
                 if is_exact(spelled) and os.path.islink(spelled):
                     yield self._places.locate(spelled, follow_last=False).path
         elif not place.is_found:
+            # The shell keeps a glob that matches nothing as a name.
+            yield place.path
             yield from iglob(escape(root) + place.path[len(root) :], include_hidden=True)
         else:
             yield from self._found(finding, place, root)
@@ -154,6 +156,10 @@ class _Builder:
         revisions = [word.rpartition("=")[2] for word in words if word == "-" or word[:1] != "-"]
         if command in ("pull", "merge", "rebase"):
             revisions += ["@{upstream}", *([FETCHED] if command == "pull" else [])]
+        if part.name[1:] in (("stash", "pop"), ("stash", "apply")):
+            # A stash's third parent holds its untracked files.
+            named = [f"stash@{{{w}}}" if w.isdigit() else w for w in revisions] or ["refs/stash"]
+            revisions = [f"{name}{parent}" for name in named for parent in ("", "^3")]
         # A commit that is only named when it runs may track any file.
         is_vague = len(words) < len(part.arguments) and changes_files(part)
         repository = Repository(

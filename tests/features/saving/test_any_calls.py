@@ -79,7 +79,7 @@ async def test_undoing_every_call_restores_the_tree(user, seed):
         for number in range(14):
             before = tree_of(root), git_state(root)
             command, file = a_call(chance, root, number)
-            if chance.random() < 0.1:
+            if chance.random() < 0.1 and (root / file).exists():
                 command = f"write {file}"
                 await actor.write(file, "written", approve=True)
             else:
@@ -90,4 +90,5 @@ async def test_undoing_every_call_restores_the_tree(user, seed):
         for call, command, before in reversed(steps):
             if call in changes:
                 await actor.undo(changes[call])
-            assert (tree_of(root), git_state(root)) == before, command
+            assert tree_of(root).items() ^ before[0].items() == set(), command
+            assert git_state(root) == before[1], command

@@ -1,0 +1,153 @@
+"""Times saving beside OpenCode's own snapshot, on the same repository in the same run.
+
+    python -m benchmarks.saving [FILES ...]
+
+OpenCode's figure is what its snapshots add to a step: the real OpenCode 2 takes the same steps with
+them on and with them off, in rotation. jevtui's are taken at its socket. A save is the time of the
+request that saves, less that of the same request with nothing to save; "and after" adds the
+comparison with the disk once the call has ended.
+"""
+
+import asyncio
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from unittest import mock
+
+from benchmarks.figures import percentiles
+from benchmarks.turn import TimedModel
+from tests.support.agent import Agent
+from tests.support.chat_model import shell
+from tests.support.hosts import V2
+from tests.support.trees import sh, write
+from tests.support.user import User
+
+STEPS, ROUNDS, RESETS = 6, 40, 9
+CALLS = count()
+
+
+def name_of(number: int) -> str:
+    return f"packages/p{number // 500}/d{number // 25 % 20}/f{number}.py"
+
+
+def plant(project: Path, files: int) -> None:
+    write(project, {name_of(n): f"value_{n % 2000} = 1\n" * 100 for n in range(files)})
+    sh(project, "git init -q && git add -A && git -c gc.auto=0 commit -qm all")
+    # Git reads in full any file that is as young as its index.
+    time.sleep(1.1)
+    sh(project, "git status")
+
+
+def snapshot_ms(project: Path) -> float:
+    def take_turn(is_on: bool, model: TimedModel) -> float:
+        with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, model:
+            config = model.opencode_config | {"snapshots": is_on}
+            user.write(user.locations.opencode_config / "opencode.json", json.dumps(config))
+            command = [V2.program, "run", *V2.own_server]
+            options = {"cwd": project, "env": user.environment, "capture_output": True}
+            subprocess.run(command, input=b"Do the steps.", check=True, **options)
+            assert any(user.locations.opencode_data.glob("snapshot/*")) == is_on
+            return model.seconds * 1000 / STEPS
+
+    all_started = threading.Barrier(2)
+    models = [TimedModel(all_started) for _ in range(2)]
+    for model, other in zip(models, reversed(models), strict=True):
+        model.steps.clear()
+        model.steps.extend(shell(f"echo {n} >> {name_of(n)}") for n in range(STEPS))
+        model.next_in_turn = other
+    models[0].may_go.release()
+    with ThreadPoolExecutor(2) as pool:
+        on, off = pool.map(take_turn, (True, False), models)
+    return on - off
+
+
+async def timed_call(agent: Agent, resources: list[str], action: str, work=None):
+    """The milliseconds of the request and of the result."""
+    origin = {"workspace": str(agent.user.project), "session": "s", "call": str(next(CALLS))}
+    started = time.perf_counter()
+    reply = await agent.request(resources[0], action, resources=resources, **origin)
+    before = time.perf_counter() - started
+    assert reply["effect"] == "allow", reply
+    if work:
+        work()
+    started = time.perf_counter()
+    await agent.call("result.guard", **origin, tool=action, source="", texts=[""], exitCode=0)
+    return before * 1000, (time.perf_counter() - started) * 1000
+
+
+def added(with_saving, without) -> tuple[float, float]:
+    before, after = (
+        statistics.median(each[side] for each in with_saving)
+        - statistics.median(each[side] for each in without)
+        for side in (0, 1)
+    )
+    return before, before + after
+
+
+async def measure(user: User, files: int) -> None:
+    project, snapshot = user.project, snapshot_ms(user.project)
+    print(f"{files:,} files: OpenCode's snapshot adds {snapshot:.0f} ms to a step")
+    rule = "[[approvals.permissions]]\naction = 'shell'\nresource = 'git reset --hard'\n"
+    user.configure(f'{rule}effect = "allow"\n[projects."{project}"]\ntrusted = true\n')
+    names = [name_of(n * (files // 10)) for n in range(10)]
+
+    def change() -> None:
+        write(project, {name: os.urandom(2000).hex() for name in names})
+
+    async with Agent(user) as agent:
+        edits, reads, resets = [], [], []
+        for _ in range(ROUNDS):
+            change()
+            edits.append(await timed_call(agent, names, "edit", change))
+            reads.append(await timed_call(agent, names, "read"))
+        print("  ten named files: {:.1f} ms; and after, {:.1f} ms".format(*added(edits, reads)))
+
+        for _ in range(RESETS):
+            change()
+            reset = lambda: sh(project, "git reset --hard; sleep 1; git status")  # noqa: E731
+            resets.append(await timed_call(agent, ["git reset --hard"], "shell", reset))
+        saved, whole = added(resets, reads)
+        print(
+            f"  git reset --hard: {saved:.0f} ms ({saved / snapshot:.2f}x the snapshot); "
+            f"and after, {whole:.0f} ms ({whole / snapshot:.2f}x)"
+        )
+        assert len((await agent.call("changes.list"))[0]["paths"]) == len(names)
+
+        async def verdicts(until) -> list[float]:
+            times = []
+            while not until(times):
+                times.append((await timed_call(agent, ["ls"], "shell"))[0])
+                await asyncio.sleep(0.002)
+            return times
+
+        quiet = await verdicts(lambda times: len(times) == 200)
+        write(project, {"large.bin": os.urandom(200 * 2**20)})
+        for what, command in (("200 MB", "echo > large.bin"), ("the tree", "mv packages moved")):
+            saving = asyncio.create_task(timed_call(agent, [command], "shell"))
+            busy = await verdicts(lambda _, saving=saving: saving.done())
+            print(
+                f"  saving {what}: {saving.result()[0]:.0f} ms; meanwhile another verdict takes "
+                "{:.1f} ms, p99 {:.1f} (otherwise {:.1f}, p99 {:.1f})".format(
+                    *percentiles(busy), *percentiles(quiet)
+                )
+            )
+
+
+def main() -> None:
+    for files in map(int, sys.argv[1:] or (5000, 100_000)):
+        with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
+            plant(user.project, files)
+            with mock.patch.dict(os.environ, user.environment, clear=True):
+                asyncio.run(measure(user, files))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""What the real OpenCode destroys is saved first, and comes back."""
+
+import json
+import os
+
+import pytest
+
+from tests.opencode_live.test_side_by_side import wait_for_prompt
+from tests.support.chat_model import shell
+from tests.support.hosts import both_hosts
+from tests.support.trees import git_state, sh, tree_of, write
+from tests.support.user import eventually
+
+
+@pytest.fixture
+def mine(opencode, user):
+    """Work that OpenCode's own snapshots miss, or that git does not have."""
+    sh(
+        user.project,
+        "git branch -M main; echo '*.local' > .gitignore; git add -A; git commit -m ignore;"
+        "git switch -c other; echo theirs > tuning.local; git add -f .; git commit -m tracks;"
+        "git switch main",
+    )
+    files = {"notes.md": "my notes\n", "src/app.py": "edited\n", "tuning.local": "mine\n"}
+    write(user.project, files | {"large.bin": os.urandom(3 * 2**20), "plan.md": "a plan\n"})
+    user.jevtui("trust", check=True)
+
+
+@both_hosts
+def test_every_call_of_an_unattended_turn_can_be_undone(opencode, user, mine):
+    before = tree_of(user.project), git_state(user.project)
+    steps = [
+        ("write", {"path": "notes.md", "content": "gone\n"}),
+        ("edit", {"path": "src/app.py", "oldString": "edited", "newString": "again"}),
+        ("write", {"path": "new/made.txt", "content": "made\n"}),
+        shell("sed -i -n 's/a/b/' plan.md"),
+        shell("rm large.bin"),
+        shell("git checkout other"),
+        shell("git checkout main"),
+        shell("rm -r new"),
+        shell("cd src > app.py"),
+    ]
+    opencode.run(*steps)
+
+    assert not (user.project / "tuning.local").exists()
+    changes = user.json_lines("changes")
+    assert len(changes) == len(steps)
+    assert (changes[-1]["subject"], changes[-1]["paths"]) == ("edit notes.md", ["notes.md"])
+    for change in changes:
+        done = user.jevtui("undo", change["id"], "--yes", check=True)
+        assert "since" not in done.stdout
+    assert (tree_of(user.project), git_state(user.project)) == before
+
+    opencode.run(shell("ls"), options=("--auto", "--continue"), task="Go on.")
+    assert "The user undid `edit notes.md`" in json.dumps(opencode.model.conversation)
+
+
+@both_hosts
+def test_what_is_typed_while_opencodes_own_prompt_waits_is_saved(opencode, user, mine):
+    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
+    user.configure(f"{rule}\n{user.locations.config.read_text()}")
+    tui = opencode.tui()
+    steps = {
+        "plan.md": ("write", {"path": "plan.md", "content": "gone\n"}),
+        "notes.md": shell("rm notes.md"),
+        "tuning.local": shell("rm tuning.local"),
+    }
+    opencode.prompt(tui, *steps.values())
+    for name in steps:
+        wait_for_prompt(tui, name)
+        user.write(name, f"typed into {name} during the wait")
+        tui.press("Escape" if name == "tuning.local" else "Enter")
+    tui.wait_for("Permission required", present=False)
+
+    changes = user.json_lines("changes")
+    assert [change["paths"] for change in changes] == [["notes.md"], ["plan.md"]]
+    for change in changes:
+        user.jevtui("undo", change["id"], "--yes", check=True)
+    for name in steps:
+        assert (user.project / name).read_text() == f"typed into {name} during the wait"
+
+    turns = opencode.model.turns_finished
+    tui.type("Go on.")
+    eventually(lambda: opencode.model.turns_finished > turns)
+    assert "The user undid `rm notes.md`" in json.dumps(opencode.model.conversation)
