@@ -20,6 +20,7 @@ from jevtui.features.approvals.pushes import is_push, plain_pushes
 from jevtui.protocol.messages import ApprovalRequest, HostRule, Judgment
 from jevtui.saving.history import is_made_by
 from jevtui.saving.store import Store
+from jevtui.saving.threads import in_thread
 from jevtui.secrets.values import find_secret
 from jevtui.settings.models import Gates, Project, ProjectRule
 from jevtui.shell.operations import Kind, Operation, Part
@@ -135,8 +136,11 @@ async def gather_facts(
     ]
     if any(finding.level is Level.CATASTROPHE for finding in findings):
         return Facts(request, places, parts, findings, "", project)
-    findings = with_own_processes(findings, request, machine.engine_pid)
-    findings = with_locked_installs(findings, asks_git=asks_git)
+    kinds = {finding.operation.kind for finding in findings}
+    if Kind.KILL in kinds:
+        findings = await in_thread(with_own_processes, findings, request, machine.engine_pid)
+    if Kind.INSTALL in kinds:
+        findings = await in_thread(with_locked_installs, findings, asks_git=asks_git)
     if is_edit:
         findings = with_formatter_settings(findings, request.detail)
     findings, loses = await with_evidence(
