@@ -176,3 +176,24 @@ def test_a_slice_that_the_person_attaches_or_prints_hides_its_secrets(opencode, 
 
     assert len(set(MARKER.findall(json.dumps(opencode.model.conversation)))) == 5
     assert not leaked(key, json.dumps(opencode.model.requests))
+
+
+@both_hosts
+def test_a_secret_file_that_was_read_redacted_is_written_back_whole(opencode, user):
+    text = "# for the shop\nCOLOUR=heliotrope\nexport SHADE='deep amaranth' # old\nPORT=80\n"
+    file = user.write(".env", text)
+
+    def approved(step):
+        turn = opencode.start(step)
+        card = opencode.waiting()
+        user.jevtui("approve", card["id"], check=True)
+        turn.wait(60)
+        return json.dumps(card)
+
+    approved(("read", {"path": ".env"}))
+    seen = as_read(opencode.model.tool_results[0])
+    card = approved(("write", {"path": ".env", "content": f"{seen}NEW=1\n"}))
+
+    assert file.read_text() == f"{text}NEW=1\n"
+    shown = card + json.dumps(opencode.model.requests) + stored_messages(user)
+    assert not leaked(["heliotrope", "deep amaranth"], shown + kept_by_jevtui(user))
