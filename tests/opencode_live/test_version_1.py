@@ -96,7 +96,7 @@ def test_no_copy_of_a_result_keeps_its_secrets(opencode, user):
     session.post("shell", agent="build", command="cat notes.txt")
     session.turn(rests_on="local/puppet")
 
-    assert marked in opencode.model.tool_results[5]
+    assert marked in untagged(opencode.model.tool_results[5])
 
 
 @only_version_1
