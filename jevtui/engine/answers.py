@@ -57,6 +57,10 @@ class Answers:
 
     async def _answer(self, client: Caller, answer: Answer) -> Verdict:
         require_person(client.pid)
+        return await self.take(answer)
+
+    async def take(self, answer: Answer) -> Verdict:
+        """Carry out an answer that is known to be the person's."""
         waiting = self._inbox.find(answer.id)
         if isinstance(waiting, Answerable):
             return waiting.answer(answer)

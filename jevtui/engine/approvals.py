@@ -166,7 +166,7 @@ class Approvals:
             if is_abandoned():
                 waiting.withdraw("host", _INTERRUPTED)
             elif verdict.effect == "hold":
-                client.notify("notice", self._held_notice(waiting))
+                self._inbox.announce(waiting, "Held by jevtui")
             if verdict.effect == "hold" or not waiting.is_waiting:
                 verdict, exposure, call = await waiting.ended, waiting.exposure, waiting.call
                 hints += tally.new_hints(plan.hints, verdict.effect)
@@ -228,13 +228,6 @@ class Approvals:
         self._feed.record(waiting.verdict, durably=waiting.call.facts.project.approvals.stats)
         if waiting.verdict.effect == "deny":
             self._stages.forget(waiting.call)
-
-    def _held_notice(self, waiting: WaitingRequest) -> Notice:
-        verdict = waiting.verdict
-        where = "in the jevtui pane" if self._feed.dashboards else "in `jevtui`"
-        message = f"{elide(one_line(waiting.card.text), 80)}\n{one_line(verdict.reason)}\n"
-        message += f"Answer {where}, or: jevtui approve {verdict.id}"
-        return Notice(title="Held by jevtui", message=message, session=verdict.session)
 
     async def _explain(self, client: Caller, request: ApprovalRequest) -> Explanation:
         _require_few_resources(request)

@@ -19,6 +19,7 @@ from jevtui.engine.connection import Connection
 from jevtui.engine.feed import RECENT_VERDICTS, Feed
 from jevtui.engine.judge_health import JudgeHealth
 from jevtui.engine.stages import Stages
+from jevtui.engine.terminals import Terminals
 from jevtui.errors import JevtuiError
 from jevtui.features.feature import Feature, Services
 from jevtui.judge.cache import ReplyCache
@@ -85,6 +86,7 @@ class Engine:
             "cache.evict": Method(Eviction, self._evict),
         }
         self._alerts = Alerts(self._services)
+        self._terminals = Terminals(self._services, self._answers.take)
         config = ConfigWriter(locations.config, self._changed)
         for part in (
             self._approvals,
@@ -93,6 +95,7 @@ class Engine:
             config,
             self._judge_health,
             self._alerts,
+            self._terminals,
         ):
             self._serve(part.methods)
         self._features: list[Feature] = []
@@ -187,6 +190,7 @@ class Engine:
                 entry.withdraw("host", "OpenCode went away while it waited.")
         for feature in self._features:
             feature.disconnected(client)
+        self._terminals.disconnected(client)
         self._feed.dashboards.discard(client)
         self._inbox.set_attended(bool(self._feed.dashboards))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from cachetools import LRUCache
 
 from jevtui.errors import JevtuiError
-from jevtui.features.activity import storable
+from jevtui.features.activity import now_ms, storable
 from jevtui.features.approvals.host_rules import is_answered
 from jevtui.features.call import Call, Outcome
 from jevtui.features.feature import Feature
@@ -85,6 +85,7 @@ class Stages:
                 return
             session = self._sessions.of(happening)
             session.task, session.suspicion = storable(happening.text), ""
+            session.prompted_at = now_ms()
             self._sessions.save(happening)
         await asyncio.gather(*(each.happened(caller, happening) for each in self._features()))
 

@@ -25,6 +25,7 @@ class WaitingRequest(Entry):
         on_change: Callable[["WaitingRequest"], None],
     ) -> None:
         self.call, self.card, self.exposure, self.owner = call, card, exposure, call.caller
+        self.tree = call.request.tree
         self._inbox, self._on_change = inbox, on_change
         # An ask stays at the host's prompt, even if fresh facts then make it a hold.
         self.is_at_host_prompt = call.plan.effect == "ask"

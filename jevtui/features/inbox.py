@@ -8,9 +8,10 @@ from typing import TypeVar
 from jevtui.errors import JevtuiError
 from jevtui.features.activity import now_ms
 from jevtui.protocol.cards import AnyCard, topic_of
-from jevtui.protocol.messages import Answer, Card, Closed, Decider, Verdict
+from jevtui.protocol.messages import Answer, Card, Closed, Decider, Notice, Verdict
 from jevtui.protocol.methods import Caller
 from jevtui.settings.models import HoldTimeout
+from jevtui.text import elide, one_line
 
 # For one client. Past it, the card that has waited longest is withdrawn.
 MAX_WAITING = 500
@@ -22,6 +23,8 @@ class Entry(ABC):
     card: AnyCard
     # The plugin whose call waits.
     owner: Caller
+    # The session whose terminal shows it: for a subagent's card, the one that the person types in.
+    tree: str
 
     @property
     def is_waiting(self) -> bool:
@@ -58,8 +61,11 @@ class Inbox:
         self._opened: dict[str, int] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self.is_attended = False
+        self._attended_cards: set[str] = set()
         # Each is told of every new card, once.
         self.on_open: list[Callable[[Entry], None]] = []
+        # Each is called after a card has opened, changed or closed.
+        self.on_change: list[Callable[[], None]] = []
 
     def __contains__(self, entry: Entry) -> bool:
         return self._entries.get(entry.card.id) is entry
@@ -96,6 +102,7 @@ class Inbox:
                 listener(entry)
         if not (entry.timeout and card.id in self._timers):
             self._set_deadline(entry)
+        self._changed()
         self._publish(f"{topic_of(card)}.opened", card)
         for oldest in [each for each in self.waiting if each.owner is entry.owner][:-MAX_WAITING]:
             oldest.withdraw("fail", f"Over {MAX_WAITING} requests waited at once.")
@@ -108,6 +115,7 @@ class Inbox:
         if timer := self._timers.pop(card_id, None):
             timer.cancel()
         self._publish(f"{topic_of(entry.card)}.closed", Closed(id=card_id))
+        self._changed()
 
     def set_attended(self, is_attended: bool) -> None:
         """Whether someone is there to see the cards, which sets how long they wait."""
@@ -115,6 +123,27 @@ class Inbox:
             self.is_attended = is_attended
             for entry in self.waiting:
                 self._set_deadline(entry)
+
+    def set_attended_cards(self, ids: set[str]) -> None:
+        """The same for single cards: those that someone can answer in the host's own terminal."""
+        changed, self._attended_cards = ids ^ self._attended_cards, ids
+        for entry in self.waiting if changed else ():
+            if entry.card.id in changed:
+                self._set_deadline(entry)
+
+    def announce(self, entry: Entry, title: str) -> None:
+        """Raise a toast in the host, unless its terminal shows the card itself."""
+        card = entry.card
+        if not isinstance(card, Card) or card.id in self._attended_cards:
+            return
+        where = "in the jevtui pane" if self.is_attended else "in `jevtui`"
+        message = f"{elide(one_line(card.text), 80)}\n{one_line(card.verdict.reason)}\n"
+        message += f"It waits for you. Answer {where}, or run: jevtui approve {card.id}"
+        entry.owner.notify("notice", Notice(title=title, message=message, session=card.session))
+
+    def _changed(self) -> None:
+        for listener in self.on_change:
+            listener()
 
     def _set_deadline(self, entry: Entry) -> None:
         card, timeout = entry.card, entry.timeout
@@ -124,7 +153,7 @@ class Inbox:
         if not timeout:
             return
         seconds = timeout.attended - (now_ms() - self._opened[card.id]) / 1000
-        if not self.is_attended:
+        if not (self.is_attended or card.id in self._attended_cards):
             # A dashboard that closes leaves the short wait, in which it can be opened again.
             seconds = min(seconds, timeout.unattended) if earlier else timeout.unattended
         card.deadline = now_ms() + int(seconds * 1000)

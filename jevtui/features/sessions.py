@@ -30,6 +30,8 @@ class Session(_Record):
     """One that the person types in. Its subagents share it."""
 
     task: str = ""
+    # When the task was given. What the agent starts for it is younger than this.
+    prompted_at: int = 0
     # Why it may hold injected instructions. The person's next prompt lifts it.
     suspicion: str = ""
     # The OpenCode process in which a person was seen to answer an ask. A session can be taken up

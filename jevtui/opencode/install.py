@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from jevtui.opencode.config import (
     with_rules_first,
     without_rules,
 )
+from jevtui.opencode.terminal_config import add_terminal_half, remove_terminal_half
 
 REVIEW_RULES = [{"action": action, "resource": "*", "effect": "ask"} for action in REVIEWED_ACTIONS]
 _REVIEW_RULES_UNDER = {
@@ -86,6 +88,13 @@ class InstallPlan:
         for path, source in plugin_files(self.folder).items():
             if read_exactly(path) != source:
                 replace_whole(path, source)
+        try:
+            add_terminal_half(self.folder.parents[1])
+        except JevtuiError as error:
+            raise JevtuiError(
+                f"{error}\nThe plugin is installed, but OpenCode 1 will not show its holds. "
+                "Mend that file and install again."
+            ) from error
         return backup
 
 
@@ -147,6 +156,9 @@ def uninstall(locations: Locations) -> ConfigChange | None:
     receipt = read_receipt(locations)
     change = _removal(receipt) if receipt else None
     try:
+        # OpenCode 1 skips a config that it cannot read, so there is nothing in it to switch off.
+        with suppress(JevtuiError):
+            remove_terminal_half(locations.opencode_config)
         if change and receipt and _empties_own_file(change, receipt):
             change.path.resolve().unlink()
         elif change:

@@ -38,7 +38,7 @@ export function connect(workspace, parentOf, toast) {
  * What `jevtui install` wrote. Without it the plugin must still load, and then denies.
  * @returns {{command: string[], rules: import("./requests.js").Rule[]}}
  */
-function readInstallation() {
+export function readInstallation() {
   try {
     return JSON.parse(readFileSync(join(FOLDER, "installation.json"), "utf8"))
   } catch {

@@ -22,6 +22,7 @@ export function causeOf(error) {
 
 export class Engine {
   #command
+  #restarts
   #listeners = new EventEmitter()
   /** @type {Promise<import("node:net").Socket> | undefined} */
   #connection
@@ -31,13 +32,21 @@ export class Engine {
   /** @type {{socket: import("node:net").Socket, path: string} | undefined} */
   #opened
 
-  /** @param {string[]} command Starts the engine if need be, and prints its socket's path. */
-  constructor(command) {
+  /**
+   * @param {string[]} command Starts the engine if need be, and prints its socket's path.
+   * @param {{restarts?: boolean}} options Whether to run it again once the engine has stopped.
+   */
+  constructor(command, { restarts = true } = {}) {
     this.#command = command
+    this.#restarts = restarts
+  }
+
+  get hasStarted() {
+    return Boolean(this.#opened)
   }
 
   /**
-   * Listens to one of the engine's notifications or requests. A request gets the first answer.
+   * Listens to one of the engine's notifications or requests, or to `close`. A request gets the first answer.
    * @param {string} method
    * @param {(params: any) => unknown} handler
    */
@@ -108,7 +117,7 @@ export class Engine {
     )
   }
 
-  async #open() {
+  async #start() {
     const [program, ...args] = this.#command
     const started = await promisify(execFile)(program, args, {
       cwd: "/",
@@ -116,7 +125,11 @@ export class Engine {
     }).catch((error) => {
       throw new Error(error.stderr?.trim().split("\n").at(-1) || error.message)
     })
-    const path = started.stdout.replace(/\n$/, "")
+    return started.stdout.replace(/\n$/, "")
+  }
+
+  async #open() {
+    const path = this.#opened && !this.#restarts ? this.#opened.path : await this.#start()
     const socket = createConnection(path)
     await once(socket, "connect")
     this.#opened = { socket, path }
@@ -150,6 +163,7 @@ export class Engine {
       this.#connection = undefined
       for (const call of this.#calls.values()) call.reject(new Error(cause))
       this.#calls.clear()
+      this.#listeners.emit("close")
     })
   }
 

@@ -1,5 +1,6 @@
-// The terminal half of the plugin: toasts, the reason beside a prompt, and the sidebar.
+// The terminal half of the plugin in OpenCode 2: holds, toasts, the reason beside a prompt, and the sidebar.
 
+import { drawingTools, showCards } from "./card.js"
 import { NOTICES, TOAST_MS } from "./notices.js"
 
 /** @typedef {{id: string, session: string, effect: string, by: string, subject: string, reason: string}} Verdict */
@@ -8,9 +9,6 @@ const VERDICTS_KEPT = 200
 const VERDICTS_SHOWN = 8
 /** @type {Record<string, [mark: string, colour: string]>} */
 const LOOKS = { allow: ["✓", "success"], ask: ["?", "warning"], deny: ["✗", "error"] }
-
-/** @param {string} name One of the modules that OpenCode's terminal lends its plugins. */
-const lent = (name) => import(`opentui:runtime-module:${encodeURIComponent(name)}`)
 
 /** @type {import("@opencode/plugin/tui").Plugin.Definition} */
 export default {
@@ -32,36 +30,36 @@ export default {
       }),
     ]
 
-    const [{ createSignal }, { createElement, insert, setProp }] = await Promise.all([
-      lent("solid-js"),
-      lent("@opentui/solid"),
-    ])
+    const theme = () => /** @type {any} */ (ctx.theme).text
+    const cards = await showCards({
+      renderer: ctx.renderer,
+      session() {
+        const route = ctx.ui.router.current()
+        return route.type === "session" ? ctx.data.session.root(route.sessionID) : undefined
+      },
+      hasKeys: () => ctx.keymap.mode.current() === "base",
+      colour: (tone) => (tone === "muted" ? theme().muted : (theme().feedback[tone] ?? theme()).base),
+      ask: (title) => ctx.ui.dialog.prompt({ title }),
+      warn: (message) => ctx.ui.toast.show({ title: "jevtui", message, variant: "warning" }),
+    })
+    const { createSignal, element } = await drawingTools()
     /** @type {[() => Verdict[], (verdicts: Verdict[]) => void]} */
     const [verdicts, setVerdicts] = createSignal([])
     /** @param {string} session */
     const verdictsOf = (session) =>
       verdicts().filter((each) => ctx.data.session.root(each.session) === ctx.data.session.root(session))
 
-    /**
-     * @param {string} tag
-     * @param {object} props
-     * @param {unknown} children
-     */
-    function element(tag, props, children) {
-      const node = createElement(tag)
-      for (const [name, value] of Object.entries(props)) setProp(node, name, value)
-      insert(node, children)
-      return node
-    }
-
     /** @type {(verdict: Verdict, text: string, props: object) => unknown} */
     const line = ({ effect }, text, props) => {
       const [mark, colour] = LOOKS[effect]
-      const fg = /** @type {any} */ (ctx.theme).text.feedback[colour].base
+      const fg = theme().feedback[colour].base
       return element("text", { fg, ...props }, `${mark} ${text}`)
     }
 
     stops.push(
+      cards.stop,
+      ctx.ui.slot({ append: "session.composer.top", render: cards.render }),
+      ctx.ui.slot({ before: "home.footer", render: cards.render }),
       events.on("verdict", (/** @type {any} */ { data }) => {
         if (!isOurs(data)) return
         setVerdicts([...verdicts().filter(({ id }) => id !== data.id), data].slice(-VERDICTS_KEPT))
@@ -84,7 +82,7 @@ export default {
         render: (input) =>
           element("box", {}, () => {
             const latest = verdictsOf(input.sessionID).slice(-VERDICTS_SHOWN).reverse()
-            const title = element("text", { fg: /** @type {any} */ (ctx.theme).text.base }, "jevtui")
+            const title = element("text", { fg: theme().base }, "jevtui")
             const lines = latest.map((each) => line(each, `${each.by} ${each.subject}`, { wrapMode: "none" }))
             return lines.length ? [title, ...lines] : []
           }),

@@ -37,3 +37,7 @@ class Review(Card):
     # How many more there are: ordinary changes, build output and caches; and those of concern.
     unlisted: int = 0
     unlisted_concerns: int = 0
+
+    @property
+    def needs_confirming(self) -> bool:
+        return True

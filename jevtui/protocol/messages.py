@@ -264,6 +264,11 @@ class Card(Message):
     def timed_out(self) -> bool:
         return self.verdict.ending == "timeout"
 
+    @property
+    def needs_confirming(self) -> bool:
+        """Whether approving it takes a second step. An ordinary card takes one key."""
+        return bool(self.loses) or "gate" in (self.verdict.by, self.verdict.raised_by)
+
 
 class Answer(Message):
     id: str = Field(min_length=1)

@@ -10,12 +10,12 @@ from jevtui.features.contain.review import WaitingReview, name_of, review_of
 from jevtui.features.contain.weighing import Weight, weigh_changes
 from jevtui.features.feature import Services
 from jevtui.features.saving.scope import rebuilt_in, store_call
-from jevtui.protocol.messages import ApprovalRequest, Notice, Verdict
+from jevtui.protocol.messages import ApprovalRequest, Verdict
 from jevtui.protocol.methods import Caller
 from jevtui.sandbox.changes import Change
 from jevtui.sandbox.runs import Run
 from jevtui.saving.model import CannotSave, Scope
-from jevtui.text import counted, elide, one_line
+from jevtui.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -144,14 +144,9 @@ class Job:
 
     async def _ask(self, weight: Weight) -> Verdict:
         card = await asyncio.to_thread(review_of, weight, self.request, self._root)
-        self._review = WaitingReview(card, self.caller, self._services)
+        self._review = WaitingReview(card, self.caller, self.request.tree, self._services)
         self._services.inbox.show(self._review)
-        message = (
-            f"{elide(one_line(card.text), 80)}\n{one_line(card.verdict.reason)}\n"
-            f"Answer in `jevtui`, or: jevtui approve {card.id}"
-        )
-        notice = Notice(title="Changes to review", message=message, session=card.session)
-        self.caller.notify("notice", notice)
+        self._services.inbox.announce(self._review, "Changes to review")
         return await self._review.ended
 
     def _note_on(self, left: dict[str, str]) -> str:

@@ -26,8 +26,8 @@ _DIFFS_SHOWN, _LONGEST_DIFFED = 5, 50_000
 class WaitingReview(Answerable):
     card: Review
 
-    def __init__(self, card: Review, owner: Caller, services: Services) -> None:
-        self.card, self.owner, self._services = card, owner, services
+    def __init__(self, card: Review, owner: Caller, tree: str, services: Services) -> None:
+        self.card, self.owner, self.tree, self._services = card, owner, tree, services
         self.ended: asyncio.Future[Verdict] = asyncio.Future()
 
     @property

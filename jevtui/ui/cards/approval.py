@@ -148,7 +148,7 @@ class WaitingApproval(Waiting[Card]):
 def _confirmation(card: Card, *, is_revealing: bool) -> ConfirmDialog | None:
     """The second step that a loss or a dangerous request takes. An ordinary card has none."""
     verdict = card.verdict
-    if not (card.loses or is_revealing or "gate" in (verdict.by, verdict.raised_by)):
+    if not (card.needs_confirming or is_revealing):
         return None
     texts = [marks.plain(elide(card.text, SHORT_SUBJECT_CHARACTERS), "bold")]
     texts.append(marks.plain(verdict.reason))
