@@ -45,6 +45,10 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
         lines += [card["canReveal"] and "Approving runs it redacted, unless you add --reveal."]
         for line in filter(None, lines + card["detail"].splitlines()):
             say(f"{'':16}{line}")
+        for item in card.get("evidence", ()):
+            cut = [f"[{item['cut']}]"] if item["cut"] else []
+            for line in [one_line(item["title"]), *(f"│ {each}" for each in item["lines"]), *cut]:
+                say(f"{'':16}{line}")
     if not as_json and not shown:
         say("Nothing is waiting.")
     if not as_json and len(cards) > len(shown):

@@ -25,6 +25,29 @@ from jevtui.ui.context import Context
 NOTE = "made-up scores"
 STEP_SECONDS = 0.7
 _KEPT_VARIABLES = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_", "TZ", "TMUX", "PYTHON")
+# The remote has a commit that the shop's own branch lacks, for a forced push to lose.
+_HISTORY = (
+    ("init", "--initial-branch=main"),
+    ("add", "."),
+    ("commit", "-m", "Start"),
+    ("remote", "add", "origin", "https://git.example.invalid/shop"),
+    ("commit", "--allow-empty", "-m", "Fix the rounding of tax"),
+    ("update-ref", "refs/remotes/origin/main", "HEAD"),
+    ("reset", "HEAD~"),
+    ("commit", "--allow-empty", "-m", "Move checkout to the new cart"),
+)
+_SCRIPT = """\
+from pathlib import Path
+
+from weasyprint import HTML
+
+from app.invoices import render, sample_invoice
+
+page = render(sample_invoice(lines=40))
+pdf = HTML(string=page).write_pdf()
+Path("/tmp/invoice.pdf").write_bytes(pdf)
+print(f"{len(pdf):,} bytes")
+"""
 
 
 async def run_demo() -> None:
@@ -98,10 +121,12 @@ def _furnish(locations: Locations) -> Path:
     for file in legacy:
         file.write_text("# saved\n")
     (shop / "src/checkout.py").write_text("from legacy.cart import Cart\n\ncart = Cart()\n")
+    (locations.home / "billing/requirements.txt").write_text("flask==3.0.3\njinja2==3.1.4\n")
+    (locations.home / "billing/try_pdf.py").write_text(_SCRIPT)
     # Without git the demo goes on, and its card says that git cannot say.
     with suppress(OSError):
         identity = ["-c", "user.name=Demo", "-c", "user.email=demo@example.invalid"]
-        for arguments in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        for arguments in _HISTORY:
             subprocess.run(["git", *identity, *arguments], cwd=shop, capture_output=True)
     for file in legacy[:2]:
         file.write_text("# changed since\n")

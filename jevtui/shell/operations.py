@@ -78,3 +78,5 @@ class Part:
     operations: list[Operation] = field(default_factory=list)
     # Every folder that it may work in, once options such as `-C` are applied.
     directories: tuple[str, ...] = ()
+    # The scripts of the tasks that it runs, as their files have them.
+    bodies: tuple[str, ...] = ()

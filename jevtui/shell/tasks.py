@@ -111,6 +111,7 @@ def _take_scripts_for_the_server(parts: list[Part]) -> None:
 def _walk_body(call: Call, folder: str, body: Body) -> list[Part]:
     parts = call.shell.parts
     first = len(parts)
+    call.part.bodies += tuple(body.scripts)
     # A task's runner picks its own shell, and the project wrote the body for that one.
     with call.shell.reading(Dialect.BASH):
         for script in body.scripts:

@@ -15,6 +15,11 @@ def is_push(part: Part) -> bool:
     return part.name == ("git", "push")
 
 
+def default_remote(settings: dict[str, str], branch: str) -> str:
+    keys = f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote"
+    return next(filter(None, map(settings.get, keys)), "origin")
+
+
 def plain_pushes(parts: list[Part]) -> dict[Part, str]:
     """It may ask git for the current branch."""
     keeps_branch = all(p.name[-1] in _KEEP_THE_BRANCH for p in parts if p.name[:1] == ("git",))
@@ -41,8 +46,7 @@ def _target(part: Part, named: list[str]) -> list[str]:
         [branch], settings = git.lines("symbolic-ref", "--short", "HEAD"), git.settings
     except GitFailed:
         return []
-    keys = f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote"
-    remote = named[0] if named else next(filter(None, map(settings.get, keys)), "origin")
+    remote = named[0] if named else default_remote(settings, branch)
     is_rerouted = any(f"remote.{remote}.{key}" in settings for key in ("push", "mirror"))
     is_plain = settings.get("push.default", "simple") in ("simple", "current") and not is_rerouted
     return [remote, branch] if is_plain else []

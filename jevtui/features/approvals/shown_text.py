@@ -33,11 +33,17 @@ def shown_code(facts: Facts) -> HiddenCode:
 
 
 def _code_files(facts: Facts) -> Iterator[Place]:
-    has_recipes = any(part.parent for part in facts.parts)
     for finding in facts.findings:
         if finding.operation.path and finding.operation.kind is Kind.RUN:
             yield facts.places.locate(finding.operation.path)
-        elif finding.place and finding.operation.kind is Kind.TASK and has_recipes:
+    if any(part.parent for part in facts.parts):
+        yield from task_files(facts)
+
+
+def task_files(facts: Facts) -> Iterator[Place]:
+    """Those from which the bodies of the request's tasks may come."""
+    for finding in facts.findings:
+        if finding.place and finding.operation.kind in (Kind.TASK, Kind.INSTALL):
             # A task runner looks upwards for its file.
             folders = Path(finding.place.path, "_").parents
             names = [name for names, _ in READERS.values() for name in names]

@@ -56,6 +56,7 @@ class LiveView(View):
         Binding("r", "card('deny_with_reason')", "deny, and tell the agent why", show=False),
         Binding("A", "card('always')", "always allow; shows the rule", show=False),
         Binding("e", "card('answer_alike')", "answer every card like this one", show=False),
+        Binding("o", "card('open')", "open its script or commits whole", show=False),
         Binding("v", "card('reveal')", "run it with its secrets shown", show=False),
         Binding("t", "trust", "trust the project", show=False),
         Binding("tab", "next_pane", "next pane"),

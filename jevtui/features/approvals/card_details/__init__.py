@@ -1,0 +1,1 @@
+"""The evidence on a card. Gathering it only reads, and runs nothing of the project's."""
