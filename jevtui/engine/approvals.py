@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from cachetools import TTLCache
 
+from jevtui.engine.card_evidence import CardEvidence
 from jevtui.engine.feed import Feed
 from jevtui.engine.stages import Stages
 from jevtui.engine.waiting import WaitingRequest
@@ -49,6 +50,7 @@ class Approvals:
     def __init__(self, services: Services, feed: Feed, stages: Stages) -> None:
         self._services, self._feed, self._stages = services, feed, stages
         self._inbox, self._sessions = services.inbox, services.sessions
+        self._inbox.on_open.append(CardEvidence(self._inbox).start_gathering)
         self._tallies = Tallies()
         # OpenCode 2 says what its own rules make of a command a moment after it names the command.
         self._awaiting_host: TTLCache[tuple[str, ...], Facts] = TTLCache(maxsize=100, ttl=1)

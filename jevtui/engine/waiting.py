@@ -52,7 +52,7 @@ class WaitingRequest(Entry):
         self.update(self.call, self.card)
 
     def update(self, call: Call, card: Card) -> None:
-        card.deadline = self.card.deadline
+        card.deadline, card.evidence = self.card.deadline, self.card.evidence
         self.call, self.card = call, card
         self._inbox.show(self)
         self._on_change(self)

@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
 from jevtui.protocol import PROTOCOL_VERSION
+from jevtui.protocol.evidence import Evidence
 
 Effect = Literal["allow", "ask", "hold", "deny"]
 Decider = Literal["gate", "rule", "local", "judge", "cache", "fallback", "host", "fail", "person"]
@@ -251,6 +252,8 @@ class Card(Message):
     trust_would_allow: bool = False
     # It reads secrets: approving runs it with them redacted, and "reveal" without.
     can_reveal: bool = False
+    # Empty at first: the card is shown again once this has been gathered.
+    evidence: tuple[Evidence, ...] = ()
 
     @property
     def id(self) -> str:
@@ -267,7 +270,8 @@ class Card(Message):
     @property
     def needs_confirming(self) -> bool:
         """Whether approving it takes a second step. An ordinary card takes one key."""
-        return bool(self.loses) or "gate" in (self.verdict.by, self.verdict.raised_by)
+        loses = bool(self.loses) or any(item.kind == "loss" for item in self.evidence)
+        return loses or "gate" in (self.verdict.by, self.verdict.raised_by)
 
 
 class Answer(Message):

@@ -16,9 +16,10 @@ from jevtui.protocol.words import state_word
 from jevtui.text import elide
 from jevtui.ui import marks
 from jevtui.ui.cards.always_dialog import AlwaysDialog
+from jevtui.ui.cards.evidence import evidence_blocks, is_clipped
 from jevtui.ui.cards.reason_dialog import ReasonDialog
 from jevtui.ui.cards.waiting import State, Waiting
-from jevtui.ui.widgets.dialogs import ConfirmDialog, KeysDialog, text_width
+from jevtui.ui.widgets.dialogs import ConfirmDialog, KeysDialog, TextDialog, text_width
 from jevtui.ui.widgets.verdict import fact_lines, request_line, score_facts
 
 MAX_CHARACTERS = 20_000
@@ -62,6 +63,9 @@ class WaitingApproval(Waiting[Card]):
             keys.append(("e", f"all {len(alike)} alike"))
         if card.trust_would_allow and not card.timed_out:
             keys.append(("t", "trust the project and run this"))
+        # Last, since it comes after the card has opened and must move no other key.
+        if any(map(is_clipped, card.evidence)):
+            keys.append(("o", "open whole"))
         return keys
 
     def blocks(self, width: int) -> list[Content]:
@@ -81,7 +85,15 @@ class WaitingApproval(Waiting[Card]):
             and card.text.count("\n") < SHORT_SUBJECT_LINES
         )
         # A long command must not push the reason out of sight.
-        return ([_subject(card), facts] if is_short else [facts, _subject(card)]) + _detail(card)
+        request = [_subject(card), facts] if is_short else [facts, _subject(card)]
+        # The evidence comes later, so it goes below all that is being read by then.
+        return request + _detail(card) + evidence_blocks(card.evidence, width)
+
+    async def do_open(self, app: App[Any]) -> None:
+        if not self.source.evidence:
+            raise JevtuiError("This card has no script, commits or packages to open.")
+        blocks = evidence_blocks(self.source.evidence, text_width(app), whole=True)
+        await app.push_screen_wait(TextDialog(self.line.plain, Content("\n\n").join(blocks)))
 
     async def do_approve(self, app: App[Any]) -> None:
         await self._let_run(app, Answer(id=self.id, choice="approve"))
@@ -133,7 +145,7 @@ class WaitingApproval(Waiting[Card]):
         ]
 
     async def _let_run(self, app: App[Any], answer: Answer) -> None:
-        dialog = _confirmation(self.source, is_revealing=answer.choice == "reveal")
+        dialog = _confirmation(self.source, text_width(app), is_revealing=answer.choice == "reveal")
         is_sure = await app.push_screen_wait(dialog) if dialog else True
         if is_sure:
             await self._send(app, answer)
@@ -145,7 +157,7 @@ class WaitingApproval(Waiting[Card]):
                 app.notify("Granted once. Ask the agent to try again.")
 
 
-def _confirmation(card: Card, *, is_revealing: bool) -> ConfirmDialog | None:
+def _confirmation(card: Card, width: int, *, is_revealing: bool) -> ConfirmDialog | None:
     """The second step that a loss or a dangerous request takes. An ordinary card has none."""
     verdict = card.verdict
     if not (card.needs_confirming or is_revealing):
@@ -154,6 +166,7 @@ def _confirmation(card: Card, *, is_revealing: bool) -> ConfirmDialog | None:
     texts.append(marks.plain(verdict.reason))
     if card.loses:
         texts.append(marks.plain(f"You would lose: {card.loses}", marks.BAD))
+    texts += evidence_blocks((item for item in card.evidence if item.kind == "loss"), width)
     if card.undo:
         texts.append(_promise(card))
     if is_revealing:

@@ -143,7 +143,8 @@ def _mapped(name: str, pattern: str, replacement: str) -> str:
 def _sorted_arguments(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
     """Options by their long names. Git takes any unambiguous start of one, and `--no-`."""
     options: dict[str, str] = {}
-    operands, words = [], iter(arguments)
+    operands: list[str] = []
+    words = iter(arguments)
     for word in words:
         if word == "--":
             operands += words
