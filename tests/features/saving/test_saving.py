@@ -82,8 +82,8 @@ async def test_a_card_says_whether_its_loss_can_be_undone(actor, user, project):
     assert "The rest cannot be undone" in (await promise("rm a.txt; git push -f"))[1]
 
     user.configure(f"{user.locations.config.read_text()}\n[saving]\nmaxCallMegabytes = 0.5")
-    write(project, {"db.sqlite3": bytes(2**20)})
-    too_large = "This cannot be undone: it is too large to save (1.0 MB; the limit is 512 KB)."
+    write(project, {"db.sqlite3": bytes(2 * 2**20)})
+    too_large = "This cannot be undone: it is too large to save (2.0 MB; the limit is 512 KB)."
     for command in ("echo > db.sqlite3", "rm db.sqlite3", "rm db.sqlite3 a.txt"):
         assert await promise(command) == (False, too_large)
     assert (project / "db.sqlite3").exists()
