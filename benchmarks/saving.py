@@ -4,7 +4,8 @@
 
 OpenCode's figure is what its snapshots add to a step: the real OpenCode 2 takes the same steps with
 them on and with them off, in rotation. jevtui's are taken at its socket. A save is the time of the
-request that saves, less that of the same request with nothing to save; "and after" adds the
+request that saves, less that of the same request with nothing to save (a reset is held, so it is
+timed from its approval); "and after" adds the
 comparison with the disk once the call has ended.
 """
 
@@ -30,7 +31,7 @@ from tests.support.hosts import V2
 from tests.support.trees import sh, write
 from tests.support.user import User
 
-STEPS, ROUNDS, RESETS = 6, 40, 9
+STEPS, ROUNDS, RESETS = 6, 40, 7
 CALLS = count()
 
 
@@ -69,13 +70,21 @@ def snapshot_ms(project: Path) -> float:
     return on - off
 
 
-async def timed_call(agent: Agent, resources: list[str], action: str, work=None):
-    """The milliseconds of the request and of the result."""
+async def timed_call(agent: Agent, resources: list[str], action: str, work=None, *, is_held=False):
+    """The milliseconds of the request, or from its approval, and those of the result."""
     origin = {"workspace": str(agent.user.project), "session": "s", "call": str(next(CALLS))}
     started = time.perf_counter()
-    reply = await agent.request(resources[0], action, resources=resources, **origin)
+    if is_held:
+        decision, card = await agent.waits(resources[0], **origin)
+        started = time.perf_counter()
+        answering = asyncio.create_task(agent.answer(card, "approve"))
+        reply = await decision
+    else:
+        reply = await agent.request(resources[0], action, resources=resources, **origin)
     before = time.perf_counter() - started
     assert reply["effect"] == "allow", reply
+    if is_held:
+        await answering
     if work:
         work()
     started = time.perf_counter()
@@ -95,8 +104,7 @@ def added(with_saving, without) -> tuple[float, float]:
 async def measure(user: User, files: int) -> None:
     project, snapshot = user.project, snapshot_ms(user.project)
     print(f"{files:,} files: OpenCode's snapshot adds {snapshot:.0f} ms to a step")
-    rule = "[[approvals.permissions]]\naction = 'shell'\nresource = 'git reset --hard'\n"
-    user.configure(f'{rule}effect = "allow"\n[projects."{project}"]\ntrusted = true\n')
+    user.configure(f'[projects."{project}"]\ntrusted = true\n')
     names = [name_of(n * (files // 10)) for n in range(10)]
 
     def change() -> None:
@@ -113,7 +121,9 @@ async def measure(user: User, files: int) -> None:
         for _ in range(RESETS):
             change()
             reset = lambda: sh(project, "git reset --hard; sleep 1; git status")  # noqa: E731
-            resets.append(await timed_call(agent, ["git reset --hard"], "shell", reset))
+            resets.append(
+                await timed_call(agent, ["git reset --hard"], "shell", reset, is_held=True)
+            )
         saved, whole = added(resets, reads)
         print(
             f"  git reset --hard: {saved:.0f} ms ({saved / snapshot:.2f}x the snapshot); "

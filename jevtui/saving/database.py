@@ -8,8 +8,9 @@ import json
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +80,34 @@ class Database:
         for start in range(0, len(listed), ROWS_AT_ONCE):
             with self.transaction() as connection:
                 connection.executemany(statement, listed[start : start + ROWS_AT_ONCE])
+            if start + ROWS_AT_ONCE < len(listed):
+                _let_others_in()
 
-    def entries(self, change: int, most: int = -1) -> list[Entry]:
-        """If not all are wanted, those that have not been undone come first."""
-        query = "SELECT path, area, name, before, after, undone FROM entry WHERE change = ?"
-        query += " ORDER BY undone LIMIT ?" if most > 0 else " LIMIT ?"
+    def delete_entries(self, change: int, *, only_unchanged: bool = False) -> None:
+        query = "SELECT change, path, area, name FROM entry WHERE change = ?"
+        self.in_batches(
+            "DELETE FROM entry WHERE change = ? AND path = ? AND area = ? AND name = ?",
+            self.long_read(f"{query} AND after IS NULL" if only_unchanged else query, change),
+        )
+
+    def long_read(self, query: str, *values: object) -> list[Any]:
+        """Like `rows`, but on a connection of its own if there are many, to hold up no save."""
+        with self._connected() as connection, closing(connection.execute(query, values)) as cursor:
+            if len(first := cursor.fetchmany(ROWS_AT_ONCE)) < ROWS_AT_ONCE:
+                return first
+        try:
+            with closing(sqlite3.connect(self.path, timeout=30)) as connection:
+                return connection.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise CannotSave(f"{self.path} cannot be read ({error})") from error
+
+    def entries(self, change: int, most: int = -1, *, is_open: bool) -> list[Entry]:
+        """All the files saved for an open change, or the first of what a finished one changed."""
+        query = "SELECT path, area, name, before, after, undone FROM entry WHERE change = ? AND "
+        if is_open:
+            query, most = f"{query} area = 'file' LIMIT ?", -1
+        else:
+            query += f"after IS NOT NULL {'ORDER BY undone' if most > 0 else ''} LIMIT ?"
         return [
             Entry(
                 Item(os.fsdecode(path), Area(area), os.fsdecode(name)),
@@ -91,7 +115,7 @@ class Database:
                 decode(after) if after else ABSENT,
                 bool(undone),
             )
-            for path, area, name, before, after, undone in self.rows(query, change, most)
+            for path, area, name, before, after, undone in self.long_read(query, change, most)
         ]
 
     @contextmanager
@@ -134,6 +158,11 @@ class Database:
                 f"BEGIN IMMEDIATE; {migration} PRAGMA user_version = {number}; COMMIT;"
             )
         return connection
+
+
+def _let_others_in() -> None:
+    """A lock that is taken again at once would never go to the thread that waits for it."""
+    time.sleep(0.0002)
 
 
 def key_of(item: Item) -> tuple[bytes, str, bytes]:

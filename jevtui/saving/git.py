@@ -78,14 +78,22 @@ class Git:
         options = ("-z", "--porcelain=v2", "--no-renames", "--ignore-submodules=all")
         return _split(self.run("status", *options, *arguments, settings=filters))
 
-    def unwatched(self, within: Iterable[str]) -> tuple[list[str], list[str]]:
-        """What `status` does not look at: files taken as unchanged, and submodules."""
-        listing = b"\0" + self.run("ls-files", "-z", "-v", "--stage", *pathspecs(within))
-        assumed, submodules = (
-            [f"{self.root}/{os.fsdecode(name)}" for name in re.findall(pattern, listing)]
-            for pattern in (rb"\0[a-zS] 1[02][^\t]*\t([^\0]*)", rb"\0. 160000 [^\t]*\t([^\0]*)")
-        )
-        return list(filter(os.path.lexists, assumed)), submodules
+    def assumed_unchanged(self, within: Iterable[str]) -> list[str]:
+        """The files that `status` does not look at."""
+        listing = b"\0" + self.run("ls-files", "-z", "-v", *pathspecs(within))
+        # Counting is far quicker than matching, and there are seldom any.
+        if listing.count(b"\0H ") == listing.count(b"\0") - 1:
+            return []
+        names = re.findall(rb"\0[a-zS] ([^\0]*)", listing)
+        paths = (f"{self.root}/{os.fsdecode(name)}" for name in names)
+        return [path for path in paths if os.path.islink(path) or os.path.isfile(path)]
+
+    def submodules(self, within: Iterable[str]) -> list[str]:
+        """Those that are checked out. `status` does not look into them either."""
+        listing = b"\0" + self.run("ls-files", "-z", "--stage", *pathspecs(within))
+        names = re.findall(rb"\x00160000 [^\t]*\t([^\0]*)", listing)
+        paths = (f"{self.root}/{os.fsdecode(name)}" for name in names)
+        return [path for path in paths if os.path.lexists(f"{path}/.git")]
 
     def fields(self, *arguments: str, feed: str = "") -> list[str]:
         return _split(self.run(*arguments, feed=feed))

@@ -72,7 +72,7 @@ def _events(database: Database, path: str) -> dict[str, list[_Event]]:
     if not database.path.exists():
         return events
     key = os.fsencode(path)
-    for name, change, session, root, before, after in database.rows(
+    for name, change, session, root, before, after in database.long_read(
         "SELECT path, id, session, root, before, after FROM entry INDEXED BY entry_path "
         "JOIN change ON id = change WHERE after IS NOT NULL AND area = 'file' "
         "AND path >= ?1 AND path < ?3 AND (path = ?1 OR path >= ?2) ORDER BY id",

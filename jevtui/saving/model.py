@@ -1,6 +1,7 @@
 """What to save, and what has been saved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
@@ -9,6 +10,14 @@ from jevtui.errors import JevtuiError
 
 class CannotSave(JevtuiError):
     """The message is a clause that gives the cause, such as "the disk is full"."""
+
+
+@contextmanager
+def naming_the_cause() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotSave(f"{error.filename} cannot be read ({error.strerror})") from error
 
 
 class Limits(NamedTuple):

@@ -20,7 +20,6 @@ from jevtui.saving.contents import PieceWriter, digests_of, read_version
 from jevtui.saving.database import Database, encode, key_of
 from jevtui.saving.history import written_in
 from jevtui.saving.model import (
-    Area,
     Call,
     CannotSave,
     Change,
@@ -30,6 +29,7 @@ from jevtui.saving.model import (
     Repository,
     Scope,
     State,
+    naming_the_cause,
 )
 from jevtui.saving.outcome import Watch, differences
 from jevtui.saving.repository import Snapshot
@@ -60,7 +60,7 @@ class Store:
 
     def check(self, scope: Scope) -> None:
         """Raise as `save` would, but save nothing."""
-        with _naming_the_cause():
+        with naming_the_cause():
             survey = Survey(_resolved(scope), partial(written_in, self.database))
             survey.refer_to_git(lambda _root, _objects: None)
             self._check_room(sum(survey.to_copy.values()), self._limits().call_bytes)
@@ -76,7 +76,7 @@ class Store:
             *(started // 10**6, *map(_storable, call), undoes),
         )
         try:
-            with _naming_the_cause():
+            with naming_the_cause():
                 self._copy(change, _resolved(scope), started, is_undo=undoes is not None)
         except BaseException:
             with suppress(CannotSave):
@@ -126,8 +126,10 @@ class Store:
         if not rows:
             return
         watch, writer = _watch(rows[0][0]), PieceWriter(self.database, change)
-        with _naming_the_cause():
-            entries = differences(self.database.entries(change), watch, rebuilt, writer.keep)
+        with naming_the_cause():
+            entries = differences(
+                self.database.entries(change, is_open=True), watch, rebuilt, writer.keep
+            )
         if all(entry.before.state is State.SKIPPED for entry in entries):
             upkeep.remove(self.database, change)
             return
@@ -137,12 +139,10 @@ class Store:
             [(change, *key_of(e.item), encode(e.before), encode(e.after)) for e in entries],
         )
         size = sum(e.before.size for e in entries if e.before.state is State.FILE)
-        with self.database.transaction() as connection:
-            connection.execute("DELETE FROM entry WHERE change = ? AND after IS NULL", (change,))
-            connection.execute(
-                "UPDATE change SET stage = 'done', watch = NULL, bytes = ? WHERE id = ?",
-                (size, change),
-            )
+        self.database.rows(
+            "UPDATE change SET stage = 'done', watch = NULL, bytes = ? WHERE id = ?", size, change
+        )
+        self.database.delete_entries(change, only_unchanged=True)
         used = {digest for e in entries for side in e[1:3] for digest in digests_of(side)}
         upkeep.release_pieces(self.database, change, but=used)
         if watch.snapshots:
@@ -175,16 +175,15 @@ class Store:
             return
         query = f"SELECT {_COLUMNS} FROM change WHERE stage IN ('open', 'done') AND {condition}"
         for change, when, *call, undoes, watch in self.database.rows(query, *values):
-            entries, more = self.database.entries(change, -1 if watch else most_entries), 0
+            entries, more = self.database.entries(change, most_entries, is_open=bool(watch)), 0
             if not watch and len(entries) == most_entries:
                 [(count,)] = self.database.rows(
                     "SELECT count() FROM entry WHERE change = ?", change
                 )
                 more = count - most_entries
             elif watch:
-                files = [entry for entry in entries if entry.item.area is Area.FILE]
-                with _naming_the_cause():
-                    entries = differences(files, _watch(watch), lambda _: Rebuilt.NO, None)
+                with naming_the_cause():
+                    entries = differences(entries, _watch(watch), lambda _: Rebuilt.NO, None)
             if any(entry.before.state is not State.SKIPPED for entry in entries):
                 yield Change(change, when, Call(*call), entries, not watch, undoes, more)
 
@@ -234,11 +233,3 @@ def _watch(text: str) -> Watch:
 
 def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
-
-
-@contextmanager
-def _naming_the_cause() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise CannotSave(f"{error.filename} cannot be read ({error.strerror})") from error

@@ -54,21 +54,20 @@ class Survey:
     def _add_repository(self, scope: Repository) -> list[str]:
         git = Git(scope.root)
         with ThreadPoolExecutor() as pool:
-            unwatched = pool.submit(git.unwatched, scope.within) if scope.changes_files else None
+            assumed = scope.changes_files and pool.submit(git.assumed_unchanged, scope.within)
             snapshot = take_snapshot(git, scope)
             paths = paths_at_risk(git, scope, snapshot)
-            assumed, submodules = unwatched.result() if unwatched else ([], [])
+            paths += assumed.result() if assumed else []
         for top in untracked_folders(git, scope):
             for folder, folders, _ in os.walk(top):
                 self._add(folder, look(folder))
                 folders[:] = [n for n in folders if self._rebuilt(f"{folder}/{n}") is Rebuilt.NO]
         self.snapshots.append((scope, snapshot))
         self.pins.setdefault(scope.root, set()).update(objects_to_pin(git, scope, snapshot))
-        if submodules and (scope.enters_submodules or _recurses(git)):
-            for root in submodules:
-                if os.path.lexists(f"{root}/.git"):
-                    paths += self._add_repository(scope._replace(root=root, within=()))
-        return paths + assumed
+        if scope.changes_files and (scope.enters_submodules or _recurses(git)):
+            for root in git.submodules(scope.within):
+                paths += self._add_repository(scope._replace(root=root, within=()))
+        return paths
 
     def _add(self, path: str, status: os.stat_result | None) -> None:
         self.found[path] = status
@@ -181,7 +180,7 @@ def _committed(git: Git, sizes: dict[str, int]) -> tuple[str, dict[str, str]]:
     within = pathspecs(sizes)
     lines = git.status("--untracked-files=no", *within)
     differing = {f"{git.root}/{line.split(' ', 8 if line[0] == '1' else 10)[-1]}" for line in lines}
-    differing.update(git.unwatched(sizes)[0])
+    differing.update(git.assumed_unchanged(within[1:]))
     blobs = {}
     for line in git.fields("ls-tree", "-r", "-z", "--long", head, *within):
         fields, _, name = line.partition("\t")

@@ -63,7 +63,7 @@ def _unpin(database: Database, change: int, objects: Set[str] | None = None) -> 
 
 
 def release_pieces(database: Database, change: int, but: Set[bytes] = frozenset()) -> None:
-    rows = database.rows("SELECT digest FROM uses WHERE change = ?", change)
+    rows = database.long_read("SELECT digest FROM uses WHERE change = ?", change)
     digests = [row for row in rows if row[0] not in but]
     for start in range(0, len(digests), _PIECES_AT_ONCE):
         batch = digests[start : start + _PIECES_AT_ONCE]
@@ -82,9 +82,8 @@ def remove(database: Database, change: int) -> None:
     database.rows("UPDATE change SET stage = 'removing' WHERE id = ?", change)
     _unpin(database, change)
     release_pieces(database, change)
-    with database.transaction() as connection:
-        connection.execute("DELETE FROM entry WHERE change = ?", (change,))
-        connection.execute("DELETE FROM change WHERE id = ?", (change,))
+    database.delete_entries(change)
+    database.rows("DELETE FROM change WHERE id = ?", change)
 
 
 def abandoned(database: Database) -> list[int]:

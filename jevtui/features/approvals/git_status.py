@@ -40,7 +40,7 @@ def _in_repository(root: str, paths: list[str]) -> dict[str, Unsaved]:
     git = Git(root)
     try:
         lines = git.status("--untracked-files=all", "--ignored=matching", *pathspecs(paths))
-        assumed, submodules = git.unwatched(paths)
+        assumed, submodules = git.assumed_unchanged(paths), git.submodules(paths)
     except GitFailed:
         return dict.fromkeys(paths, Unsaved.UNKNOWN)
     found = dict.fromkeys(assumed, Unsaved.CHANGED)
@@ -51,6 +51,5 @@ def _in_repository(root: str, paths: list[str]) -> dict[str, Unsaved]:
         elif line[2:4] not in (".D", "D."):
             found[f"{root}/{line.split(' ', 8 if line[0] == '1' else 10)[-1]}"] = Unsaved.CHANGED
     for submodule in submodules:
-        if os.path.lexists(f"{submodule}/.git"):
-            found |= _in_repository(submodule, [submodule])
+        found |= _in_repository(submodule, [submodule])
     return found

@@ -30,7 +30,7 @@ def _is_committed(finding: Finding) -> bool:
     git = Git(root)
     try:
         lines = git.status("--untracked-files=all", "--ignored=matching")
-        assumed, _ = git.unwatched([root])
+        assumed = git.assumed_unchanged([root])
         is_tracked = bool(git.fields("ls-files", "-z", "--", lock))
     except GitFailed:
         return False

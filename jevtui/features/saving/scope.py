@@ -13,15 +13,16 @@ from jevtui.features.approvals.places import Place, Places, Zone, is_within
 from jevtui.features.saving.targets import changes_files, git_command, unpacks
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.saving.git import work_tree_of
-from jevtui.saving.model import Call, Rebuilt, Repository, Scope
+from jevtui.saving.model import Call, Rebuilt, Repository, Scope, naming_the_cause
 from jevtui.saving.repository import FETCHED
 from jevtui.shell.operations import CHANGES, Kind, Part
-from jevtui.shell.words import is_exact
+from jevtui.shell.words import TOKEN, is_exact
 
 # A program that jevtui cannot read may change a file that it is given. It is saved up to this size.
 _MENTIONED_BYTES = 10 * 2**20
 _FOLDER_ALONE = frozenset({"mkdir", "rmdir", "touch", "chmod", "chown", "chgrp"})
 _COMPRESSED = {"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}
+_SOURCE_OPTION = re.compile(r"^(?:--source=|--onto=|-s)(?=.)")
 _BACKUP_SUFFIX = re.compile(r"(?:-[a-zA-Z]*i|--in-place=)([.~_][\w.~-]*)")
 
 _T = TypeVar("_T")
@@ -52,8 +53,9 @@ def scopes_of(saves: Sequence[Finding], parts: list[Part], places: Places) -> tu
     """All that may change, and the part of it without which the call must not run."""
     # What a command line stages and then resets was untracked when it was saved.
     builder = _Builder(places, adds=any(part.name == ("git", "add") for part in parts))
-    for finding in saves:
-        builder.add(finding)
+    with naming_the_cause():
+        for finding in saves:
+            builder.add(finding)
     return builder.scope(only_required=False), builder.scope(only_required=True)
 
 
@@ -91,7 +93,7 @@ class _Builder:
         else:
             for folder in filter(is_exact, part.directories):
                 if root := work_tree_of(os.path.realpath(folder)):
-                    self._add_command(part, root)
+                    self._add_command(part, root, os.path.realpath(folder))
 
     def _expanded(self, finding: Finding, place: Place) -> Iterator[str]:
         root = fixed_folder(place.path)
@@ -101,6 +103,9 @@ class _Builder:
             for spelled in (finding.operation.path, os.path.dirname(finding.operation.path)):
                 if is_exact(spelled) and os.path.islink(spelled):
                     yield self._places.locate(spelled, follow_last=False).path
+        elif place.zone is Zone.SCRATCH and TOKEN in finding.operation.path:
+            # What `mktemp` makes is new, and the others of that pattern are not this call's.
+            return
         elif not place.is_found:
             # The shell keeps a glob that matches nothing as a name.
             yield place.path
@@ -132,6 +137,13 @@ class _Builder:
 
     def _add_path(self, path: str, finding: Finding, *, is_required: bool) -> None:
         part = finding.part
+        if finding.operation.kind is Kind.WRITE and os.path.isdir(path):
+            # What git writes in a folder is saved with its repository.
+            if git_command(part) in ("checkout", "restore"):
+                return
+            if os.path.lexists(f"{path}/.git") and (names := _copied_names(part)):
+                self._paths |= {f"{path}/{name}": is_required for name in names}
+                return
         if finding.operation.kind is Kind.EDIT and os.path.isdir(path):
             is_recursive = any(re.fullmatch(r"-\w*R\w*|--recursive", w) for w in part.arguments)
             if part.name and part.name[0] in _FOLDER_ALONE and not is_recursive:
@@ -145,15 +157,16 @@ class _Builder:
                 return
         self._paths[path] = self._paths.get(path, False) or is_required
 
-    def _add_command(self, part: Part, root: str) -> None:
+    def _add_command(self, part: Part, root: str, folder: str) -> None:
         if unpacks(part):
-            self._add_repository(Repository(root, takes_untracked=True), is_required=False)
+            self._add_repository(Repository(root, (folder,), takes_untracked=True), False)
             return
         command = git_command(part)
         words = [word for word in part.arguments if is_exact(word)]
         letters = "".join(word for word in words if re.fullmatch(r"-\w+", word))
         sweeps = command in ("clean", "stash")
-        revisions = [word.rpartition("=")[2] for word in words if word == "-" or word[:1] != "-"]
+        revisions = [_SOURCE_OPTION.sub("", word) for word in words]
+        revisions = [word for word in revisions if word == "-" or word[:1] != "-"]
         if command in ("pull", "merge", "rebase"):
             revisions += ["@{upstream}", *([FETCHED] if command == "pull" else [])]
         if part.name[1:] in (("stash", "pop"), ("stash", "apply")):
@@ -174,12 +187,14 @@ class _Builder:
             drops_refs=command in ("branch", "update-ref") or bool(re.search("[BC]", letters)),
             enters_submodules=command == "submodule" or "--recurse-submodules" in words,
         )
-        if command in ("rm", "mv", "restore"):
-            # Their paths are findings of their own. This is for the index.
-            named = [op.path for op in part.operations if op.path and op.kind is not Kind.GIT]
+        named = [op.path for op in part.operations if op.path and op.kind is not Kind.GIT]
+        takes_paths = command in ("rm", "mv", "restore") or (
+            command == "checkout" and "--" in words
+        )
+        if takes_paths and not is_vague and not any(word[:1] == ":" for word in words):
             within = (fixed_folder(self._places.locate(p, follow_last=False).path) for p in named)
             repository = repository._replace(
-                within=tuple(path for path in within if is_within(path, root)), revisions=()
+                within=tuple(path for path in within if is_within(path, root))
             )
         self._add_repository(repository, is_required=True)
 
@@ -193,6 +208,14 @@ class _Builder:
             *(first or second for first, second in zip(old[3:], new[3:], strict=True)),
         )
         self._repositories[new.root] = (merged, was_required or is_required)
+
+
+def _copied_names(part: Part) -> list[str]:
+    """What `cp -r template/. .` puts in its destination. Empty if that is not known."""
+    sources = [operation.path for operation in part.operations if operation.kind is Kind.READ]
+    if part.name != ("cp",) or not all(is_exact(path) and os.path.isdir(path) for path in sources):
+        return []
+    return [name for source in sources for name in os.listdir(source)]
 
 
 def _beside(path: str, part: Part) -> list[str]:

@@ -34,6 +34,14 @@ CALLS = [
         "git restore {file}",
     ),
     *("git reset --hard", "git reset --hard other", "git clean -fdx", "git checkout -f other"),
+    *("git checkout other -- .", "git restore --source=other {folder}", "cp -r {folder}/. ."),
+    *(
+        "git reset other",
+        "git rebase other",
+        "git cherry-pick other",
+        "git clean -fd",
+        "git switch -c {new}",
+    ),
     *("git stash", "git stash -u", "git stash pop", "git stash drop", "git branch -D other"),
     *("git rm -rf {folder}", "git mv {file} {new}", "git merge other", "git restore --staged ."),
 ]
