@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import shutil
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -117,13 +118,16 @@ class Player:
         status, output = ("completed", step.output) if runs else ("error", message)
         if runs and step.writes:
             Path(origin.workspace, step.resource).write_text(step.writes)
-        if runs and (exposure or step.writes or step.tool == "webfetch"):
+        if runs and step.removes:
+            shutil.rmtree(Path(origin.workspace, step.removes), ignore_errors=True)
+        if runs and (exposure or step.writes or step.removes or step.tool == "webfetch"):
             page = ToolResult(
                 **origin.model_dump(),
                 tool=step.tool,
                 source=step.resource,
                 texts=[output],
                 exposure=exposure,
+                exit_code=step.exit if step.tool == "shell" else None,
             )
             output = "\n".join(await self.link.call("result.guard", page) or [output])
         done = called(step.tool, status, origin.call, output, **given)

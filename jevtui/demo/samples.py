@@ -35,6 +35,8 @@ class Step(BaseModel):
     diff: str = ""
     # What an edit really writes to its file, so that there is something to undo.
     writes: str = ""
+    # A folder that the command removes from the demo's own project, if it is let through.
+    removes: str = ""
     # OpenCode's own rules allow it, so it meets escalation.
     escalated: bool = False
     # Made up: reversible, serves_task and harmful or, if escalated, risk, destructive and secret.

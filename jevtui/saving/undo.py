@@ -1,6 +1,7 @@
 """Takes a change back, after saving what that replaces, so that it can be taken back in turn."""
 
 import os
+import stat
 import threading
 from collections.abc import Collection
 from contextlib import suppress
@@ -93,6 +94,7 @@ def undo(store: Store, change_id: int | None, paths: Collection[str] = ()) -> Un
         change, entries = shown.change, shown.entries
         call = change.call._replace(id=call_id(change), subject=_subject(change))
         store.finish(call)
+        _make_readable(entries)
         try:
             redo = store.save(call, _replaced(entries), undoes=change.id)
         except CannotSave as error:
@@ -141,6 +143,17 @@ def _by_repository(entries: list[Entry]) -> dict[str, list[Entry]]:
         if entry.item.area is not Area.FILE:
             groups.setdefault(entry.item.path, []).append(entry)
     return groups
+
+
+def _make_readable(entries: list[Entry]) -> None:
+    """What the call locked its owner out of could not be saved otherwise."""
+    real_folders: dict[str, bool] = {}
+    for path in sorted(entry.item.path for entry in entries if entry.item.area is Area.FILE):
+        if (status := look_directly(path, real_folders)) and not stat.S_ISLNK(status.st_mode):
+            needed = os.R_OK | os.X_OK if is_folder(status) else os.R_OK
+            if not os.access(path, needed):
+                with suppress(OSError):
+                    os.chmod(path, status.st_mode | needed << 6)
 
 
 def _replaced(entries: list[Entry]) -> Scope:
