@@ -4,9 +4,12 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from jevtui.saving.store import Store
+from jevtui.saving.undo import undo
 from jevtui.settings.loading import load_settings
 from tests.support.plugin import Plugin
 from tests.support.user import REPOSITORY
@@ -58,3 +61,17 @@ async def test_an_engine_follows_the_config_and_adds_to_the_ledger(user, release
 
     assert_logged_as_then(user, release)
     assert reply["id"] in user.ledger_rows()
+
+
+def test_saved_copies_of_format_1_can_be_undone(tmp_path):
+    project = tmp_path.resolve() / "project"
+    (tmp_path / "saved").mkdir()
+    shutil.copy(Path(__file__).parent / "fixtures/format_1/saved.db", tmp_path / "saved")
+    with closing(Store(tmp_path / "saved")) as store:
+        moved = "UPDATE entry SET path = CAST(? || CAST(path AS TEXT) AS BLOB)"
+        store.database.rows(moved, str(project.parent))
+
+        assert not undo(store, None).failures
+
+    assert (project / "notes.md").read_text() == "my notes\n"
+    assert (project / "old/link").read_text() == "a\n"

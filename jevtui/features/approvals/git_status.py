@@ -1,6 +1,7 @@
 """Lists the work that git does not have, in whichever repositories hold the paths."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 from glob import escape, glob
 
@@ -39,8 +40,12 @@ def unsaved_files(paths: list[str]) -> dict[str, Unsaved]:
 def _in_repository(root: str, paths: list[str]) -> dict[str, Unsaved]:
     git = Git(root)
     try:
-        lines = git.status("--untracked-files=all", "--ignored=matching", *pathspecs(paths))
-        assumed, submodules = git.assumed_unchanged(paths), git.submodules(paths)
+        with ThreadPoolExecutor() as pool:
+            listings = [
+                pool.submit(each, paths) for each in (git.assumed_unchanged, git.submodules)
+            ]
+            lines = git.status("--untracked-files=all", "--ignored=matching", *pathspecs(paths))
+            assumed, submodules = (listing.result() for listing in listings)
     except GitFailed:
         return dict.fromkeys(paths, Unsaved.UNKNOWN)
     found = dict.fromkeys(assumed, Unsaved.CHANGED)
