@@ -219,7 +219,8 @@ class Engine:
         if isinstance(client, Connection) and not client.is_closed:
             self._feed.dashboards.add(client)
             self._inbox.set_attended(True)
-        return Snapshot(cards=self._answers.cards, verdicts=self._feed.recent)
+        cards = [card for card in self._answers.cards if card.kind == "approval"]
+        return Snapshot(cards=cards, verdicts=self._feed.recent)
 
     async def _list_inbox(self, client: Caller, _: Empty) -> list[AnyCard]:
         return self._inbox.cards

@@ -206,7 +206,8 @@ def _add_requests(tally: Tally, kind: Kind, sums: Sums) -> None:
     if _saves_a_prompt(kind):
         tally.prompts_saved += count
     if kind.step is not None and kind.step != Step.JUDGE:
-        tally.reasons[STEP_WORDS[Step(kind.step)]] += count
+        # A contained command is allowed at the same step, though it is not known to be safe.
+        tally.reasons[kind.outcome or STEP_WORDS[Step(kind.step)]] += count
         tally.local_verdicts += count
         tally.local_ms += sums.ms
     if kind.judged:

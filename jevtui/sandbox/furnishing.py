@@ -28,6 +28,7 @@ class Site:
     writable: tuple[str, ...] = ()
     # Hidden even inside a folder that is shown.
     private: tuple[str, ...] = ()
+    is_withheld: hiding.Withheld | None = None
 
 
 class Furnishing:
@@ -37,7 +38,7 @@ class Furnishing:
         self._mounts: list[Mount] = []
         # The mounts that show real files, each with a slash at its end.
         self._shown: tuple[str, ...] = ()
-        self._searched = ["/etc", "/usr/local/etc", site.project]
+        self._searched = ["/etc", "/usr/local/etc"]
 
     def view(self, environment: Mapping[str, str], shell: str) -> View:
         site = self._site
@@ -135,6 +136,11 @@ class Furnishing:
         site = self._site
         secrets = {path for root in self._searched for path in self._search.below(root).secrets}
         secrets -= {*site.readable, *site.writable}
+        # Inside the project a folder is shown anyway, so to name it is to mean its secret files.
+        opened = [path for path in site.readable if is_within(path, site.project)]
+        for path in self._search.below(site.project, site.is_withheld).secrets:
+            if not any(is_within(path, each) for each in opened):
+                secrets.add(path)
         sockets = {path for path in hiding.live_sockets() if not is_within(path, site.project)}
         sockets |= {f"{folder}/fsmonitor--daemon.ipc" for folder in site.git_folders}
         candidates = {*secrets, *site.private, *filter(self._is_shown, sockets)}

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,10 @@ _LOGIN_LINE = re.compile(
 )
 
 
+# More paths to hide than names give away. Its answers are remembered while it compares equal.
+Withheld = Callable[[str], bool]
+
+
 class _Listing(NamedTuple):
     changed_at: int
     folders: list[str]
@@ -49,15 +53,15 @@ class Search:
     """Lists a folder again only if it has changed, so a later search costs one `stat` for each."""
 
     def __init__(self) -> None:
-        self._listings: LRUCache[str, dict[str, _Listing]] = LRUCache(64)
+        self._listings: LRUCache[object, dict[str, _Listing]] = LRUCache(64)
         self._links: LRUCache[str, list[str]] = LRUCache(64)
 
     def links_seen(self, root: str) -> list[str]:
         """By the last search, if there was one."""
         return self._links[root] if root in self._links else self.below(root).links
 
-    def below(self, root: str) -> Found:
-        earlier, listings = self._listings.get(root, {}), {}
+    def below(self, root: str, is_withheld: Withheld | None = None) -> Found:
+        earlier, listings = self._listings.get((root, is_withheld), {}), {}
         settled = time.time_ns() - _SETTLED_NS
         found, folders = Found([], []), [root]
         for folder in folders:
@@ -68,7 +72,7 @@ class Search:
                 changed_at = os.stat(folder).st_ctime_ns
                 listing = earlier.get(folder)
                 if not listing or listing.changed_at != changed_at:
-                    listing = _list(root, folder, changed_at)
+                    listing = _list(root, folder, changed_at, is_withheld)
             except PermissionError:
                 # A name in it could still be opened, by a command that guesses it.
                 if os.access(folder, os.X_OK) or os.stat(folder).st_uid == os.getuid():
@@ -81,17 +85,19 @@ class Search:
             folders += listing.folders
             found.secrets.extend(listing.secrets)
             found.links.extend(listing.links)
-        self._listings[root], self._links[root] = listings, found.links
+        self._listings[root, is_withheld], self._links[root] = listings, found.links
         return found
 
 
-def _list(root: str, folder: str, changed_at: int) -> _Listing:
+def _list(root: str, folder: str, changed_at: int, is_withheld: Withheld | None) -> _Listing:
     listing = _Listing(changed_at, [], [], [])
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_symlink():
                 listing.links.append(entry.path)
-            if _is_secret(root, entry):
+            # A folder is withheld if whatever is in it would be.
+            asked_as = f"{entry.path}/*" if entry.is_dir(follow_symlinks=False) else entry.path
+            if _is_secret(root, entry) or (is_withheld and is_withheld(asked_as)):
                 listing.secrets.append(entry.path)
             elif entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
                 listing.folders.append(entry.path)

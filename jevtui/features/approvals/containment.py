@@ -25,6 +25,7 @@ _CONNECTS = _SHIPS | {
     *("install", "uninstall", "upgrade", "serve", "server", "daemon", "tunnel", "restart"),
 }
 _WORDS_READ = 3
+_SERVES_OR_NEEDS_DOCKER = re.compile(r"(?:^|\s)PORT=|\s--port\b|\bdocker\b")
 
 
 class Containment(NamedTuple):
@@ -98,6 +99,8 @@ def _needs_the_machine(finding: Finding) -> bool:
         return kind in NEEDS_THE_MACHINE
     words = [word.lower() for word in part.argv if not word.startswith("-")][: 1 + _WORDS_READ]
     if kind is Kind.RUN:
+        if _SERVES_OR_NEEDS_DOCKER.search(part.prefix + part.text):
+            return True
         stem = os.path.splitext(os.path.basename(finding.operation.path))[0].lower()
         return not _SHIPS.isdisjoint([re.split("[-_.]", stem)[0], *words])
     has_address = any(re.match(r"\w+://", word) for word in part.arguments)

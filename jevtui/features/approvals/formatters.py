@@ -33,6 +33,10 @@ def with_formatter_settings(findings: list[Finding], diff: str) -> list[Finding]
     ]
 
 
+def is_formatter_settings(path: str) -> bool:
+    return bool(_DATA.search(path))
+
+
 def _names_code(path: str, diff: str) -> bool:
     if not (match := _DATA.search(path)):
         return False

@@ -41,6 +41,14 @@ def trespasses(rules: Sequence[Rule | HostRule], facts: Facts) -> Iterator[Tresp
                 yield Trespass(finding, rule, is_certain=False)
 
 
+def read_rules(facts: Facts) -> list[Rule | HostRule]:
+    """Those that `is_kept_from_reading` goes by. Empty if none of them keeps anything off."""
+    host = (rule for rule in facts.request.host_rules if not rule.stock)
+    rules: list[Rule | HostRule] = [*facts.project.approvals.permissions, *host]
+    rules = [rule for rule in rules if matches(rule.action, "read")]
+    return rules if any(map(_keeps_off, rules)) else []
+
+
 def is_kept_from_reading(place: Place, facts: Facts) -> bool:
     """Whether a rule of the person's or the host's denies reading the file, or asks first."""
     spellings = _spellings(place, facts.places)

@@ -10,7 +10,7 @@ from pathlib import Path
 from cachetools.func import ttl_cache
 
 from jevtui.errors import JevtuiError
-from jevtui.features.approvals.places import Places, runs_later
+from jevtui.features.approvals.places import Place, Places, runs_later
 from jevtui.jsonc import Document
 from jevtui.locations import opencode_configs
 from jevtui.projects import is_within
@@ -19,6 +19,10 @@ from jevtui.sandbox.changes import fingerprint, look_at
 _OPENCODE_KEYS = ("plugin", "plugins", "mcp", "formatter", "lsp", "provider", "providers", "shell")
 # A change to the repository's own config is seen at once.
 _CONFIG_SECONDS = 60
+# Tools keep caches there too: `node_modules/.vite`, `__pycache__`.
+_INSTALLED = re.compile(
+    r"(?P<above>.*?/)??node_modules/(?:\.pnpm/|[^.]).*|.*/site-packages/(?!.*__pycache__).+"
+)
 _WORD = re.compile(r"[^\s'\"!;&|()=]+")
 
 
@@ -65,6 +69,12 @@ class EntryPoints:
                 for word in _words(settings.get(key)):
                     found = _spellings(str(config.parent), word.removeprefix("file://"))
                     (self._folders if key.startswith("plugin") else self._files).update(found)
+
+
+def is_installed(place: Place) -> bool:
+    """OpenCode's formatters and language servers load the project's installed packages."""
+    found = _INSTALLED.fullmatch(place.name)
+    return bool(found and not Place(place.path, place.zone, found["above"] or "").is_build_output)
 
 
 def makes_a_repository(path: str, changed: set[str]) -> bool:

@@ -1,7 +1,6 @@
 """Sets up the sandbox for a call that is to be contained, and tells the agent how it went."""
 
 import asyncio
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,17 +9,16 @@ from functools import partial
 from cachetools import LRUCache
 
 from jevtui.errors import JevtuiError
-from jevtui.features.approvals.places import Places, Zone, runs_later
+from jevtui.features.approvals.places import Zone, runs_later
 from jevtui.features.call import Call, Outcome
 from jevtui.features.contain.job import Job, Nobody
+from jevtui.features.contain.site import site_of
 from jevtui.features.contain.wants import note_on
 from jevtui.features.feature import Feature, Services
-from jevtui.locations import loader_of
 from jevtui.protocol.contain import Launch, ShellChoice
 from jevtui.protocol.messages import ApprovalRequest, Origin, Post
 from jevtui.protocol.methods import Caller, Method
 from jevtui.sandbox import host_shell
-from jevtui.sandbox.furnishing import Site
 from jevtui.sandbox.runs import Run
 from jevtui.sandbox.view import CannotContain
 from jevtui.shell.operations import CHANGES, Kind
@@ -70,22 +68,10 @@ class Contain(Feature):
         if not call or not (containment := call.facts.containment):
             raise JevtuiError("jevtui lost track of this command, so it did not run. Try again.")
         request, locations = call.request, self.services.locations
-        site = Site(
-            project=containment.root,
-            home=str(locations.home),
-            git_folders=_git_folders(call.facts.places),
-            workspace=request.workspace,
-            readable=containment.readable,
-            writable=containment.writable,
-            private=(
-                *call.facts.places.machine.own_files,
-                *map(str, (locations.opencode_data, loader_of(locations.plugin))),
-            ),
-        )
         label = request.model_dump(mode="json") | {"engine": str(locations.socket)}
         prepare = partial(
             self._sandbox.prepare,
-            site,
+            site_of(call.facts, containment),
             host_shell.chosen(launch.shell, launch.environment),
             launch.environment,
             session=request.tree,
@@ -150,11 +136,3 @@ def _post_note(job: Job, note: asyncio.Task[str]) -> None:
 
 def _key(origin: Origin) -> tuple[str, str]:
     return origin.session, origin.call
-
-
-def _git_folders(places: Places) -> tuple[str, ...]:
-    """A worktree's own is inside its repository's, which may be a bare one."""
-    folder = f"{places.project}/.git"
-    if not os.path.lexists(folder) and os.path.isdir(f"{places.project}/worktrees"):
-        folder = places.project
-    return (folder,) if os.path.isdir(folder) and not os.path.islink(folder) else ()

@@ -1,12 +1,11 @@
 """The card on which the person applies or drops a contained command's changes."""
 
 import asyncio
-import difflib
 import os
-from pathlib import Path
 
 from jevtui.errors import JevtuiError
 from jevtui.features.activity import new_verdict_id, now_ms, storable
+from jevtui.features.contain.diffs import diff_of
 from jevtui.features.contain.weighing import Weight
 from jevtui.features.feature import Services
 from jevtui.features.inbox import Answerable
@@ -14,13 +13,14 @@ from jevtui.projects import project_of
 from jevtui.protocol.contain import ChangedFile, Review
 from jevtui.protocol.messages import Answer, ApprovalRequest, Decider, Ending, Verdict
 from jevtui.protocol.methods import Caller
-from jevtui.sandbox.changes import Action, Change
+from jevtui.sandbox.changes import Change
 from jevtui.secrets.names import is_secret_path
 from jevtui.secrets.values import scrub
 from jevtui.settings.models import HoldTimeout
+from jevtui.text import counted
 
 MAX_FILES_LISTED = 200
-_DIFFS_SHOWN, _LONGEST_DIFFED = 5, 50_000
+_DIFFS_SHOWN = 5
 
 
 class WaitingReview(Answerable):
@@ -73,6 +73,9 @@ def review_of(weight: Weight, command: ApprovalRequest, root: str) -> Review:
     changes.sort(key=lambda change: change.path not in concerns)
     listed, unlisted = changes[:MAX_FILES_LISTED], changes[MAX_FILES_LISTED:]
     written = [c for c in listed if c.path in concerns and c.source and not c.is_folder]
+    diffs = [_diff(change, root) for change in written[:_DIFFS_SHOWN]]
+    if undiffed := written[_DIFFS_SHOWN:]:
+        diffs.append(f"@@ The text of {counted(len(undiffed), 'more file')} is not shown\n")
     verdict = Verdict(
         id=new_verdict_id(),
         time=now_ms(),
@@ -93,7 +96,7 @@ def review_of(weight: Weight, command: ApprovalRequest, root: str) -> Review:
         text=scrub(command.subject),
         task=command.task,
         loses=scrub(_readable("; ".join(weight.loses[:3]))),
-        detail="".join(_diff(change, root) for change in written[:_DIFFS_SHOWN]),
+        detail="".join(diffs),
         files=tuple(
             ChangedFile(
                 action=change.action.value,
@@ -118,20 +121,8 @@ def _readable(text: str) -> str:
 
 def _diff(change: Change, root: str) -> str:
     name = name_of(change.path, root)
-    new = _text_of(change.source)
-    old = _text_of(change.path) if change.action is Action.EDIT else ""
-    if new is None or old is None or is_secret_path(change.path):
-        return f"@@ {name}: not shown\n"
-    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=2, lineterm=""))
-    return scrub("\n".join([f"@@ {name}", *lines[2:]])) + "\n"
-
-
-def _text_of(path: str) -> str | None:
-    try:
-        if os.path.islink(path):
-            return _readable(f"a link to {os.readlink(path)}")
-        if os.path.isfile(path) and os.path.getsize(path) <= _LONGEST_DIFFED:
-            return Path(path).read_text(encoding="utf-8")
-    except (OSError, UnicodeDecodeError):
-        pass
-    return None
+    if os.path.islink(change.source):
+        return scrub(_readable(f"@@ {name}: a link to {os.readlink(change.source)}\n"))
+    if is_secret_path(change.path) or (diff := diff_of(change)) is None:
+        return f"@@ {name}: its text is not shown\n"
+    return scrub(f"@@ {name}\n{diff}\n")

@@ -6,9 +6,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from jevtui.features.approvals.findings import Level
+from jevtui.features.approvals.formatters import is_formatter_settings
 from jevtui.features.approvals.places import Place, Places, Zone
 from jevtui.features.approvals.planner import Planner
-from jevtui.features.contain.entry_points import EntryPoints, makes_a_repository
+from jevtui.features.contain.diffs import diff_of
+from jevtui.features.contain.entry_points import EntryPoints, is_installed, makes_a_repository
 from jevtui.projects import Checkout, is_within
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.sandbox.changes import Action, Change, has_same_content
@@ -74,11 +76,16 @@ async def _climb(
     files: list[Change], moved: set[str], command: ApprovalRequest, planner: Planner, weight: Weight
 ) -> None:
     deleted = tuple(c.path for c in files if c.action is Action.DELETE and c.path not in moved)
+    # The ladder goes by what these come to say, and not by their names alone.
+    diffs = {c.path: diff_of(c) for c in files if c.source and is_formatter_settings(c.path)}
+    unread = [path for path, diff in diffs.items() if diff is None]
+    weight.add(unread, RUNS_LATER, "It changes a formatter's settings, which cannot be read.")
     request = ApprovalRequest(
         **command.model_dump(include={"workspace", "session", "call", "root"}),
         action="edit",
         resources=list(dict.fromkeys(change.path for change in files)),
         removes=deleted,
+        detail="\n".join(filter(None, diffs.values())),
         host_effect="ask",
         host_rules=command.host_rules,
     )
@@ -112,6 +119,7 @@ def _run_later(
         if change.path in paths and not (change.is_folder and change.path in parents)
         if changes[change].runs_later
         or change.path in entry_points
+        or is_installed(changes[change])
         or makes_a_repository(change.path, paths)
     ]
 

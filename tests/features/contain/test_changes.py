@@ -37,18 +37,19 @@ async def test_ordinary_changes_are_applied_in_silence_and_can_be_undone(host, u
     user.write("dist/old.js")
     user.write("script.sh")
     script = """
-        echo more >> src/app.py; rm src/committed.py; mv notes kept; echo 1 > made
+        echo more >> src/app.py; rm src/committed.py; mv notes kept
         rm -r dist; mkdir -p dist src/__pycache__; touch dist/new.js src/__pycache__/a.pyc"""
 
     assert await host.script(script) == (0, "")
     assert (user.project / "kept/draft.txt").exists()
+    assert await host.script("echo 1 > made") == (0, "")
     assert await host.script("rm made") == (0, "")
 
     for change in user.json_lines("changes"):
         user.jevtui("undo", str(change["id"]), "--yes", check=True)
     assert (user.project / "src/app.py").read_text() == "uncommitted"
     assert user.run("git", "status", "--short").stdout.split() == [
-        *("M", "src/app.py", "??", "notes/", "??", "src/__pycache__/")
+        *("M", "src/app.py", "??", "notes/")
     ]
 
 
@@ -78,8 +79,10 @@ async def test_nothing_that_runs_later_lands_unasked(host, user):
         *(".opencode/plugins/a.js", "src/opencode.jsonc", "tools/hooks/pre-push", "tools/tidy.sh"),
         *("tools/plugin.js", "shared/plugins/a.js", "nested/.git/config", ".husky/pre-commit"),
         *("bare/HEAD", "bare/commondir", "node_modules/x/.git/config"),
+        *("node_modules/eslint/index.js", ".venv/lib/site-packages/a/b.py", ".prettierrc"),
     ]
-    script = f"for f in {' '.join(later)} tools/plain; do mkdir -p $(dirname $f); echo x > $f; done"
+    plain = "tools/plain node_modules/.vite/a.js dist/node_modules/a/b.js"
+    script = f"for f in {' '.join(later)} {plain}; do mkdir -p $(dirname $f); echo x > $f; done"
     user.write("script.sh", script)
     before = tree(user.project)
     running = asyncio.create_task(host.script(script))
@@ -121,6 +124,17 @@ async def test_a_deny_rule_for_edits_drops_the_changes(host, user):
 
     assert NOT_KEPT in ran.text
     assert not (user.project / "src/new.py").exists()
+
+
+async def test_what_a_rule_keeps_from_reading_is_hidden(host, user):
+    for name in ("private/a/b.txt", "src/pay.csv", "src/open.txt"):
+        user.write(name, f"text of {name}\n")
+    user.configure('[[approvals.permissions]]\naction="read"\nresource="*.csv"\neffect="deny"')
+    rules = [{"action": "read", "resource": "private/*", "effect": "ask"}]
+
+    ran = await host.script("grep -rh '^text of' .", hostRules=rules)
+
+    assert ran == (0, "text of src/open.txt\n")
 
 
 async def test_the_next_engine_takes_over_a_run(host, user):
