@@ -18,6 +18,7 @@ from jevtui.features.approvals.cards import card_for
 from jevtui.features.approvals.explanation import explain
 from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.host_rules import answered_prompts
+from jevtui.features.approvals.row import ApprovalRow
 from jevtui.features.approvals.secrets_in_output import exposure_of
 from jevtui.features.call import Call
 from jevtui.features.feature import Services
@@ -266,12 +267,14 @@ def _card(call: Call, verdict: Verdict, exposure: Exposure | None, promise: Prom
 
 def _glance(verdict: Verdict) -> Glance:
     action = "" if verdict.action == "shell" else verdict.action
+    row = ApprovalRow(verdict)
     return Glance(
         id=verdict.id,
         session=verdict.session,
         effect=verdict.effect,
         by=verdict.by,
-        subject=one_line(f"{action} {verdict.subject[:200]}"),
+        tag=row.tag,
+        subject=one_line(f"{action} {row.gist[:200]}"),
         reason=one_line(verdict.reason),
     )
 

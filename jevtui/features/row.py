@@ -1,6 +1,7 @@
 """A verdict in words, as the dashboard and `jevtui log` show it."""
 
 import json
+import re
 from typing import ClassVar, NamedTuple
 
 from pydantic import JsonValue
@@ -9,6 +10,9 @@ from jevtui.protocol.messages import Verdict
 from jevtui.protocol.words import decider_word
 from jevtui.text import elide
 
+# As OpenCode writes it, and as the plugin for version 1 does.
+_DIFF_HEADER = re.compile(r"(?m)^(?:Index: (.*)\n=+\n--- .*\n\+\+\+ .*|--- (.*)\n\+\+\+ \2)\n")
+
 
 def relative_paths(action: str, subject: str, project: str) -> str:
     """Each line that is a path in the project, made relative to it. A command stays as written."""
@@ -16,6 +20,13 @@ def relative_paths(action: str, subject: str, project: str) -> str:
         return subject
     inside = f"{project.rstrip('/')}/"
     return "\n".join(line.removeprefix(inside) for line in subject.split("\n"))
+
+
+def with_short_headers(diff: str, project: str) -> str:
+    """Each file's header as one line, `@@ PATH`, with the path relative to the project."""
+    return _DIFF_HEADER.sub(
+        lambda found: f"@@ {relative_paths('edit', found[1] or found[2] or '', project)}\n", diff
+    )
 
 
 class Detail(NamedTuple):

@@ -361,6 +361,8 @@ class Glance(Message):
     session: str
     effect: Effect
     by: Decider
+    # Who decided, in the dashboard's word. Empty for what is known to be safe.
+    tag: str
     subject: str
     reason: str
 

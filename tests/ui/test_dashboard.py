@@ -319,3 +319,14 @@ async def test_agents_tells_an_ask_from_a_hold_and_paths_are_relative(user):
         await pane.shows("? First project asked 2.3k tokens", "■ Second project held")
         await pane.shows("✓ read src/app.py", "│ .env")
         assert str(user.project) not in pane.text
+
+
+@pytest.mark.parametrize("header", ["--- {0}\n+++ {0}\n", "Index: {0}\n===\n--- {0}\n+++ {0}\n"])
+async def test_a_diff_does_not_repeat_its_path_and_hides_no_line(user, header):
+    path = user.project / ".git/hooks/pre-commit"
+    async with opened(user, (160, 40)) as (agent, pane):
+        agent.request(str(path), "edit", detail=header.format(path) + "@@\n--- old\n+++ new\n")
+
+        await pane.shows("│ --- old", "│ +++ new")
+        assert pane.text.count("│ @@") == 1
+        assert str(user.project) not in pane.text

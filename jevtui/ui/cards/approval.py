@@ -1,6 +1,5 @@
 """The card of a request that waits to be approved, with the evidence to decide on it."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ from textual.app import App
 from textual.content import Content
 
 from jevtui.errors import JevtuiError
-from jevtui.features.row import relative_paths
+from jevtui.features.row import relative_paths, with_short_headers
 from jevtui.protocol.guards import Named
 from jevtui.protocol.messages import Answer, Card, Verdict
 from jevtui.protocol.rules import RuleChoice
@@ -24,7 +23,6 @@ from jevtui.ui.widgets.verdict import fact_lines, request_line, score_facts
 
 MAX_CHARACTERS = 20_000
 SHORT_SUBJECT_LINES, SHORT_SUBJECT_CHARACTERS = 6, 300
-_DIFF_HEADER = re.compile(r"(?m)^Index: (.*)\n=+\n--- .*\n\+\+\+ .*\n")
 
 
 class WaitingApproval(Waiting[Card]):
@@ -197,7 +195,10 @@ def _detail(card: Card) -> list[Content]:
     text = card.detail[:MAX_CHARACTERS].rstrip()
     if card.verdict.action != "edit":
         return [marks.plain(text) + _cut_mark(card.detail)]
-    text = _DIFF_HEADER.sub(r"@@ \1\n" if "\n" in card.text else "", text)
+    project = card.verdict.project
+    text = with_short_headers(text, project)
+    # The card has named a single file already.
+    text = text.removeprefix(f"@@ {relative_paths('edit', card.text, project)}\n")
     return [marks.diff(text.split("\n")) + _cut_mark(card.detail)]
 
 
