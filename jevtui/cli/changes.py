@@ -2,12 +2,13 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from jevtui.cli.output import json_option, say, say_json, say_table
-from jevtui.errors import JevtuiError
+from jevtui.errors import EngineNotRunning, JevtuiError
 from jevtui.text import ago, counted, elide, one_line
 
 if TYPE_CHECKING:
@@ -22,14 +23,19 @@ _ITEMS_SHOWN = 40
 @click.pass_obj
 def changes(locations: "Locations", as_json: bool) -> None:
     """List what can be undone, newest first."""
+    from jevtui.client.commands import call
     from jevtui.features.saving.descriptions import summary_of
     from jevtui.processes import require_person
     from jevtui.saving.store import Store
 
     require_person(os.getpid())
+    waiting = set()
+    with suppress(EngineNotRunning):
+        verdicts = [card["verdict"] for card in call(locations, "approval.pending")]
+        waiting = {(each["session"], each["call"] or each["id"]) for each in verdicts}
     saved = Store(locations.saved).changes(most_entries=-1 if as_json else _ITEMS_SHOWN)
     rows: list[list[object]] = []
-    for change in (summary_of(each) for each in saved if each.undoable):
+    for change in (summary_of(each) for each in saved if each.undoable and each.has_run(waiting)):
         if as_json:
             say_json(change.model_dump(exclude={"more", "is_undone"}))
             continue

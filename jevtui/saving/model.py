@@ -1,6 +1,6 @@
 """What to save, and what has been saved."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
@@ -136,6 +136,10 @@ class Change(NamedTuple):
     undoes: int | None = None
     # How many entries were not loaded.
     more: int = 0
+
+    def has_run(self, waiting: Container[tuple[str, str]]) -> bool:
+        """What differs while its call still waits for an answer is the person's own work."""
+        return self.is_finished or (self.call.session, self.call.id) not in waiting
 
     @property
     def undoable(self) -> list[Entry]:

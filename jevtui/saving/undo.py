@@ -3,7 +3,7 @@
 import os
 import stat
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -44,9 +44,11 @@ class Undone(NamedTuple):
     failures: dict[Item, str]
 
 
-def newest(store: Store) -> Change:
-    """The last change, or the one whose undo was cut off."""
+def newest(store: Store, waiting: Container[tuple[str, str]] = ()) -> Change:
+    """The last change, or the one whose undo was cut off. `waiting` calls have yet to run."""
     for change in store.changes():
+        if not change.has_run(waiting):
+            continue
         if change.undoes and not change.is_finished:
             target = store.change(change.undoes)
             if target and target.undoable:

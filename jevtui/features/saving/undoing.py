@@ -15,7 +15,7 @@ from jevtui.protocol.changes import (
     ChangeSummary,
     UndoResult,
 )
-from jevtui.protocol.messages import Origin, Post
+from jevtui.protocol.messages import Card, Origin, Post
 from jevtui.protocol.methods import Caller, Method
 from jevtui.saving import undo
 from jevtui.saving.diffs import diff_of
@@ -57,7 +57,8 @@ class Undoing:
     async def _list(self, caller: Caller, query: ChangeQuery) -> list[ChangeSummary]:
         require_person(caller.pid)
         changes = self._store.changes(limit=query.limit, most_entries=_ENTRIES_LISTED)
-        return await in_thread(lambda: [_brief(change) for change in changes])
+        waiting = self._waiting()
+        return await in_thread(lambda: [_brief(each) for each in changes if each.has_run(waiting)])
 
     async def _show(self, caller: Caller, choice: ChangeChoice) -> ChangeDetails:
         require_person(caller.pid)
@@ -112,6 +113,10 @@ class Undoing:
             },
         )
 
+    def _waiting(self) -> set[tuple[str, str]]:
+        cards = [card for card in self._services.inbox.cards if isinstance(card, Card)]
+        return {(card.session, card.verdict.call or card.id) for card in cards}
+
     def _find(self, choice: ChangeChoice) -> Change:
         if choice.id:
             is_number = choice.id.isascii() and choice.id.isdigit() and len(choice.id) < 18
@@ -119,7 +124,7 @@ class Undoing:
                 return change
             raise JevtuiError(f"There is no change {choice.id}. `jevtui changes` lists them.")
         if not choice.call:
-            return undo.newest(self._store)
+            return undo.newest(self._store, self._waiting())
         if change := self._store.change_of(choice.session, choice.call):
             return change
         raise JevtuiError("This call changed nothing that jevtui has saved.")

@@ -112,9 +112,10 @@ async def test_what_is_saved_is_what_is_there_after_the_wait(actor, user, projec
     assert tree_of(project) == before
 
 
-async def test_a_rejected_call_is_no_change(actor, user):
+async def test_a_call_that_waits_or_is_rejected_is_no_change(actor, user):
     reply = await actor.request("rm notes.md", call="c")
     user.write("notes.md", "typed meanwhile")
+    assert await actor.changes() == await asyncio.to_thread(user.json_lines, "changes") == []
     await actor.call("approval.replied", id=reply["id"], reply="reject", waitedMs=900)
 
     assert await actor.changes() == []
