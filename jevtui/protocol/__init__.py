@@ -1,4 +1,4 @@
-"""What the engine and its clients say to each other; `docs/protocol.md` describes it."""
+"""What the engine and its clients say to each other: see `docs/reference/protocol.md`."""
 
 from typing import Final
 

@@ -1,6 +1,6 @@
 """Loads `programs/*.toml`: what each program does with its options and operands.
 
-`docs/programs.md` describes the format.
+`docs/development/programs.md` describes the format.
 """
 
 import fnmatch

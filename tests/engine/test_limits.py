@@ -1,4 +1,4 @@
-"""`docs/limits.md` against the code, and the main limits against an engine with little memory."""
+"""The page of limits against the code, and the main limits against an engine with little memory."""
 
 import ast
 import asyncio
@@ -31,7 +31,7 @@ ROOM_BYTES = 200 * 2**20
 
 def documented():
     figures = {}
-    page = (REPOSITORY / "docs/limits.md").read_text()
+    page = (REPOSITORY / "docs/reference/limits.md").read_text()
     for limit, constants in re.findall(r"(?m)^\|[^|]+\|([^|]+)\|[^|]+\| (`.+`) \|$", page):
         file, *names = re.findall(r"`(.+?)`", constants)
         numbers = re.findall(r"(\d[\d,.]*) ?([KM]iB)?", limit)

@@ -10,7 +10,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from docs import settings_reference
 from jevtui.errors import JevtuiError
 from jevtui.protocol.messages import AllowRule
 from jevtui.settings.editing import add_allow_rules, remove_rule, set_value
@@ -311,9 +310,3 @@ def test_a_writer_that_dies_leaves_the_config_whole_and_unlocked(user):
 
     set_value(user.locations.config, "model", "kept")
     assert user.locations.config.read_text() == 'cache = false\nmodel = "kept"\n'
-
-
-def test_the_settings_reference_is_up_to_date():
-    page = settings_reference.PAGE.read_text(encoding="utf-8")
-
-    assert page == settings_reference.updated(page), "Run `python -m docs.settings_reference`."

@@ -9,7 +9,7 @@ from jevtui.sandbox.sandbox import Sandbox
 
 _GET_IT = (
     "Get bubblewrap 0.11 or later with `sudo apt install bubblewrap`, dnf or pacman. "
-    "docs/containment.md covers Ubuntu 24.04 and Docker."
+    "docs/reference/containment.md covers Ubuntu 24.04 and Docker."
 )
 
 

@@ -1,8 +1,7 @@
-"""Writes the reference part of settings.md from the models: `python -m docs.settings_reference`."""
+"""Every setting, from the descriptions in its model."""
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -11,18 +10,12 @@ from pydantic.fields import FieldInfo
 from jevtui.settings.models import Features, Project, Settings
 from jevtui.settings.schema import Keys, fields_of, spelled_out, table_at, type_at
 
-PAGE = Path(__file__).with_name("settings.md")
-BEGIN = "<!-- Generated from here on by `python -m docs.settings_reference`. -->\n"
 _HEADING = "| Key | Default | Values | Meaning |\n|---|---|---|---|"
 _TYPES = {"boolean": "`true`, `false`", "integer": "whole number", "string": "text"}
 _RULES = ("approvals", "permissions")
 
 
-def updated(page: str) -> str:
-    return page[: page.index(BEGIN)] + BEGIN + "".join(_sections())
-
-
-def _sections() -> Iterator[str]:
+def sections() -> Iterator[str]:
     top = fields_of(Settings)
     plain = [name for name in top if not table_at([name]) and name != "projects"]
     yield _section("Top level", "", [_row(name, top[name]) for name in plain])
@@ -83,7 +76,3 @@ def _values(schema: dict[str, Any]) -> str:
         case {"minimum": least}:
             return f"{least:g} or more"
     return _TYPES.get(schema["type"], schema["type"])
-
-
-if __name__ == "__main__":
-    PAGE.write_text(updated(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
