@@ -23,7 +23,7 @@ async def test_a_script_comes_after_the_card_and_opens_whole(user):
         await pane.shows("print('[b]line 8')", "[4 more lines]", "o open whole")
         await pane.press("o")
         await pane.shows("12│print('[b]line 12')")
-        listed = await asyncio.to_thread(user.run, "pending")
+        listed = await asyncio.to_thread(user.jevtui, "pending")
         assert "│ print('[b]line 12')" in listed.stdout
 
 
