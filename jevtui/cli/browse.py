@@ -83,7 +83,14 @@ def sessions(locations: "Locations", db: Path | None, search: str, as_json: bool
 
 @click.command()
 @search_option
-@click.option("-n", "--limit", type=click.IntRange(1, 10**9), default=200, show_default=True)
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    default=200,
+    show_default=True,
+    help="How many to show.",
+)
 @click.option("--evict", metavar="KEY", help="Forget one answer. The start of its key is enough.")
 @click.option("--evict-all", is_flag=True, help="Forget every answer.")
 @json_option

@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("-n", "--limit", type=click.IntRange(1, 10**9), default=200, show_default=True)
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    default=200,
+    show_default=True,
+    help="How many to show.",
+)
 @json_option
 @click.pass_obj
 def log(locations: "Locations", limit: int, as_json: bool) -> None:
