@@ -32,7 +32,7 @@ def test_what_cannot_be_read_is_contained_and_what_needs_the_machine_is_not(fate
         "python repro.py && git commit -m x": "ask",
         "python repro.py &": "ask",
         "docker build . && python repro.py": "ask",
-        "./deploy.sh": "ask",
+        "python upload_all.py": "ask",
         "PORT=3000 node http.js": "ask",
         "frobnicate db push": "ask",
         "python ~/elsewhere.py": "ask",
