@@ -7,7 +7,13 @@ from typing import NamedTuple, Protocol
 
 from jevtui.secrets.assignments import assigned, option_password, password_at
 from jevtui.secrets.commands import Span
-from jevtui.secrets.multiline import NEXT_ADDED_LINE, NEXT_LINE, flagged_value, value_below
+from jevtui.secrets.multiline import (
+    NEXT_ADDED_LINE,
+    NEXT_LINE,
+    flagged_value,
+    value_above,
+    value_below,
+)
 from jevtui.secrets.placeholders import is_placeholder, password_in_login
 from jevtui.secrets.private_keys import ARMOUR, private_key_spans
 from jevtui.secrets.randomness import has_digit, is_generated, is_random, is_scrambled
@@ -304,6 +310,21 @@ FORMATS = (
     ),
     _below(
         _WRAPPED + NEXT_ADDED_LINE, f"{_CLOSE},?{NEXT_ADDED_LINE}{_VALUE_IS}", clue=r"\n\+[ \t]"
+    ),
+    # An option whose value follows a backslash, on the next line.
+    _below(rf" +\\{NEXT_LINE}", clue=rf"{_SECRET_CLUE} +\\\r?\n"),
+    # Terraform's `variable "db_password" {`, with its default some lines down.
+    _below(r'" \{(?:[^\n{}]*\n){1,4}[^\n{}]*?default += ', clue=r'default += "'),
+    Format(
+        "secret",
+        r"""value["']?: ?["']?([^\s"',]{6,})["']?,?\s*["']?name["']?: ?["']?([\w.-]+)""",
+        lambda text, matches: (
+            span for each in matches for span in value_above(text, each.span(2), each.span(1))
+        ),
+        certain=False,
+        clue=r"""[\s"']name["']?: ?["']?[A-Z]""",
+        spans_syntax=True,
+        may_be_program=True,
     ),
     Format(
         "secret",

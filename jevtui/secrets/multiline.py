@@ -74,6 +74,13 @@ def value_below(text: str, name: Span, start: int, next_start: int) -> Iterator[
         yield from whole_value(text, name, start, next_start)
 
 
+def value_above(text: str, name: Span, value: Span) -> Iterator[Span]:
+    """A variable's `value` that is listed before its `name`."""
+    kind, word = kind_of(text[name[0] : name[1]][-200:]), text[value[0] : value[1]]
+    if kind and len(word) <= _LONGEST and is_real(word, kind, False, True, ""):
+        yield value
+
+
 def flagged_value(text: str, flag: Span) -> Iterator[Span]:
     """The `value` of an object that says of itself that it is secret."""
     first, last = max(0, flag[0] - _OBJECT_REACH), flag[1] + _OBJECT_REACH

@@ -298,6 +298,22 @@ def test_ordinary_text_is_untouched(text):
     assert scrub(text) == scrub_data(text) == text
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "env:\n  - value: SECRET\n    name: DB_PASSWORD\n  - value: r2d2c3po\n    name: HOST\n",
+        '[{"value": "SECRET", "name": "API_TOKEN"}]',
+        "- name: HOST\n  value: r2d2c3po\n- name: DB_PASSWORD\n  value: SECRET\n",
+        "tool \\\n  --password \\\n  SECRET \\\n  --verbose\n",
+        'variable "db_password" {\n  type    = string\n  default = "SECRET"\n}\n',
+        'variable "api_token" {\n}\nvariable "a" {\n  default = "r2d2c3po"\n}\ntoken = "SECRET"',
+    ],
+)
+def test_a_value_that_stands_apart_from_its_name_goes_alone(layout):
+    text = layout.replace("SECRET", generated())
+    assert shape(text, scrub_data) == layout.replace("SECRET", "<>")
+
+
 @given(
     st.sampled_from(
         [

@@ -30,7 +30,8 @@ def _block(item: Evidence, width: int, whole: bool) -> Content:
             text += Content.styled("…", _NOTE)
         # The margin tells the lines of a script from jevtui's own, whatever they say.
         margin = f"{number:>{digits}}│" if digits else "│ "
-        for piece in text.fold(max(width - len(margin), 10)):
+        room = max(width - len(margin), 10)
+        for piece in text.fold(room) if digits else text.wrap(room):
             rows.append(Content.styled(margin, marks.MUTED) + piece)
             margin = f"{'':{digits}}│" if digits else margin
     hidden = 0 if whole else len(item.lines) - LINES_ON_CARD
