@@ -301,7 +301,7 @@ def test_ordinary_text_is_untouched(text):
 @pytest.mark.parametrize(
     "layout",
     [
-        "env:\n  - value: SECRET\n    name: DB_PASSWORD\n  - value: r2d2c3po\n    name: HOST\n",
+        "- value: r2d2c3po\n  name: HOST\n- value: SECRET\n  name: DB_PASSWORD\n",
         '[{"value": "SECRET", "name": "API_TOKEN"}]',
         "- name: HOST\n  value: r2d2c3po\n- name: DB_PASSWORD\n  value: SECRET\n",
         "tool \\\n  --password \\\n  SECRET \\\n  --verbose\n",
