@@ -50,6 +50,7 @@ class WaitingRequest(Entry):
             if identity_of(earlier.call.request) == identity_of(self.call.request):
                 self._inbox.close(earlier)
         self.update(self.call, self.card)
+        self._inbox.withdraw_excess(self.owner)
 
     def update(self, call: Call, card: Card) -> None:
         card.deadline, card.evidence = self.card.deadline, self.card.evidence

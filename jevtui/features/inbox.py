@@ -104,7 +104,9 @@ class Inbox:
             self._set_deadline(entry)
         self._changed()
         self._publish(f"{topic_of(card)}.opened", card)
-        for oldest in [each for each in self.waiting if each.owner is entry.owner][:-MAX_WAITING]:
+
+    def withdraw_excess(self, owner: Caller) -> None:
+        for oldest in [each for each in self.waiting if each.owner is owner][:-MAX_WAITING]:
             oldest.withdraw("fail", f"Over {MAX_WAITING} requests waited at once.")
 
     def close(self, entry: Entry) -> None:

@@ -64,5 +64,7 @@ def _line(message: object) -> bytes:
 
 
 def _plain_line(message: object) -> bytes:
-    text = json.dumps(message, ensure_ascii=False, default=lambda model: model.model_dump())
+    text = json.dumps(
+        message, ensure_ascii=False, separators=(",", ":"), default=lambda model: model.model_dump()
+    )
     return text.encode(errors="replace") + b"\n"

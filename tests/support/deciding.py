@@ -12,7 +12,11 @@ from jevtui.judge.judges import Judges
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.settings.loading import LiveSettings
 
-Assessed = namedtuple("Assessed", "facts plan")
+
+class Assessed(namedtuple("Assessed", "facts plan")):
+    def __repr__(self):
+        # `asyncio.run` takes the repr of its result, and that of a long command's facts is huge.
+        return f"{self.plan.effect} by {self.plan.by}: {self.plan.reason}"
 
 
 def assess(user, resource, *, action="shell", trusted=False, person_answers=True, **fields):
