@@ -29,6 +29,12 @@ class TerminalCard:
         self._page = 0
         self._is_confirming = False
 
+    def update(self, card: Card, body: list[Line]) -> None:
+        """A card that has changed must be read, and confirmed, afresh."""
+        if body != self.body:
+            self._is_confirming, self._shown_at = False, now_ms()
+        self.card, self.body = card, body
+
     def press(self, press: Press) -> Literal["approve", "deny", "ask why"] | None:
         self.remark = ""
         if press.key == MORE:

@@ -46,7 +46,7 @@ class Terminals:
         terminal = self._terminals.get(client)
         shown = terminal.shown if terminal else None
         if not shown or shown.ticket != press.ticket:
-            raise JevtuiError("That card is no longer on show: it has changed, or been answered.")
+            raise JevtuiError("That card is no longer on show: it may have been answered.")
         choice = shown.press(press)
         if choice == "ask why":
             self._refresh()
@@ -81,12 +81,11 @@ class Terminals:
                 client.notify("terminal.show", {"sheet": sheet})
 
     def _first(self, client: Caller, terminal: _Terminal, entry: Entry) -> TerminalCard:
-        """A card that has changed must be read, and confirmed, afresh."""
         card, shown = entry.card, terminal.shown
         assert isinstance(card, Card)
         body = body_of(card, self._services.locations)
-        if shown and shown.card.id == card.id and shown.body == body:
-            shown.card = card
+        if shown and shown.card.id == card.id:
+            shown.update(card, body)
             return shown
         return TerminalCard(card, body, self._refusal(client, entry))
 

@@ -12,7 +12,7 @@ import { causeOf, Engine } from "./engine.js"
  * @typedef {object} Terminal
  * @property {any} renderer
  * @property {() => string | undefined} session The one on screen; for a subagent, its root.
- * @property {() => boolean} hasKeys Whether no dialog or menu is open.
+ * @property {() => string} mode The keymap's.
  * @property {(tone: string) => unknown} colour
  * @property {(title: string) => Promise<string | undefined>} ask
  * @property {(message: string) => void} warn
@@ -20,6 +20,8 @@ import { causeOf, Engine } from "./engine.js"
 
 const LOOK_EVERY_MS = 300
 const START_AGAIN_MS = 30_000
+// A dialog or a menu has the keys, and may hide the card.
+const COVERING_MODES = ["modal", "menu", "autocomplete"]
 // The border and the padding.
 const FRAME_COLUMNS = 4
 
@@ -39,7 +41,7 @@ export async function drawingTools() {
 }
 
 /** @param {Terminal} terminal */
-export async function showCards({ renderer, session, hasKeys, colour, ask, warn }) {
+export async function showCards({ renderer, session, mode, colour, ask, warn }) {
   const { createSignal, element } = await drawingTools()
   /** @type {[() => Sheet | null, (sheet: Sheet | null) => void]} */
   const [sheet, setSheet] = createSignal(null)
@@ -73,7 +75,8 @@ export async function showCards({ renderer, session, hasKeys, colour, ask, warn 
   async function onInput(event) {
     const [shown, quietMs] = [sheet(), performance.now() - lastInput]
     lastInput = performance.now()
-    if (!event.ctrl || !shown?.keys.includes(event.name) || !frame || frame.isDestroyed || !hasKeys()) return
+    const isInSight = frame && !frame.isDestroyed && !COVERING_MODES.includes(mode())
+    if (!isInSight || !event.ctrl || !shown?.keys.includes(event.name)) return
     event.preventDefault()
     event.stopPropagation()
     const press = { ticket: shown.ticket, key: event.name, quietMs }

@@ -37,7 +37,7 @@ export default {
         const route = ctx.ui.router.current()
         return route.type === "session" ? ctx.data.session.root(route.sessionID) : undefined
       },
-      hasKeys: () => ctx.keymap.mode.current() === "base",
+      mode: () => ctx.keymap.mode.current(),
       colour: (tone) => (tone === "muted" ? theme().muted : (theme().feedback[tone] ?? theme()).base),
       ask: (title) => ctx.ui.dialog.prompt({ title }),
       warn: (message) => ctx.ui.toast.show({ title: "jevtui", message, variant: "warning" }),

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import sys
 
 import pytest
@@ -149,11 +150,14 @@ async def test_no_other_process_can_answer_or_attend(user):
     async with Agent(user) as agent:
         _, card = await agent.waits("sudo true")
 
-        def attempt(**variables):
-            argv = sys.executable, "-c", OTHER_PROCESS, user.locations.socket
+        def attempt(*parent, **variables):
+            argv = *parent, sys.executable, "-c", OTHER_PROCESS, user.locations.socket
             return json.loads(user.run(*argv, env=variables).stdout)
 
         assert "started by the agent" in attempt(OPENCODE_SESSION_ID="session")["message"]
+        # With a second command, so that the shell stays as the parent.
+        opencode = shutil.copy(shutil.which("bash"), user.home / "opencode"), "-c", '"$@"; true', "-"
+        assert "started by the agent" in attempt(*opencode)["message"]
         sheet = attempt()
         assert "not the one that runs the session" in sheet["lines"][-1]["text"]
         assert not sheet["keys"]

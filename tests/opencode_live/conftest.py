@@ -40,10 +40,10 @@ class OpenCode:
         self.host, self.model.translate = V2, V2.step
         self.install()
 
-    def start(self, *steps, options=("--auto",), task="Do the steps."):
+    def start(self, *steps, options=("--auto",), task="Do the steps.", shared=False):
         self.model.steps.extend(steps)
         process = subprocess.Popen(
-            [self.host.program, "run", *self.host.own_server, *options],
+            [self.host.program, "run", *(() if shared else self.host.own_server), *options],
             cwd=self.user.project,
             env=self.user.environment,
             stdin=subprocess.PIPE,

@@ -15,7 +15,7 @@ export default {
     const cards = await showCards({
       renderer,
       session: () => rootOf(/** @type {any} */ (route.current).params?.sessionID ?? ""),
-      hasKeys: () => mode.current() === "base",
+      mode: () => mode.current(),
       colour: (tone) => /** @type {any} */ (theme.current)[tone === "muted" ? "textMuted" : tone] ?? theme.current.text,
       ask: (title) =>
         new Promise((resolve) =>
