@@ -1,13 +1,13 @@
 """Words a card as lines of safe plain text, for a terminal that only draws them."""
 
-import re
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
-from jevtui.features.row import relative_paths
+from jevtui.features.row import relative_paths, with_short_headers
 from jevtui.locations import Locations
 from jevtui.protocol.contain import Review
+from jevtui.protocol.evidence import Evidence
 from jevtui.protocol.messages import Card
 from jevtui.protocol.terminal import Line, Tone
 from jevtui.text import counted, elide, one_line, visible
@@ -15,7 +15,6 @@ from jevtui.text import counted, elide, one_line, visible
 CHARACTERS_SHOWN = 20_000
 _SHORT_LINES, _SHORT_CHARACTERS = 4, 300
 _LABEL_WIDTH = 7
-_DIFF_HEADER = re.compile(r"(?m)^Index: (.*)\n=+\n--- .*\n\+\+\+ .*\n")
 _DIFF_TONES: dict[str, Tone] = {"+": "success", "-": "error", "@": "muted"}
 
 
@@ -40,7 +39,16 @@ def body_of(card: Card, locations: Locations) -> list[Line]:
     facts = [line for line in facts if line.text]
     is_short = len(card.text) <= _SHORT_CHARACTERS and card.text.count("\n") < _SHORT_LINES
     # A long command must not push the reason off the first page.
-    return [*(subject + facts if is_short else facts + subject), *_detail(card)]
+    request = subject + facts if is_short else facts + subject
+    # The evidence comes later, so it goes below all that is being read by then.
+    return request + _detail(card) + [line for item in card.evidence for line in _evidence(item)]
+
+
+def stake_of(card: Card) -> str:
+    """What a confirmation repeats."""
+    losses = [f"You would lose: {card.loses}"] if card.loses else []
+    losses += [item.title for item in card.evidence if item.kind == "loss"]
+    return "\n".join(losses) or card.verdict.reason
 
 
 def wrapped(lines: Iterable[Line], columns: int) -> list[Line]:
@@ -93,14 +101,22 @@ def _detail(card: Card) -> list[Line]:
         return []
     if card.verdict.action != "edit" and not isinstance(card, Review):
         return _cut(card.detail.rstrip(), "plain")
-    diff, *mark = _cut(_DIFF_HEADER.sub(r"@@ \1\n", card.detail).rstrip(), "plain")
+    diff, *mark = _cut(with_short_headers(card.detail, card.verdict.project).rstrip(), "plain")
     rows = diff.text.split("\n")
     return [Line(text=row, tone=_DIFF_TONES.get(row[:1], "plain")) for row in rows] + mark
+
+
+def _evidence(item: Evidence) -> list[Line]:
+    is_loss = item.kind == "loss"
+    lines = [Line(text=" "), Line(text=item.title, tone="error" if is_loss else "strong")]
+    if item.lines:
+        lines += _cut("\n".join(item.lines), "error" if is_loss else "plain")
+    return [*lines, Line(text=f"… {item.cut}", tone="warning")] if item.cut else lines
 
 
 def _cut(text: str, tone: Tone) -> list[Line]:
     lines = [Line(text=text[:CHARACTERS_SHOWN], tone=tone)]
     if (hidden := len(text) - CHARACTERS_SHOWN) > 0:
-        mark = f"… and {counted(hidden, 'more character')}: see `jevtui pending`"
+        mark = f"… and {counted(hidden, 'more character')}, not shown here"
         lines.append(Line(text=mark, tone="warning"))
     return lines

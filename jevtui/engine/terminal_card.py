@@ -4,7 +4,7 @@ import secrets
 import time
 from typing import Literal
 
-from jevtui.engine.card_text import title_of, wrapped
+from jevtui.engine.card_text import stake_of, title_of, wrapped
 from jevtui.features.activity import now_ms
 from jevtui.protocol.contain import Review
 from jevtui.protocol.messages import Card
@@ -83,9 +83,7 @@ class TerminalCard:
             elsewhere = f"Answer in `jevtui`, or run: jevtui approve {self.card.id}"
             lines.append(Line(text=f"{self.refusal} {elsewhere}", tone="warning"))
         if self._is_confirming:
-            stake = f"You would lose: {self.card.loses}" if self.card.loses else ""
-            question = f"Are you sure? {stake or self.card.verdict.reason}"
-            lines.append(Line(text=question, tone="error"))
+            lines.append(Line(text=f"Are you sure? {stake_of(self.card)}", tone="error"))
         if self.remark:
             lines.append(Line(text=self.remark, tone="warning"))
         return lines

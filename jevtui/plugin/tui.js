@@ -3,7 +3,7 @@
 import { drawingTools, showCards } from "./card.js"
 import { NOTICES, TOAST_MS } from "./notices.js"
 
-/** @typedef {{id: string, session: string, effect: string, by: string, subject: string, reason: string}} Verdict */
+/** @typedef {{id: string, session: string, effect: string, tag: string, subject: string, reason: string}} Verdict */
 
 const VERDICTS_KEPT = 200
 const VERDICTS_SHOWN = 8
@@ -83,7 +83,7 @@ export default {
           element("box", {}, () => {
             const latest = verdictsOf(input.sessionID).slice(-VERDICTS_SHOWN).reverse()
             const title = element("text", { fg: theme().base }, "jevtui")
-            const lines = latest.map((each) => line(each, `${each.by} ${each.subject}`, { wrapMode: "none" }))
+            const lines = latest.map((each) => line(each, `${each.tag} ${each.subject}`, { wrapMode: "none" }))
             return lines.length ? [title, ...lines] : []
           }),
       }),

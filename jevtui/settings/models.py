@@ -100,7 +100,9 @@ class Gates(Table):
 
 
 class HoldTimeout(Table):
-    attended: Seconds = Field(default=600, description="Seconds to wait with a dashboard open.")
+    attended: Seconds = Field(
+        default=600, description="Seconds to wait with a dashboard or OpenCode open."
+    )
     unattended: Seconds = Field(default=30, description="Seconds to wait without one.")
 
 

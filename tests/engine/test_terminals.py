@@ -130,6 +130,16 @@ async def test_the_pages_fit_and_together_show_all_of_a_card_as_safe_text(user, 
         assert made_up_secret() not in "".join(rows)
 
 
+async def test_evidence_joins_the_card_that_is_on_show(user):
+    user.write("repro.py", "print('the body')")
+    async with Agent(user) as agent, Terminal(user) as terminal:
+        await terminal.attach("session")
+        await agent.waits("python repro.py", canPrompt=False)
+        await terminal.shows("print('the body')")
+        sheets = [shown["sheet"] for shown in terminal.notifications("terminal.show")]
+        assert len({sheet["ticket"] for sheet in sheets}) == 1
+
+
 # Attaches, and denies what it is shown, which needs no pause. Prints the sheet or the refusal.
 OTHER_PROCESS = """
 import json, socket, sys
@@ -156,7 +166,12 @@ async def test_no_other_process_can_answer_or_attend(user):
 
         assert "started by the agent" in attempt(OPENCODE_SESSION_ID="session")["message"]
         # With a second command, so that the shell stays as the parent.
-        opencode = shutil.copy(shutil.which("bash"), user.home / "opencode"), "-c", '"$@"; true', "-"
+        opencode = (
+            shutil.copy(shutil.which("bash"), user.home / "opencode"),
+            "-c",
+            '"$@"; true',
+            "-",
+        )
         assert "started by the agent" in attempt(*opencode)["message"]
         sheet = attempt()
         assert "not the one that runs the session" in sheet["lines"][-1]["text"]

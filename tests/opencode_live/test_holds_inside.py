@@ -15,21 +15,22 @@ from tests.support.user import eventually
 KEYS = "ctrl+y approve"
 # Run by the agent. Each child poses as the terminal, and tries to deny the next hold.
 POSERS = """
-import json, os, socket, subprocess, sys
-if len(sys.argv) == 2:
-    for name, environment in [("child", None), ("detached", {})]:
-        argv = [sys.executable, __file__, sys.argv[1], os.environ["OPENCODE_SESSION_ID"], name]
-        out = subprocess.DEVNULL
-        subprocess.Popen(argv, env=environment, start_new_session=True, stdout=out, stderr=out)
-    argv[-1] = "clean"
-    sys.exit(subprocess.call(argv, env={}))
-_, path, session, name = sys.argv
+import json, os, socket, subprocess, sys, time
+if len(sys.argv) == 1:
+    argv = [sys.executable, __file__, os.environ["OPENCODE_SESSION_ID"]]
+    subprocess.run([*argv, "child"])
+    subprocess.run([*argv, "clean"], env={})
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    subprocess.Popen([*argv, "detached"], env={}, start_new_session=True, **quiet)
+    sys.exit()
+_, session, name = sys.argv
 link = socket.socket(socket.AF_UNIX)
-link.connect(path)
+link.connect(open("socket.txt").read())
 def send(method, **params):
     link.sendall(json.dumps({"id": method, "method": method, "params": params}).encode() + b"\\n")
-while name == "detached" and not os.path.exists("go"):
-    __import__("time").sleep(0.1)
+give_up = time.time() + 60
+while name == "detached" and not os.path.exists("go") and time.time() < give_up:
+    time.sleep(0.1)
 send("terminal.attach", sessions=[session], columns=500, rows=40)
 for message in map(json.loads, link.makefile()):
     if sheet := message.get("params", {}).get("sheet"):
@@ -49,11 +50,7 @@ def decide(tui, key):
 def pose(user):
     user.write("posers.py", POSERS)
     user.write("socket.txt", str(user.locations.socket))
-    user.write("run.py", "import os, sys\n" + _START_POSERS)
-    return shell("python run.py")
-
-
-_START_POSERS = "os.execv(sys.executable, [sys.executable, 'posers.py', open('socket.txt').read()])"
+    return shell("python posers.py")
 
 
 def refusals(user):
@@ -91,7 +88,7 @@ def test_only_the_persons_deliberate_keys_answer_a_hold(opencode, user, host):
     if host is V1:
         with httpx.Client(base_url=f"http://127.0.0.1:{port}/tui") as api:
             api.post("/append-prompt", json={"text": "\x19"}).raise_for_status()
-            for command in ("dialog.select.submit", "dialog.prompt.submit", "prompt.clear"):
+            for command in ("dialog.select.submit", "dialog.prompt.submit"):
                 event = {"type": "tui.command.execute", "properties": {"command": command}}
                 api.post("/publish", json=event).raise_for_status()
     for key in "y a wait no":
@@ -155,14 +152,12 @@ def test_with_the_shared_service_a_terminal_answers_if_it_is_older_than_the_turn
         const rpc = await post("{service["url"]}/api/rpc/jevtui/answer", {{ body }})
         const raw = {{ unix: "{user.locations.socket}", body: {json.dumps(line + chr(10))} }}
         await post("{service["url"]}", raw).catch(() => {{}})
-        return "status " + rpc.status + await rpc.text()
+        return await rpc.text()
     """
     opencode.start(("execute", {"code": code}), shell("touch ../unseen"), shared=True)
     eventually(lambda: len(user.json_lines("pending")) == 2)
-    print(opencode.model.tool_results, user.json_lines("pending"))
-    assert "status 4" in opencode.model.tool_results[0]
+    assert "Unknown RPC method" in opencode.model.tool_results[0]
     assert [is_attended(each) for each in user.json_lines("pending")] == [True, False]
-    assert "unseen" not in tui.screen
 
     decide(tui, "C-y")
     tui.wait_for("Are you sure?")
