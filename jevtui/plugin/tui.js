@@ -83,7 +83,7 @@ export default {
           element("box", {}, () => {
             const latest = verdictsOf(input.sessionID).slice(-VERDICTS_SHOWN).reverse()
             const title = element("text", { fg: theme().base }, "jevtui")
-            const lines = latest.map((each) => line(each, `${each.tag} ${each.subject}`, { wrapMode: "none" }))
+            const lines = latest.map((each) => line(each, `${each.tag} ${each.subject}`.trim(), { wrapMode: "none" }))
             return lines.length ? [title, ...lines] : []
           }),
       }),

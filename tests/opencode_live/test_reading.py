@@ -234,7 +234,7 @@ def test_inside_the_terminal(opencode, user, judge):
     # Version 1 loads no terminal half, and so has no sidebar and no reason beside its prompt.
     if opencode.host is V2:
         tui.wait_for("reversible 0.55")
-        tui.wait_for("✓ local ls src")
+        tui.wait_for("✓ ls src")
     user.jevtui("approve", opencode.waiting()["id"], check=True)
     [question] = eventually(lambda: call(user.locations, "question.pending"))
     call(user.locations, "question.answer", id=question["id"], chosen=[[1]])
