@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import east_asian_width
 
 from jevtui.features.row import relative_paths, with_short_headers
 from jevtui.locations import Locations
@@ -20,7 +21,7 @@ _DIFF_TONES: dict[str, Tone] = {"+": "success", "-": "error", "@": "muted"}
 
 def title_of(card: Card) -> str:
     if isinstance(card, Review):
-        return "Changes to review in jevtui"
+        return "Held by jevtui · changes"
     return f"Held by jevtui · {one_line(card.verdict.action)}"
 
 
@@ -56,17 +57,20 @@ def wrapped(lines: Iterable[Line], columns: int) -> list[Line]:
     rows = []
     for line in lines:
         indent = _LABEL_WIDTH if line.label else 0
-        pieces = [
-            piece
-            for text in visible(line.text).split("\n")
-            for piece in textwrap.wrap(text, columns - indent, tabsize=4, break_on_hyphens=False)
-            or [" "]
-        ]
+        texts = visible(line.text).split("\n")
+        pieces = [piece for text in texts for piece in _fitted(text, columns - indent)]
         rows += [
             Line(text=piece, tone=line.tone, label=("" if number else line.label).ljust(indent))
             for number, piece in enumerate(pieces)
         ]
     return rows
+
+
+def _fitted(text: str, columns: int) -> list[str]:
+    # `textwrap` counts characters, and a wide one takes two columns.
+    is_wide = not text.isascii() and any(east_asian_width(each) in "WF" for each in text)
+    width = columns // 2 if is_wide else columns
+    return textwrap.wrap(text, width, tabsize=4, break_on_hyphens=False) or [" "]
 
 
 def _files(card: Card) -> list[Line]:

@@ -6,6 +6,7 @@ import shutil
 import sys
 
 import pytest
+from rich.cells import cell_len
 
 from jevtui.engine.terminal_card import PAUSE_MS
 from jevtui.errors import JevtuiError
@@ -111,7 +112,7 @@ async def test_a_terminal_attends_to_the_holds_of_its_own_sessions_only(user):
 async def test_the_pages_fit_and_together_show_all_of_a_card_as_safe_text(user, columns):
     async with Agent(user) as agent, Terminal(user) as terminal:
         await terminal.attach("session", columns=columns, rows=14)
-        detail = f"{DIFF}\n+\x1b[2J\u202e {made_up_secret()}"
+        detail = f"{DIFF}\n+\x1b[2J\u202e {made_up_secret()}\n+{'日本語' * 40}"
         await agent.waits(str(user.home / "x"), action="edit", detail=detail)
         await terminal.shows("page 1 of")
 
@@ -124,7 +125,7 @@ async def test_the_pages_fit_and_together_show_all_of_a_card_as_safe_text(user, 
 
         rows = [row for page in seen for row in page]
         assert max(map(len, seen)) <= 14
-        assert max(map(len, rows)) <= columns
+        assert max(map(cell_len, rows)) <= columns
         assert {"-old", *(f"+new {n}" for n in range(30))} <= set(rows)
         assert "\\x1b[2J\\u202e" in "".join(rows)
         assert made_up_secret() not in "".join(rows)
