@@ -4,7 +4,7 @@
 
 OpenCode's figure is what its snapshots add to a step: the real OpenCode 2 takes the same steps with
 them on and with them off, in rotation. jevtui's are taken at its socket. A save is the time of the
-request that saves, less that of the same request with nothing to save (a reset is held, so it is
+request that saves, less that of a like request with nothing to save (a reset is held, so it is
 timed from its approval); "and after" adds the
 comparison with the disk once the call has ended.
 """
@@ -31,7 +31,7 @@ from tests.support.hosts import V2
 from tests.support.trees import sh, write
 from tests.support.user import User
 
-STEPS, ROUNDS, RESETS = 6, 40, 7
+STEPS, ROUNDS, RESETS = 10, 40, 7
 CALLS = count()
 
 
@@ -111,7 +111,7 @@ async def measure(user: User, files: int) -> None:
         write(project, {name: os.urandom(2000).hex() for name in names})
 
     async with Agent(user) as agent:
-        edits, reads, resets = [], [], []
+        edits, reads, resets, pushes = [], [], [], []
         for _ in range(ROUNDS):
             change()
             edits.append(await timed_call(agent, names, "edit", change))
@@ -124,7 +124,8 @@ async def measure(user: User, files: int) -> None:
             resets.append(
                 await timed_call(agent, ["git reset --hard"], "shell", reset, is_held=True)
             )
-        saved, whole = added(resets, reads)
+            pushes.append(await timed_call(agent, ["git push --force"], "shell", is_held=True))
+        saved, whole = added(resets, pushes)
         print(
             f"  git reset --hard: {saved:.0f} ms ({saved / snapshot:.2f}x the snapshot); "
             f"and after, {whole:.0f} ms ({whole / snapshot:.2f}x)"
@@ -139,8 +140,9 @@ async def measure(user: User, files: int) -> None:
             return times
 
         quiet = await verdicts(lambda times: len(times) == 200)
-        write(project, {"large.bin": os.urandom(200 * 2**20)})
-        for what, command in (("200 MB", "echo > large.bin"), ("the tree", "mv packages moved")):
+        write(project, {"large.bin": os.urandom(100 * 2**20)})
+        large = {"100 MB": "echo > large.bin", "5,000 files": "mv packages/p? src"}
+        for what, command in large.items():
             saving = asyncio.create_task(timed_call(agent, [command], "shell"))
             busy = await verdicts(lambda _, saving=saving: saving.done())
             print(

@@ -4,7 +4,7 @@ A file that git has is not looked at beforehand. What it was is read from the ol
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
@@ -27,6 +27,9 @@ _LOOSE_FILE_BYTES = 2**20
 _NEW_PATHS_NOTED = 2000
 FETCHED = "FETCH_HEAD"
 
+# Keeps objects of the repository at a path from git's clean-up.
+Pin = Callable[[str, set[str]], None]
+
 
 class Snapshot(NamedTuple):
     """Made of what JSON keeps, because it is stored until the call ends."""
@@ -40,12 +43,17 @@ class Snapshot(NamedTuple):
     untracked: list[str]
 
 
-def take_snapshot(git: Git, scope: Repository) -> Snapshot:
+def take_snapshot(git: Git, scope: Repository, pin: Pin | None = None) -> Snapshot:
+    """`pin` is given the objects that the command may leave unreachable."""
     with ThreadPoolExecutor() as pool:
         dirty = pool.submit(_dirty, git, scope)
         untracked = pool.submit(_untracked, git, scope)
         refs, head = read_refs(git)
         stashes = read_stashes(git) if refs.pop("refs/stash", None) else {}
+        if pin:
+            branches = {each for name, each in refs.items() if name.startswith("refs/heads/")}
+            pin(git.root, {head, *stashes, *(branches if scope.drops_refs else ())} - {""})
+            pin(git.root, _staged_tree(git, dirty.result()))
         return Snapshot(head, refs, stashes, dirty.result(), untracked.result())
 
 
@@ -175,20 +183,16 @@ def _changed(git: Git, scope: Repository, old: str, new: str) -> dict[str, tuple
     return changed
 
 
-def objects_to_pin(git: Git, scope: Repository, snapshot: Snapshot) -> set[str]:
-    objects = {snapshot.head, *snapshot.stashes}
-    if scope.drops_refs:
-        objects |= {each for name, each in snapshot.refs.items() if name.startswith("refs/heads/")}
+def _staged_tree(git: Git, dirty: dict[str, tuple[str, str]]) -> set[str]:
+    """A tree of the blobs that only the index has, if there are any, so that one ref keeps all."""
     staged = {
         line.split(" ")[1]
-        for in_head, lines in snapshot.dirty.values()
+        for in_head, lines in dirty.values()
         for line in lines.splitlines()
         if not line.startswith((in_head, _SUBMODULE))
     }
-    if staged:
-        feed = "".join(f"100644 blob {blob}\t{blob}\n" for blob in staged)
-        objects.update(git.lines("mktree", "--missing", feed=feed))
-    return objects - {""}
+    feed = "".join(f"100644 blob {blob}\t{blob}\n" for blob in staged)
+    return set(git.lines("mktree", "--missing", feed=feed)) if staged else set()
 
 
 def compare(

@@ -61,8 +61,7 @@ class Store:
     def check(self, scope: Scope) -> None:
         """Raise as `save` would, but save nothing."""
         with naming_the_cause():
-            survey = Survey(_resolved(scope), partial(written_in, self.database))
-            survey.refer_to_git(lambda _root, _objects: None)
+            survey = Survey(_resolved(scope), partial(written_in, self.database), lambda *_: None)
             self._check_room(sum(survey.to_copy.values()), self._limits().call_bytes)
             if unreadable := [path for path in survey.to_copy if not os.access(path, os.R_OK)]:
                 raise CannotSave(f"{unreadable[0]} cannot be read")
@@ -89,12 +88,9 @@ class Store:
 
     def _copy(self, change: int, scope: Scope, started: int, *, is_undo: bool) -> None:
         limits, pin = self._limits(), partial(upkeep.pin, self.database, change)
-        survey = Survey(scope, partial(written_in, self.database))
-        survey.refer_to_git(pin)
+        survey = Survey(scope, partial(written_in, self.database), pin)
         size = sum(survey.to_copy.values())
         self._check_room(size, limits.store_bytes if is_undo else limits.call_bytes)
-        for root, objects in survey.pins.items():
-            pin(root, objects)
         writer = PieceWriter(self.database, change)
         rows = []
         for path, status in survey.found.items():

@@ -9,8 +9,8 @@ from jevtui.saving.contents import PIECE_BYTES, described, is_file, is_folder, l
 from jevtui.saving.git import Git, GitFailed, by_work_tree, pathspecs
 from jevtui.saving.model import CannotSave, Rebuilt, Repository, Scope, State, Version
 from jevtui.saving.repository import (
+    Pin,
     Snapshot,
-    objects_to_pin,
     paths_at_risk,
     take_snapshot,
     untracked_folders,
@@ -22,16 +22,15 @@ _COPIED_FILES, _COPIED_BYTES = 300, 8 * 2**20
 
 
 class Survey:
-    def __init__(self, scope: Scope, written_in: Callable[[str], Iterable[str]]) -> None:
+    def __init__(self, scope: Scope, written_in: Callable[[str], Iterable[str]], pin: Pin) -> None:
         """`written_in` gives the files that earlier calls put in a folder of build output."""
-        self._rebuilt, self._written_in = scope.rebuilt, written_in
+        self._rebuilt, self._written_in, self._pin = scope.rebuilt, written_in, pin
         self.found: dict[str, os.stat_result | None] = {}
         # The versions that need no copy: what is skipped, and what git has.
         self.uncopied: dict[str, Version] = {}
         # Where anything that appears later is the call's work.
         self.roots: list[str] = []
         self.snapshots: list[tuple[Repository, Snapshot]] = []
-        self.pins: dict[str, set[str]] = {}
         self._entered: set[str] = set()
         paths = list(scope.paths)
         for repository in scope.repositories:
@@ -42,6 +41,7 @@ class Survey:
         for path in (*paths, *scope.shallow):
             while self.found.get(path, True) is None and not look(path := os.path.dirname(path)):
                 self.found[path] = None
+        self._refer_to_git()
 
     @property
     def to_copy(self) -> dict[str, int]:
@@ -55,7 +55,7 @@ class Survey:
         git = Git(scope.root)
         with ThreadPoolExecutor() as pool:
             assumed = scope.changes_files and pool.submit(git.assumed_unchanged, scope.within)
-            snapshot = take_snapshot(git, scope)
+            snapshot = take_snapshot(git, scope, self._pin)
             paths = paths_at_risk(git, scope, snapshot)
             paths += assumed.result() if assumed else []
         for top in untracked_folders(git, scope):
@@ -63,7 +63,6 @@ class Survey:
                 self._add(folder, look(folder))
                 folders[:] = [n for n in folders if self._rebuilt(f"{folder}/{n}") is Rebuilt.NO]
         self.snapshots.append((scope, snapshot))
-        self.pins.setdefault(scope.root, set()).update(objects_to_pin(git, scope, snapshot))
         if scope.changes_files and (scope.enters_submodules or _recurses(git)):
             for root in git.submodules(scope.within):
                 paths += self._add_repository(scope._replace(root=root, within=()))
@@ -127,7 +126,7 @@ class Survey:
             )
         return confirmed
 
-    def refer_to_git(self, pin: Callable[[str, set[str]], None]) -> None:
+    def _refer_to_git(self) -> None:
         """In a large save, note only the id of each file that is exactly what HEAD has."""
         sizes = self.to_copy
         if len(sizes) <= _COPIED_FILES and sum(sizes.values()) <= _COPIED_BYTES:
@@ -138,7 +137,7 @@ class Survey:
                 if root and not self._holds_objects_of(git := Git(root)):
                     head, blobs = _committed(git, {path: sizes[path] for path in paths})
                     if blobs:
-                        pin(root, {head})
+                        self._pin(root, {head})
                     for path, blob in blobs.items():
                         if status := self.found[path]:
                             data = os.fsencode(f"{blob} {root}")
