@@ -17,6 +17,7 @@ from jevtui.features.approvals.own_processes import with_own_processes
 from jevtui.features.approvals.placeholders import Refusal, placeholder_refusal
 from jevtui.features.approvals.places import Machine, Places
 from jevtui.features.approvals.pushes import is_push, plain_pushes
+from jevtui.features.approvals.worktrees import changes_worktrees, with_worktrees
 from jevtui.protocol.messages import ApprovalRequest, HostRule, Judgment
 from jevtui.saving.history import is_made_by
 from jevtui.saving.store import Store
@@ -141,6 +142,8 @@ async def gather_facts(
         findings = await in_thread(with_own_processes, findings, request, machine.engine_pid)
     if Kind.INSTALL in kinds:
         findings = await in_thread(with_locked_installs, findings, asks_git=asks_git)
+    if asks_git and any(map(changes_worktrees, parts)):
+        findings = await in_thread(with_worktrees, findings, places)
     if is_edit:
         findings = with_formatter_settings(findings, request.detail)
     findings, loses = await with_evidence(
