@@ -40,7 +40,8 @@ def changes(locations: "Locations", as_json: bool) -> None:
             say_json(change.model_dump(exclude={"more", "is_undone"}))
             continue
         others = len(change.paths[3:]) + change.more
-        paths = ", ".join(change.paths[:3]) + (f" and {others:,} more" if others else "")
+        named = ", ".join(map(locations.abbreviate, change.paths[:3]))
+        paths = f"{named} and {others:,} more" if others else named
         subject = elide(one_line(change.subject), 60)
         project = locations.abbreviate(change.project)
         rows.append([change.id, ago(change.time), change.session[-8:], project, subject, paths])
