@@ -58,7 +58,13 @@ _ONLY_FETCHES = frozenset(
     | {"--retry", "--retry-delay", "--retry-connrefused", "--retry-all-errors", "--output"}
     | {"--dump-header", "--user-agent", "--no-progress-meter"}
 )
-_PLAIN_HEADER = re.compile(r"(?i)(?:accept[\w-]*|content-type|authorization|origin|x-api-key):.*")
+# These say who asks, and for what form of the page. Others can change the method or the server.
+_PLAIN_HEADER = re.compile(
+    r"""(?:accept[\w-]*|content-type|range|if-[\w-]+|cache-control|pragma|prefer|last-event-id
+        |authorization|cookie|origin|referer|user-agent|access-control-request-\w+
+        |x-(?:api-key|requested-with|(?:request|correlation)-id|(?:auth|csrf)-token)):.*""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _METHOD_OPTIONS = ("-X", "--request", "--method")
 _SENDS_A_BODY = re.compile(r"-[dFT]|--(?:data|json|form|post|upload).*")
 
