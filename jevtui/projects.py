@@ -4,10 +4,13 @@ This reads git's files and never runs git, so the answer is quick and does not d
 """
 
 import os
+import threading
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
+
+from cachetools import TTLCache, cached
 
 
 class Checkout(NamedTuple):
@@ -35,6 +38,22 @@ def checkout_of(folder: str, home: str) -> Checkout:
             break
         root = above
     return Checkout(root, root)
+
+
+def find_workspace(workspace: str, home: str) -> tuple[str, Checkout]:
+    """Its real path and its checkout. A call asks several times, so it is kept briefly."""
+    try:
+        found = os.stat(workspace)
+    except (OSError, ValueError):
+        found = None
+    # A link that is pointed elsewhere, or a `.git` that comes or goes there, counts at once.
+    return _find_workspace(workspace, home, found and (found.st_ino, found.st_mtime_ns))
+
+
+@cached(TTLCache(maxsize=64, ttl=1), lock=threading.Lock())
+def _find_workspace(workspace: str, home: str, version: object) -> tuple[str, Checkout]:
+    real = real_path(workspace)
+    return real, checkout_of(real, home)
 
 
 def project_of(folder: str | os.PathLike[str]) -> str:

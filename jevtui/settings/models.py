@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from jevtui.projects import Checkout, checkout_of, is_within, real_path
+from jevtui.projects import Checkout, find_workspace, is_within, real_path
 from jevtui.settings.compaction import Compaction
 from jevtui.settings.contain import Contain
 from jevtui.settings.escalation import Escalation
@@ -199,8 +199,7 @@ class Settings(Features, JudgeChoice):
         """The global settings, overlaid by the tables of the folders that hold `workspace`."""
         if not self.projects:
             return self._everywhere
-        real = real_path(workspace)
-        checkout = checkout_of(real, self._home)
+        real, checkout = find_workspace(workspace, self._home)
         if (project := self._by_place.get((real, checkout))) is None:
             project = self._everywhere
             for folder, table in self._tables_for(real, checkout):

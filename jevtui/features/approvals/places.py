@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jevtui.locations import Locations, loader_of
-from jevtui.projects import Checkout, as_on_disk, checkout_of, real_path
+from jevtui.projects import Checkout, as_on_disk, checkout_of, find_workspace, real_path
 from jevtui.projects import is_within as is_within
 from jevtui.secrets.names import is_code, is_credential_store, is_secret_path
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_opaque, shown
@@ -138,8 +138,7 @@ class Places:
     def __init__(self, machine: Machine, workspace: str) -> None:
         self.machine = machine
         # Where OpenCode started, which relative paths are relative to.
-        self.workspace = real_path(workspace)
-        self._checkout = checkout_of(self.workspace, machine.home)
+        self.workspace, self._checkout = find_workspace(workspace, machine.home)
         self.root, self.project = self._checkout
         self.holds_home = is_within(machine.home, self.workspace)
 
