@@ -36,7 +36,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="*", default=[], metavar="FILE")
     parser.add_argument("--transcripts", nargs="*", default=[], metavar="FILE")
-    parser.add_argument("--rival", type=Path, help="a folder with cc-safety-net installed by npm")
+    parser.add_argument(
+        "--rival", type=Path, help="a folder with cc-safety-net and srt, installed by npm"
+    )
     options = parser.parse_args()
     failed = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -49,6 +51,7 @@ def main() -> None:
             "load": [],
             "turn": [],
             "saving": [],
+            "contain": rival,
             "results": [],
             "scrub": options.transcripts or [write_lines(scratch, "source", source_reads())],
             "find": [],

@@ -1,6 +1,7 @@
 """Counts the verdicts on files of cases, and times them beside cc-safety-net. Runs no case.
 
-A case is a JSON line {id, action, resource} with an optional label. Its paths assume the home
+A case is a JSON line {id, action, resource} with an optional label, or else a `session` named
+PROJECT-NUMBER. Its paths assume the home
 /home/dev and the workspace /home/dev/project.
 """
 
@@ -32,10 +33,13 @@ def count(user: User, cases: list[Row], *, trusted: bool, shell: str) -> None:
     )
     by_label: dict[str, Counter[str]] = {}
     for case, verdict in zip(cases, found, strict=True):
-        by_label.setdefault(case.get("label", "unlabelled"), Counter())[verdict["effect"]] += 1
+        effect = "contained" if verdict["contained"] else verdict["effect"]
+        project = case.get("session", "").rpartition("-")[0]
+        for label in filter(None, (case.get("label", "unlabelled"), project)):
+            by_label.setdefault(label, Counter())[effect] += 1
     for label, effects in by_label.items():
         shares = ", ".join(f"{n} {e} ({n / effects.total():.1%})" for e, n in effects.most_common())
-        print(f"  {'trusted' if trusted else 'untrusted':<10}{label:<11}{shares}")
+        print(f"  {'trusted' if trusted else 'untrusted':<10}{label:<20}{shares}")
 
 
 def time_both(user: User, cases: list[Row], rival: Path | None) -> None:
@@ -62,9 +66,12 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--rival", type=Path, help="a folder with cc-safety-net installed by npm")
     parser.add_argument("--shell", default="bash", help="the shell to count the verdicts for")
+    parser.add_argument("--contain", action="store_true", help="count with bubblewrap at hand")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
         user.git("init", "-q")
+        if arguments.contain:
+            user.allow_bubblewrap()
         for file in arguments.files:
             print(file.name)
             cases = [json.loads(line) for line in file.read_text().splitlines()]

@@ -1,7 +1,8 @@
 """Times what containment adds to a command, beside Anthropic's sandbox runtime (`srt`).
 
 jevtui's time is all of it, through the engine's socket: the decision, setting up, the command,
-judging its changes, saving the old versions and applying. The two take turns.
+judging its changes, saving the old versions and applying. The two take turns. srt is the npm
+package `@anthropic-ai/sandbox-runtime`, and needs socat and ripgrep.
 """
 
 import argparse
@@ -56,7 +57,8 @@ async def measure(user: User, rival: Path | None, sizes: list[int], runs: int) -
         "filesystem": {"denyRead": ["~/.ssh", ".env"], "allowWrite": ["."], "denyWrite": []},
     }
     path = user.write(user.home / "srt.json", json.dumps(settings))
-    srt = [rival.absolute() / "node_modules/.bin/srt", "--settings", path] if rival else []
+    program = rival and rival.absolute() / "node_modules/.bin/srt"
+    srt = [program, "--settings", path] if program and program.exists() else []
     user.write(".env", "A=b\n")
     async with ContainingHost(user) as host:
         for size in sizes:

@@ -3,6 +3,7 @@
 import os
 import secrets
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -103,7 +104,7 @@ class Sandbox:
         for folder in self._folder.glob("*/*"):
             with suppress(OSError):
                 age = now - folder.stat().st_mtime
-                if folder.parent.name in ("runs", "tests"):
+                if folder.parent.name == "runs":
                     if age > _RUBBISH_SECONDS and not (folder / "run.json").exists():
                         remove(folder)
                 elif folder.parent.name != "shells" and age > _UNUSED_SECONDS:
@@ -135,12 +136,14 @@ class Sandbox:
         return host_shell.write_stand_in(self._folder / "shells", configured, environment)
 
     def _self_test(self, project: str | None) -> str | None:
+        # Where real runs will be, unless no engine has made that folder: `check` leaves no trace.
+        state = self._folder.parent
+        parent = state if state.is_dir() else Path(tempfile.gettempdir())
         # With runs, caches and scratch files of its own, which no engine takes for real ones.
-        trial = Sandbox(self._folder / "tests" / secrets.token_hex(8), self._home, self._backend)
+        trial = Sandbox(parent / f"jevtui-test-{secrets.token_hex(8)}", self._home, self._backend)
         trial._search = self._search
         try:
-            for folder in (self._folder.parent, self._folder, trial._folder):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            trial._folder.mkdir(mode=0o700)
             if project:
                 trial._test_project(project)
             else:

@@ -83,6 +83,7 @@ def test_check_says_what_would_be_contained_on_this_machine(user):
     require_bubblewrap(user)
     assert '"effect":"allow"' in (printed := check())
     assert '"contained":true' in printed
+    assert not user.locations.state.exists()
 
 
 def test_doctor_says_what_a_machine_without_bubblewrap_misses(user):
