@@ -43,12 +43,13 @@ async def compare(host: ContainingHost, srt: list[object], runs: int) -> None:
                 started = time.perf_counter()
                 await run()
                 times[way].append((time.perf_counter() - started) * 1000)
-        bare, ours, *theirs = map(statistics.median, times.values())
-        line = f"  {name:<16} bare {bare:5.1f} ms, jevtui adds {ours - bare:6.1f} ms"
-        if theirs:
-            added = theirs[0] - bare
-            line += f", srt adds {added:6.1f} ms: {(ours - bare) / added:.2f}x"
-        print(line)
+        for figure, pick in (("median", statistics.median), ("fastest", min)):
+            bare, ours, *theirs = map(pick, times.values())
+            line = f"  {name:<16}{figure:<8} bare {bare:5.1f} ms, jevtui adds {ours - bare:6.1f} ms"
+            if theirs:
+                added = theirs[0] - bare
+                line += f", srt adds {added:6.1f} ms: {(ours - bare) / added:.2f}x"
+            print(line)
 
 
 async def measure(user: User, rival: Path | None, sizes: list[int], runs: int) -> None:

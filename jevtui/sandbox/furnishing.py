@@ -92,8 +92,10 @@ class Furnishing:
         self._show(toolchains.installed(self._home, environment), Access.READ)
         search_path = f"{environment.get('PATH', '')}:{os.path.dirname(shell)}"
         on_path = self._show(toolchains.on_path(self._home, search_path), Access.READ)
+        for name in (".venv", "venv"):
+            self._show(toolchains.python_behind(f"{self._site.project}/{name}"), Access.READ)
         # People keep other things beside their own scripts.
-        self._searched += [path for path in on_path if not os.path.isdir(f"{path}/bin")]
+        self._searched += [path for path in on_path if not toolchains.is_installation(path)]
 
     def _show(self, folders: Iterable[str], access: Access) -> list[str]:
         added = []

@@ -123,6 +123,20 @@ class Sandbox:
                 self._problems[key] = self._self_test(project)
             return self._problems.get(key)
 
+    def has_passed(self, project: str | None) -> bool:
+        """Whether `problem` is known to find none. This never waits for a self-test."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            if not self._problems:
+                return False
+            identity = self._backend.identity()
+            return all(self._problems.get((identity, each), "") is None for each in (None, project))
+        except (CannotContain, OSError, subprocess.SubprocessError):
+            return False
+        finally:
+            self._lock.release()
+
     def note_failure(self, project: str, problem: str) -> None:
         """A real run could not be set up, whatever the self-test found."""
         with suppress(CannotContain, OSError, subprocess.SubprocessError), self._lock:

@@ -1,5 +1,6 @@
 """Where compilers, interpreters and installed packages live, outside the project."""
 
+import glob
 import os
 from collections.abc import Iterator, Mapping
 
@@ -18,7 +19,7 @@ PROGRAMS = (
 )
 SYSTEM = (
     *PROGRAMS,
-    *("/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm/transparent_hugepage"),
+    "/sys/devices/system/cpu",
     *("/etc", "/nix/var/nix/profiles", "/run/current-system"),
 )
 # In the home directory. Folders that also hold a login, such as `.cargo`, are named in part.
@@ -57,9 +58,13 @@ _MOVED_BY = {
 # Any of these beside a `bin` folder shows that the folder above is a toolchain and nothing else.
 _SIGNS_OF_A_PREFIX = ("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/node_modules", "lib/rustlib")
 
+_BESIDE_BIN = ("lib", "libexec", "include", "Cellar")
+# Beside a version manager's `shims`.
+_VERSION_FOLDERS = ("versions", "installs")
+
 
 def installed(home: str, environment: Mapping[str, str]) -> Iterator[str]:
-    """Only the person's environment is consulted: no file in a project can add a folder."""
+    """The usual places, and those that the person's environment names."""
     yield from (f"{home}/{name}" for name in _INSTALLED.split())
     for variable, parts in _MOVED_BY.items():
         for folder in _folders_in(environment.get(variable, "")):
@@ -80,12 +85,31 @@ def on_path(home: str, search_path: str) -> Iterator[str]:
         if is_within(spelled, "/usr"):
             continue
         prefix, name = os.path.split(os.path.realpath(spelled))
+        if name == "shims" and any(os.path.isdir(f"{prefix}/{each}") for each in _VERSION_FOLDERS):
+            yield prefix
         if name != "bin" or is_within(f"{home}/.local", prefix) or is_within(prefix, "/usr"):
             continue
         if any(os.path.exists(f"{prefix}/{sign}") for sign in _SIGNS_OF_A_PREFIX):
             yield prefix
+            yield from python_behind(prefix)
         else:
-            yield from (f"{prefix}/{part}" for part in ("lib", "libexec", "include", "Cellar"))
+            yield from (f"{prefix}/{part}" for part in _BESIDE_BIN)
+
+
+def is_installation(folder: str) -> bool:
+    """Whether it is a toolchain or its libraries, as opposed to a folder of loose programs."""
+    return os.path.basename(folder) in _BESIDE_BIN or any(
+        os.path.isdir(f"{folder}/{name}") for name in ("bin", "shims")
+    )
+
+
+def python_behind(environment: str) -> Iterator[str]:
+    """What a virtual environment's interpreter needs. Its link counts only if it leads to one."""
+    program = f"{environment}/bin/python"
+    if os.path.islink(program):
+        prefix = os.path.dirname(os.path.dirname(os.path.realpath(program)))
+        if glob.glob(f"{glob.escape(prefix)}/lib/python3*/os.py"):
+            yield from (f"{prefix}/{part}" for part in ("bin", "lib", "include"))
 
 
 def _folders_in(value: str) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -103,6 +104,18 @@ def test_toolchains_are_shown_and_the_logins_beside_them_are_not(contained, user
     contained.run("one; two; three; grep -r plain-words ~", environment={"PATH": path})
 
     assert contained.output.split() == ["one", "two", "three"]
+
+
+def test_an_environments_interpreter_is_shown_but_not_whatever_its_link_names(contained, user):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", user.project / ".venv"])
+    program(user.home / "private/bin/python", "echo plain-words")
+    (user.project / "venv/bin").mkdir(parents=True)
+    (user.project / "venv/bin/python").symlink_to(user.home / "private/bin/python")
+
+    command = ".venv/bin/python -c 'import sys; print(sys.base_prefix)'; venv/bin/python 2>&-"
+    contained.run(command, environment={"PATH": "/usr/bin:/bin"})
+
+    assert contained.output.split() == [sys.base_prefix]
 
 
 def test_the_cache_lasts_and_is_private_and_the_rest_of_home_is_read_only(contained, user):

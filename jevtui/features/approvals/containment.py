@@ -80,8 +80,11 @@ async def containment_of(
             finding.operation.kind in CHANGES or not _is_shown(place.path, home, *readable)
         ):
             return None
-    if await asyncio.to_thread(sandbox.problem, root if os.path.isdir(root) else None):
-        return None
+    tested = root if os.path.isdir(root) else None
+    if not sandbox.has_passed(tested):
+        problem = await asyncio.to_thread(sandbox.problem, tested)
+        if problem:
+            return None
     return Containment(root, tuple(scratch_paths), readable, writable)
 
 

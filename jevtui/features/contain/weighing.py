@@ -56,7 +56,8 @@ async def weigh_changes(
     place_of = {c: _place(c.path, root, checkout) for c in changes}
     weight = Weight([c for c, place in place_of.items() if place.runs_later or not place.is_cache])
     if weight.notable:
-        moved = await asyncio.to_thread(_moved, changes)
+        deletes = any(change.action is Action.DELETE for change in changes)
+        moved = await asyncio.to_thread(_moved, changes) if deletes else set()
         # Whatever lands in a folder is weighed, so the folder itself need not be.
         files = [change for change in weight.notable if not change.is_folder]
         for start in range(0, len(files), _BATCH):
@@ -126,8 +127,6 @@ def _run_later(
 
 def _moved(changes: list[Change]) -> set[str]:
     """The deleted files whose content lives on under another name."""
-    if all(change.action is not Action.DELETE for change in changes):
-        return set()
     made = defaultdict(list)
     for change in changes:
         if change.source and not change.is_folder:
