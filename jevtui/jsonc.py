@@ -61,7 +61,8 @@ class Document:
         indent = line if line.isspace() else "  "
         listed = ",".join(f"{newline}{indent * 2}{member}" for member in written)
         if key in self.value:
-            at, addition = tokens[self._place_of(key) + 2].end, listed + "," * bool(self.value[key])
+            at = tokens[self._place_of(key) + 2].end
+            addition = f"{listed}," if self.value[key] else listed
         else:
             whole = f'{newline}{indent}"{key}": {brackets[0]}{listed}{newline}{indent}{brackets[1]}'
             at, addition = tokens[0].end, whole + ("," if self.value else newline)
@@ -110,7 +111,8 @@ class Document:
         for index, token in enumerate(self._tokens[opening:], start=opening):
             depth += (token.type in _OPENING) - (token.type in _CLOSING)
             if depth == 0 or (depth == 1 and token.type == "COMMA"):
-                spans += [(first, index - 1)] * (index > first)
+                if index > first:
+                    spans.append((first, index - 1))
                 first = index + 1
             if depth == 0:
                 break

@@ -22,7 +22,8 @@ def with_comments_kept(before: str, after: str) -> str:
         at = _start_of_heading(lines) if is_above_header else len(lines)
         lines[at:at] = new[new_start:new_end]
         for comment in _comments(old[old_start:old_end]) if kind != "equal" else ():
-            lines += [comment] * (lost[comment] > 0)
+            if lost[comment] > 0:
+                lines.append(comment)
             lost[comment] -= 1
     return "\n".join(lines)
 

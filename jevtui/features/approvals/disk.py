@@ -55,7 +55,8 @@ class RealDisk:
         self._entries_left -= len(names) + 1
         shows_hidden = component.startswith(".")
         # Before bash 5.2, `.*` matches `..` too.
-        names += [".."] * (shows_hidden and component != ".*")
+        if shows_hidden and component != ".*":
+            names.append("..")
         return sorted(
             name
             for name in names

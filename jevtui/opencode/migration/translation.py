@@ -65,7 +65,8 @@ class Translation:
             variable = self.found.plugin.key_variable
             self.left_out.append(f"{origin}: a key is never copied. Put it in {variable}.")
         else:
-            self.left_out.append(f"{origin} has no counterpart{': ' * bool(advice)}{advice}.")
+            remark = f": {advice}" if advice else ""
+            self.left_out.append(f"{origin} has no counterpart{remark}.")
 
     def _carry(self, origin: str, keys: Keys, value: Any, *, is_text: bool = False) -> None:
         self.mentioned.add(keys)
