@@ -110,6 +110,22 @@ async def test_always_shows_its_rule_before_it_writes_it(user):
         assert (await agent.request("pytest -x"))["by"] == "rule"
 
 
+async def test_always_for_a_push_starts_on_its_branch_for_the_session(user):
+    user.commit_all()
+    user.git("switch", "-c", "topic")
+    async with opened(user) as (agent, pane):
+        agent.request("git push")
+        await pane.shows("Asked")
+
+        await pane.press("A")
+        await pane.shows("allow shell git push origin topic")
+        await pane.press("enter")
+
+        await until(lambda: agent.notifications("approval.answered"))
+        assert (await agent.request("git push -u origin topic"))["effect"] == "allow"
+        assert not user.locations.config.exists()
+
+
 async def test_trust_is_one_key(user):
     async with opened(user) as (agent, pane):
         agent.request("pytest")

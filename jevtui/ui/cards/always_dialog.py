@@ -32,8 +32,10 @@ class AlwaysDialog(Dialog[Answer]):
 
     def __init__(self, card: Card, choices: list[RuleChoice], context: Context) -> None:
         self._card, self._choices, self._shared = card, choices, context
-        usual = (place for place, each in enumerate(choices) if each.rules == card.always)
-        self._place = next(usual, 0)
+        # A rule for exactly `git push` would cover every branch, for good.
+        branch = [place for place, each in enumerate(choices) if each.breadth == "branch"]
+        usual = [place for place, each in enumerate(choices) if each.rules == card.always]
+        self._place = (branch or usual or [0])[0]
         self._wants_session = False
         self._options, self._preview = Static(), Static()
         longest = max(len(choice.rules) for choice in choices)
