@@ -25,6 +25,7 @@ from jevtui.locations import Locations
 from jevtui.opencode.saved_rules import saved_rules
 from jevtui.opencode.shell_setting import shell_in
 from jevtui.protocol.messages import ApprovalRequest
+from jevtui.protocol.words import STEP_WORDS, decider_word
 from jevtui.settings.models import action_meant_by
 from jevtui.text import one_line
 
@@ -66,9 +67,8 @@ class Checker:
         async with aclosing(self._judges):
             facts, plan = await self._plan(action, resource)
         found = explain(facts, plan)
-        say_with_effect(
-            "", found.effect, f"by {found.by}, at step {found.step} ({found.step.label})"
-        )
+        step = f"at step {found.step} ({STEP_WORDS[found.step]})"
+        say_with_effect("", found.effect, f"by {decider_word(found.by)}, {step}")
         say(found.reason)
         if found.loses:
             say(f"Would lose: {found.loses}")

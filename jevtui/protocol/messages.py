@@ -29,10 +29,6 @@ class Step(IntEnum):
     JUDGE = 6
     HOST = 7
 
-    @property
-    def label(self) -> str:
-        return self.name.lower().replace("_", " ")
-
 
 class Message(BaseModel):
     model_config = ConfigDict(

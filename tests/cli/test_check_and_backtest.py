@@ -10,7 +10,7 @@ def test_check_explains_each_part_and_touches_nothing(user):
 
     shown = user.jevtui("check", "npm test | head > ../out").stdout
 
-    assert shown.startswith("hold  by gate, at step 4")
+    assert shown.startswith("hold  by jevtui, at step 4 (dangerous)")
     for piece in ("npm test", "    jest", "runs the tests", "writes ~/out, outside the project"):
         assert piece in shown
     assert sorted(path.name for path in user.home.iterdir()) == ["project"]
