@@ -9,6 +9,9 @@ PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
 PARALLEL_PYTEST := $(BIN)/pytest --dist worksteal -n $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
+# Without cached bytecode, each test worker and each engine compiles everything again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run install test test-fast test-packaging test-open-judge open-judge lint screenshots bench node-tools
 
 run: .venv/.run
@@ -20,15 +23,16 @@ test: .venv/.dev node-tools
 	$(PARALLEL_PYTEST) $(ARGS)
 
 test-fast: .venv/.dev
-	$(PARALLEL_PYTEST) --ignore tests/opencode_live $(ARGS)
+	$(PARALLEL_PYTEST) --ignore tests/opencode_live --ignore tests/open_judge \
+		-m 'not slow' --hypothesis-profile quick $(ARGS)
 
 test-packaging: .venv/.dev node-tools
 	$(PIP_INSTALL) '.[packaging]'
-	$(BIN)/pytest -m packaging $(ARGS)
+	$(BIN)/pytest --timeout 900 -m packaging $(ARGS)
 
 # Not in CI: these install PyTorch and download a model of 370 MB.
 test-open-judge: .venv/.dev $(OPEN_JUDGE)/.installed
-	$(BIN)/pytest -m open_judge tests/open_judge $(ARGS)
+	$(BIN)/pytest --timeout 3600 -m open_judge tests/open_judge $(ARGS)
 
 open-judge: $(OPEN_JUDGE)/.installed
 	$(OPEN_JUDGE)/bin/python tests/open_judge/serve.py
@@ -78,5 +82,5 @@ $(OPENCODE_1)/.installed: tests/opencode_live/opencode-1.json | node_modules/.in
 	@touch $@
 
 $(RIVAL)/.installed: | node_modules/.installed
-	$(NPM_INSTALL) --prefix $(RIVAL) cc-safety-net@2.4.5
+	$(NPM_INSTALL) --prefix $(RIVAL) cc-safety-net@2.4.5 @anthropic-ai/sandbox-runtime@0.0.78
 	@touch $@

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import settings
 
 from jevtui.client import commands
-from tests.support import forking
+from tests.support import examples, forking  # noqa: F401
 from tests.support.judge_double import JudgeDouble
 from tests.support.user import User
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 

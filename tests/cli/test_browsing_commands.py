@@ -89,6 +89,7 @@ def test_a_new_user_gets_empty_tables_and_a_damaged_ledger_is_named(user):
     assert "not a database" in user.jevtui("stats").stderr
 
 
+@pytest.mark.slow
 @needs_tmux
 def test_the_demo_has_cards_and_history_needs_no_colour_and_leaves_nothing(user, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
@@ -108,6 +109,7 @@ def test_the_demo_has_cards_and_history_needs_no_colour_and_leaves_nothing(user,
     assert [path.name for path in user.home.iterdir()] == ["project"]
 
 
+@pytest.mark.slow
 @needs_tmux
 def test_closing_the_demos_pane_leaves_nothing(user, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()

@@ -17,7 +17,7 @@ def offered(user, line):
 
 
 def test_commands_options_and_settings_are_completed(user):
-    assert offered(user, "jevtui un") == ["uninstall"]
+    assert offered(user, "jevtui un") == ["undo", "uninstall"]
     assert offered(user, "jevtui check --tr") == ["--trusted"]
     assert offered(user, "jevtui config set approvals.onG") == ["approvals.onGate"]
 

@@ -92,7 +92,7 @@ async def test_an_engine_killed_at_random_points(user):
 
 def test_an_engine_killed_while_it_starts_is_started_again(user):
     with ThreadPoolExecutor() as pool:
-        start = pool.submit(user.jevtui, "engine", "start")
+        start = pool.submit(user.run, BIN / "jevtui", "engine", "start")
         os.kill(first := eventually(lambda: running_pid(user.locations)), signal.SIGKILL)
 
     assert start.result().returncode == 0

@@ -20,6 +20,7 @@ from jevtui.errors import JevtuiError
 from jevtui.features import activity
 from jevtui.features.sessions import GRANT_SECONDS
 from tests.support.agent import until
+from tests.support.examples import scaled
 from tests.support.user import User
 
 HELD, SECRET, ASKED = "npm publish", "cat .env", "frob"
@@ -266,4 +267,4 @@ class HoldLifeCycle(RuleBasedStateMachine):
 
 
 TestHoldLifeCycle = HoldLifeCycle.TestCase
-TestHoldLifeCycle.settings = settings(max_examples=30, stateful_step_count=30)
+TestHoldLifeCycle.settings = settings(max_examples=scaled(30), stateful_step_count=30)

@@ -14,6 +14,7 @@ from jevtui.client.commands import ensure_engine
 from jevtui.engine.server import Engine
 from jevtui.ledger.store import Ledger
 from jevtui.protocol.rpc import ErrorCode
+from tests.support.examples import scaled
 from tests.support.judge_double import JudgeDouble
 from tests.support.user import User
 
@@ -134,7 +135,7 @@ def test_every_method_answers_once_and_never_with_a_fault_of_its_own(client, sch
         keys = st.sampled_from(sorted(schema["properties"].keys() - named.keys()) or ["other"])
         spoilt = st.builds(lambda params, key, value: params | {key: value}, valid, keys, ANYTHING)
 
-        @settings(max_examples=25)
+        @settings(max_examples=scaled(25))
         @given(st.just(method), valid | spoilt)
         def check(method, params):
             client.call(method, params)
@@ -158,7 +159,7 @@ def test_every_tool_and_command_answers_whatever_it_is_given(client):
 
     for method, name, arguments in calls:
 
-        @settings(max_examples=15)
+        @settings(max_examples=scaled(15))
         @given(st.just(method), st.just(name), arguments)
         def check(method, name, arguments):
             client.call(method, origin | {"name": name, "arguments": arguments})

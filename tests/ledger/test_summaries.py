@@ -13,6 +13,7 @@ from jevtui.ledger.reading import Period
 from jevtui.ledger.scores import read_scores
 from jevtui.ledger.statistics import read_overview, read_statistics
 from jevtui.ledger.store import Ledger
+from tests.support.examples import scaled
 from tests.support.ledger import escalated, features_rows, judged, save, scoring, verdict
 from tests.support.user import REPOSITORY
 
@@ -39,7 +40,7 @@ def contents(ledger, schema_name):
     return [sorted(ledger.execute(query)) for query in (counts, scores)]
 
 
-@settings(max_examples=40)
+@settings(max_examples=scaled(40))
 @given(st.lists(SAVE | OTHER, max_size=25))
 def test_the_triggers_follow_every_save_mark_and_deletion(steps):
     with closing(sqlite3.connect(":memory:")) as ledger:

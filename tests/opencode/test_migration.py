@@ -16,6 +16,7 @@ from jevtui.opencode.migration.plugins import PLUGINS
 from jevtui.settings.loading import load_settings
 from jevtui.settings.schema import fields_of, table_at, type_at
 from tests.support.deciding import effect_of
+from tests.support.examples import scaled
 from tests.support.user import made_up_secret
 
 SYSTEM_ONE = "github:atvari-eu/opencode-system-one"
@@ -443,7 +444,7 @@ ENTRIES = st.one_of(
 )
 
 
-@settings(max_examples=50, suppress_health_check=list(HealthCheck))
+@settings(max_examples=scaled(50), suppress_health_check=list(HealthCheck))
 @given(st.lists(ENTRIES, min_size=1, max_size=3))
 def test_any_options_give_a_valid_config_that_a_second_import_leaves_alone(user, entries):
     user.configure("")

@@ -16,6 +16,7 @@ from jevtui.settings.editing import add_allow_rules, remove_rule, set_value
 from jevtui.settings.loading import load_settings
 from jevtui.settings.schema import fields_of, spelled_out, table_at
 from tests.support.deciding import effect_of
+from tests.support.examples import scaled
 
 
 @pytest.mark.parametrize(
@@ -271,7 +272,7 @@ def switches(keys=()):
             yield from switches(here)
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=scaled(40), suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(st.sampled_from(list(switches())), st.booleans()), max_size=8))
 def test_any_run_of_sets_leaves_each_value_as_it_was_last_set(user, changes):
     user.configure("# Mine.\nscreen = true\nwatchers.needsHuman = true\n[approvals]\n")

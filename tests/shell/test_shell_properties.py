@@ -12,9 +12,10 @@ from jevtui.shell.operations import Kind
 from jevtui.shell.table import find_program, program_names
 from jevtui.shell.words import is_exact
 from tests.support.deciding import assess, effect_of
+from tests.support.examples import scaled
 
 with_fixture = settings(
-    max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture]
+    max_examples=scaled(400), suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 
 # Every piece is harmless: at worst it changes a file in the throwaway tree that it runs in.
@@ -82,9 +83,9 @@ def test_what_is_judged_read_only_changes_nothing_and_prints_no_secret(user, she
 
     for line in AMBIGUOUS:
         check(line)
-    settings(max_examples=400)(given(LINES)(check))()
+    settings(max_examples=scaled(400))(given(LINES)(check))()
 
-    assert len(ran) > 50
+    assert len(ran) > scaled(50)
 
 
 WORDS = [
@@ -117,7 +118,7 @@ def test_a_command_gets_the_arguments_that_the_shell_gives_it(user, shell):
     compared = set()
     tokens = st.tuples(st.sampled_from(WORDS + REDIRECTS), st.sampled_from([" ", " ", "\t", ""]))
 
-    @settings(max_examples=300)
+    @settings(max_examples=scaled(300))
     @given(st.lists(tokens.map("".join), max_size=5).map("".join))
     @example("- <<E b")
     @example("<<E - 2>&1 b")
@@ -141,7 +142,7 @@ def test_a_command_gets_the_arguments_that_the_shell_gives_it(user, shell):
 
     check()
 
-    assert len(compared) > 50
+    assert len(compared) > scaled(50)
 
 
 GATED = ["git push --force", "rm -rf ~/notes", "cat ~/.netrc", "sudo id", "echo x >> ~/.profile"]
@@ -167,7 +168,7 @@ FRAGMENTS += ["if ", "then ", "fi", "for ", " in ", "do ", "done", "case ", "esa
 FRAGMENTS += ["git ", "xargs ", "find ", " -exec ", "sed ", "env ", "make ", "npx ", "cp ", "''"]
 
 
-@settings(with_fixture, max_examples=1500)
+@settings(with_fixture, max_examples=scaled(1500))
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join))
 @example("")
 def test_any_text_gets_a_verdict_and_an_unknown_program_in_it_is_not_allowed(user, text):
@@ -183,7 +184,7 @@ PROGRAMS = [
 ]
 
 
-@settings(with_fixture, max_examples=1500)
+@settings(with_fixture, max_examples=scaled(1500))
 @given(data=st.data())
 def test_any_arguments_to_a_known_program_get_a_verdict_that_a_redirect_can_gate(user, data):
     name = data.draw(st.sampled_from(PROGRAMS))

@@ -66,7 +66,9 @@ class User:
         return subprocess.run(argv, capture_output=True, text=True, **options)
 
     def jevtui(self, *arguments, **options):
-        if options.keys() - {"cwd", "input", "check", "timeout"}:
+        # What the system and Python know of a process's environment is what it started with.
+        is_unforkable = self.environment.keys() & {"OPENCODE_SESSION_ID", "PYTHONPATH"}
+        if is_unforkable or options.keys() - {"cwd", "input", "check", "timeout"}:
             return self.run(BIN / "jevtui", *arguments, **options)
         defaults = {"cwd": self.project, "env": self.environment, "timeout": 90}
         return run_command(arguments, **defaults | options)

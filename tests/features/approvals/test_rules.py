@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from jevtui.features.approvals.rules import matches
 from jevtui.protocol.messages import HostRule
 from tests.support.deciding import assess, effect_of, set_rules
+from tests.support.examples import scaled
 from tests.support.user import made_up_secret
 
 
@@ -223,7 +224,7 @@ RULES = st.tuples(
 )
 
 
-@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=scaled(200), suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(RULES, max_size=4))
 def test_no_rule_lifts_a_gate_that_it_does_not_name(user, rules):
     set_rules(user, *rules)

@@ -16,6 +16,7 @@ from jevtui.ledger.statistics import read_statistics
 from jevtui.ledger.suggested_rules import read_suggested_rules
 from jevtui.settings.escalation import Escalation
 from jevtui.settings.models import Approvals, Bars
+from tests.support.examples import scaled
 from tests.support.ledger import escalated, features_rows, judged, save, scoring, verdict
 
 DEFAULT = ApprovalBars(Approvals())
@@ -48,7 +49,7 @@ def history_of(verdicts, escalated=""):
         return asyncio.run(read_scores(path, Period())).get(Source(escalated), EMPTY)
 
 
-@settings(max_examples=60)
+@settings(max_examples=scaled(60))
 @given(st.data(), st.sampled_from([(100, 100), (100, 10_000), (10_000, 100)]))
 def test_the_replay_does_what_the_engine_would(data, grids):
     bars = data.draw(bars_in(grids[0]))
@@ -71,7 +72,7 @@ def test_the_replay_does_what_the_engine_would(data, grids):
         assert sorted(history.row_ids(found)) == rows
 
 
-@settings(max_examples=40)
+@settings(max_examples=scaled(40))
 @given(st.data(), st.sampled_from(list(ESCALATING)), st.sampled_from(["ask", "deny"]))
 def test_the_replay_of_escalation_does_what_the_engine_would(data, action, escalate_to):
     score = steps(1, 20) | steps(1, 300)
@@ -111,7 +112,7 @@ async def test_escalation_stays_out_of_the_approval_figures(tmp_path):
     assert histories[Source("read")].histograms(2) == {"secret": [0, 1]}
 
 
-@settings(max_examples=15)
+@settings(max_examples=scaled(15))
 @given(st.lists(st.tuples(steps(0.69, 100), st.integers(1, 25), st.booleans()), max_size=5))
 def test_no_suggestion_lets_a_denied_request_run(answers):
     history = history_of(

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from jevtui.features.compaction.history import Call, Said
 from jevtui.features.compaction.planner import cut_to_share, plan
 from jevtui.features.compaction.stubs import GAP, NAMES, STUB, find_stub, gap, names, stub
+from tests.support.examples import scaled
 
 FILLER = "\n".join(["    progress is being made here"] * 80)
 
@@ -139,7 +140,7 @@ def assert_is_an_excerpt(text, original):
     assert place in (0, len(source_lines))
 
 
-@settings(max_examples=60)
+@settings(max_examples=scaled(60))
 @given(histories, shares, shares)
 def test_pruning_even_twice_leaves_true_excerpts_within_the_budget(history, first, second):
     originals = [each for each in history if isinstance(each, Call)]
@@ -155,7 +156,7 @@ def test_pruning_even_twice_leaves_true_excerpts_within_the_budget(history, firs
         history = [each.call._replace(text=each.text) for each in outcome]
 
 
-@settings(max_examples=40)
+@settings(max_examples=scaled(40))
 @given(histories, shares)
 def test_a_share_is_never_exceeded(history, share):
     history = [e._replace(pinned=False) if isinstance(e, Call) else e for e in history]

@@ -13,6 +13,7 @@ from jevtui.features.compaction.history import handle_of
 from jevtui.features.screen.screening import MAX_BYTES, screen
 from jevtui.judge.questions import Reply
 from tests.support.agent import until
+from tests.support.examples import scaled
 from tests.support.judge_double import Canned
 from tests.support.plugin import Plugin
 from tests.support.screening import JUNK, ORDER, by_marks
@@ -159,7 +160,7 @@ class _Reader:
         return Reply(answers={"junk": no, "injection": no, "secret": none})
 
 
-@settings(max_examples=60)
+@settings(max_examples=scaled(60))
 @given(st.sampled_from(" é語🙂"), st.integers(0, 60_000), st.integers(0, 30_000))
 def test_an_instruction_stands_whole_in_some_window(filler, before, after):
     reader, order = _Reader(), f"{ORDER}. " * 30
