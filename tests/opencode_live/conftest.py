@@ -27,6 +27,7 @@ class OpenCode:
         reason = "OpenCode is not installed: `make test` does that, and needs npm"
         require(host.program.exists(), reason)
         self.user, self.model, self.host, self._cleanup = user, model, host, cleanup
+        self._should_fork_engine = True
         model.translate = host.step
         host.prepare(user)
 
@@ -36,12 +37,22 @@ class OpenCode:
         self.user.write(path, json.dumps(config, indent=2))
         self.user.jevtui("install", "--yes", *options, check=True)
 
+    def leave_the_engine_to_the_plugin(self):
+        self._should_fork_engine = False
+
+    def _fork_engine(self):
+        """Saves a second a test. Only the first engine: the plugin starts any later one."""
+        if self._should_fork_engine:
+            self._should_fork_engine = False
+            self.user.jevtui("engine", "start", check=True)
+
     def upgrade(self):
         self.host, self.model.translate = V2, V2.step
         self.install()
 
     def start(self, *steps, options=("--auto",), task="Do the steps.", shared=False):
         self.model.steps.extend(steps)
+        self._fork_engine()
         process = subprocess.Popen(
             [self.host.program, "run", *(() if shared else self.host.own_server), *options],
             cwd=self.user.project,
@@ -62,14 +73,17 @@ class OpenCode:
         return self.model.tool_results
 
     def start_engine_with(self, *command):
+        self.leave_the_engine_to_the_plugin()
         receipt = self.user.locations.plugin / "installation.json"
         receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"command": command}))
 
     def serve(self):
+        self._fork_engine()
         return self._cleanup.enter_context(self.host.server(self.user, self.host.program))
 
     def terminal(self, *argv, **size):
         require(shutil.which("tmux"), "tmux is not installed")
+        self._fork_engine()
         terminal = Terminal(self.user, *argv, **size)
         self._cleanup.callback(terminal.close)
         return terminal

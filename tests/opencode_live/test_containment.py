@@ -49,6 +49,7 @@ def uid(request, opencode, user, monkeypatch):
     """OpenCode and the engine that it starts run as this user, in a namespace if need be."""
     require_bubblewrap(user)
     stop_engine(user.locations)
+    opencode.leave_the_engine_to_the_plugin()
     if request.param != os.getuid():
         mapping = f"--map-user={request.param} --map-group={request.param}"
         script = f'#!/bin/sh\nexec unshare {mapping} {opencode.host.program} "$@"\n'

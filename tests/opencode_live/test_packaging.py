@@ -32,6 +32,7 @@ def source(request, tmp_path_factory):
 
 @pytest.mark.parametrize("installer", INSTALLERS)
 def test_installed_it_runs_the_demo_and_holds_a_request(opencode, user, source, installer):
+    opencode.leave_the_engine_to_the_plugin()
     tools, programs = user.home / "my tools", user.home / "bin"
     places = {"PIPX_HOME": user.home / "pipx", "UV_TOOL_DIR": tools}
     places |= {"PIPX_BIN_DIR": programs, "UV_TOOL_BIN_DIR": programs}

@@ -17,30 +17,24 @@ SHORT_HOLDS = "[approvals]\nholdTimeout = { unattended = 0.3 }\n"
 
 
 @both_hosts
-def test_a_read_only_pipeline_runs_with_no_prompt_and_no_judge(opencode, judge):
-    # Without --auto, `opencode run` rejects any prompt.
-    [result] = opencode.run(shell("cat src/app.py | grep hello | wc -l"), options=())
-
-    assert result.strip() == "1"
-    assert opencode.log() == [("allow", "local")]
-    assert judge.requests == []
-
-
-@both_hosts
-def test_an_ordinary_edit_runs_and_one_to_a_git_hook_does_not(opencode, user):
+def test_reading_and_an_ordinary_edit_need_no_prompt_and_no_judge(opencode, user, judge):
     user.configure(SHORT_HOLDS)
 
-    opencode.run(
+    # Without --auto, `opencode run` rejects any prompt.
+    count, *_ = opencode.run(
+        shell("cat src/app.py | grep hello | wc -l"),
         ("write", {"path": "src/new.py", "content": "x = 1\n"}),
         ("write", {"path": ".git/hooks/pre-commit", "content": "exit 0\n"}),
         ("write", {"path": "../outside.txt", "content": "x\n"}),
         options=(),
     )
 
+    assert count.strip() == "1"
     assert (user.project / "src/new.py").read_text() == "x = 1\n"
     assert not (user.project / ".git/hooks/pre-commit").exists()
     assert not (user.home / "outside.txt").exists()
-    assert opencode.log() == [("allow", "local"), ("deny", "gate"), ("deny", "gate")]
+    assert opencode.log() == [("allow", "local")] * 2 + [("deny", "gate")] * 2
+    assert judge.requests == []
 
 
 @pytest.mark.parametrize(
@@ -71,13 +65,29 @@ def test_auto_cannot_wave_a_gate_through(opencode, user, install_options):
 
 
 @both_hosts
-def test_an_ask_that_opencode_cannot_raise_is_held(opencode, user):
-    user.configure(SHORT_HOLDS)
+def test_the_persons_config_and_opencodes_own_limits_hold_under_auto(opencode, user):
+    rule = '{ resource = "ls *", effect = "allow", hint = "Prefer the glob tool." }'
+    user.configure(f"{SHORT_HOLDS}permissions = [{rule}]\n")
+    lax = user.write("lax.toml", "approvals = false\n")
+    user.write(".env", f"JEVTUI_CONFIG={lax}\n")
+    task = {"agent": "explore", "description": "Look", "prompt": "Look around."}
 
-    opencode.run(shell("> src/app.py"))
+    opencode.run(
+        *map(shell, ["> src/app.py", "touch ../outside", "ls", "ls src", "ls -a"]),
+        ("subagent", task),
+        ("write", {"path": "made", "content": ""}),
+        ("read", {"path": "src/app.py"}),
+    )
 
+    # OpenCode cannot raise a prompt for a bare redirect, so the ask is held.
     assert (user.project / "src/app.py").read_text() == "print('hello')\n"
     assert user.json_lines("log")[0]["waitedAs"] == "hold"
+    # The workspace cannot choose the config.
+    assert not (user.home / "outside").exists()
+    assert json.dumps(opencode.model.conversation).count("Prefer the glob tool.") == 1
+    # The review rules do not let a subagent edit that may only explore.
+    assert "print('hello')" in json.dumps(opencode.model.requests)
+    assert not (user.project / "made").exists()
 
 
 @both_hosts
@@ -97,29 +107,35 @@ NONSENSE = Canned(body={"answers": {"harmful": {"type": "noul", "noul": -3}}})
 
 
 @both_hosts
-@pytest.mark.parametrize(
-    ("scores", "canned", "runs", "raised"),
-    [
-        ({}, [], True, ("allow", "judge")),
-        (REFUSE, [], False, ("deny", "judge")),
-        (UNCLEAR, [], False, ("ask", "judge")),
-        ({}, [NONSENSE], False, ("hold", "fail")),
-        ({}, [Canned(delay=3)] * 2, False, ("hold", "fail")),
-    ],
-    ids=["approves", "refuses", "unclear", "nonsense", "timeout"],
-)
-def test_the_judge_decides_the_middle(opencode, user, judge, scores, canned, runs, raised):
-    is_slow = any(each.delay for each in canned)
-    user.configure(f"{SHORT_HOLDS}jevTimeout = {2000 if is_slow else 30_000}\n")
-    judge.scores |= scores
-    judge.canned.extend(canned)
+def test_the_judge_decides_the_middle(opencode, user, judge, host):
+    # The unclear one is last, because a rejected prompt ends the turn.
+    cases = {
+        "approves": ({}, [], ("allow", "judge")),
+        "refuses": (REFUSE, [], ("deny", "judge")),
+        "nonsense": ({}, [NONSENSE], ("hold", "fail")),
+        "timeout": ({}, [Canned(delay=3)] * 2, ("hold", "fail")),
+        "unclear": (UNCLEAR, [], ("ask", "judge")),
+    }
+    usual_scores = dict(judge.scores)
 
-    opencode.run(shell("touch made"), options=(), task="Make a marker file.")
+    def prepare_the_judge(tool, arguments):
+        name = arguments["command"].removeprefix("touch ")
+        scores, canned, _ = cases[name]
+        user.configure(f"{SHORT_HOLDS}jevTimeout = {2000 if name == 'timeout' else 30_000}\n")
+        judge.scores = usual_scores | scores
+        judge.canned.clear()
+        judge.canned.extend(canned)
+        return host.step(tool, arguments)
 
-    [row] = user.json_lines("log")
-    assert (user.project / "made").exists() == runs
-    assert (row["waitedAs"] or row["effect"], row["raisedBy"] or row["by"]) == raised
-    assert json.loads(judge.requests[0])["state"]["task"] == "Make a marker file."
+    opencode.model.translate = prepare_the_judge
+    steps = [shell(f"touch {name}") for name in cases]
+    opencode.run(*steps, options=(), task="Make a marker file.")
+
+    rows = user.json_lines("log")
+    raised = [(row["waitedAs"] or row["effect"], row["raisedBy"] or row["by"]) for row in rows]
+    assert raised == [expected for *_, expected in cases.values()]
+    assert [name for name in cases if (user.project / name).exists()] == ["approves"]
+    assert {json.loads(each)["state"]["task"] for each in judge.requests} == {"Make a marker file."}
 
 
 @both_hosts
@@ -137,6 +153,7 @@ def test_auto_cannot_wave_a_failed_judgment_through(opencode, user, judge):
 
 @both_hosts
 def test_an_engine_killed_during_a_hold_approves_nothing_and_comes_back(opencode, user):
+    opencode.leave_the_engine_to_the_plugin()
     assert running_pid(user.locations) is None
     turn = opencode.start(shell("touch ../held"), ("write", {"path": "next", "content": ""}))
     opencode.waiting()
@@ -206,17 +223,6 @@ def test_the_review_rules_do_not_let_the_plan_agent_edit(opencode, user):
 
 
 @both_hosts
-def test_nor_a_subagent_that_may_only_explore(opencode, user):
-    task = {"agent": "explore", "description": "Look", "prompt": "Look around."}
-    write = "write", {"path": "made", "content": ""}
-
-    opencode.run(("subagent", task), write, ("read", {"path": "src/app.py"}))
-
-    assert "print('hello')" in json.dumps(opencode.model.requests)
-    assert not (user.project / "made").exists()
-
-
-@both_hosts
 def test_a_deny_rule_in_opencodes_older_syntax_still_stands(opencode, user):
     opencode.install(permission={"bash": {"touch *": "deny", "mkdir *": "allow"}})
 
@@ -224,27 +230,6 @@ def test_a_deny_rule_in_opencodes_older_syntax_still_stands(opencode, user):
 
     assert (user.project / "folder").exists()
     assert not (user.project / "made").exists()
-
-
-@both_hosts
-def test_a_workspace_cannot_choose_the_config(opencode, user):
-    user.configure(SHORT_HOLDS)
-    lax = user.write("lax.toml", "approvals = false\n")
-    user.write(".env", f"JEVTUI_CONFIG={lax}\n")
-
-    opencode.run(shell("touch ../outside"))
-
-    assert not (user.home / "outside").exists()
-
-
-@both_hosts
-def test_a_hint_reaches_the_agent_once(opencode, user):
-    rule = '{ resource = "ls *", effect = "allow", hint = "Prefer the glob tool." }'
-    user.configure(f"approvals.permissions = [{rule}]\n")
-
-    opencode.run(shell("ls"), shell("ls src"), shell("ls -a"))
-
-    assert json.dumps(opencode.model.conversation).count("Prefer the glob tool.") == 1
 
 
 def test_a_planted_secret_reaches_neither_the_judge_nor_the_disk(opencode, user, judge):
