@@ -25,7 +25,7 @@ from jevtui.locations import Locations
 from jevtui.opencode.saved_rules import saved_rules
 from jevtui.opencode.shell_setting import shell_in
 from jevtui.protocol.messages import ApprovalRequest
-from jevtui.protocol.words import STEP_WORDS, decider_word
+from jevtui.protocol.words import STEP_WORDS, decider_word, weight_word
 from jevtui.settings.models import action_meant_by
 from jevtui.text import one_line
 
@@ -80,7 +80,9 @@ class Checker:
             indent = "  " * (part.depth + 1)
             say(f"\n{indent}{one_line(part.text)}")
             for weight, why in part.effects:
-                click.secho(f"{indent}  {weight:<11}", fg=_COLOURS.get(weight, "red"), nl=False)
+                click.secho(
+                    f"{indent}  {weight_word(weight):<11}", fg=_COLOURS.get(weight, "red"), nl=False
+                )
                 say(one_line(why))
 
     async def batch(self, lines: Iterable[bytes]) -> bool:

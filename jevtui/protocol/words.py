@@ -35,3 +35,8 @@ def state_word(effect: str, ending: str | None) -> str:
     return {"timeout": "timed out", "withdrawn": "withdrawn"}.get(
         ending or "", EFFECT_WORDS[effect]
     )
+
+
+def weight_word(weight: str) -> str:
+    """For how much one thing that a command does weighs."""
+    return "dangerous" if weight == "gated" else weight

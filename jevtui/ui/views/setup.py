@@ -23,7 +23,7 @@ from jevtui.opencode.saved_rules import SavedRule, saved_rules
 from jevtui.projects import project_of, real_path
 from jevtui.protocol.config import Edit, RemoveRule, SetTrust, SetValues
 from jevtui.protocol.messages import AllowRule, ApprovalRequest, Explanation
-from jevtui.protocol.words import decider_word
+from jevtui.protocol.words import decider_word, weight_word
 from jevtui.settings.loading import load_settings
 from jevtui.settings.models import Rule, Settings
 from jevtui.ui import marks
@@ -47,7 +47,6 @@ _NO_RULES = "None. Press A on a card to add one."
 _ROOM_FOR_ASIDES = 74
 _USE, _CHOOSE = "use it", "choose"
 _WOULD = {"allow": "allowed by", "ask": "asked by", "hold": "held by", "deny": "denied by"}
-_WEIGHT_WORDS = {"gated": "dangerous"}
 _WEIGHT_COLOURS = {
     "safe": "$text-success",
     "if trusted": "$text-primary",
@@ -319,7 +318,7 @@ def _explained(found: Explanation) -> Content:
         lines += [
             indent
             + Content.styled(
-                f"  {_WEIGHT_WORDS.get(weight, weight)}: ",
+                f"  {weight_word(weight)}: ",
                 _WEIGHT_COLOURS.get(weight, "$text-error"),
             )
             + marks.line(why)
