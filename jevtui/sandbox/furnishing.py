@@ -140,7 +140,8 @@ class Furnishing:
         secrets -= {*site.readable, *site.writable}
         # Inside the project a folder is shown anyway, so to name it is to mean its secret files.
         opened = [path for path in site.readable if is_within(path, site.project)]
-        for path in self._search.below(site.project, site.is_withheld).secrets:
+        in_project = self._search.below(site.project, site.is_withheld)
+        for path in in_project.secrets:
             if not any(is_within(path, each) for each in opened):
                 secrets.add(path)
         sockets = {path for path in hiding.live_sockets() if not is_within(path, site.project)}
@@ -162,9 +163,11 @@ class Furnishing:
                 self._hide_secret_lines(path)
             elif os.path.exists(path):
                 self._mounts.append(Mount(path, Access.READ, str(notice)))
-        for folder in site.git_folders:
-            # A remote's address may hold a token.
-            if os.path.isfile(config := f"{folder}/config"):
+        git_folders = {*site.git_folders, *in_project.git_folders}
+        # A remote's address may hold a token.
+        for config in sorted({each for top in git_folders for each in hiding.git_configs(top)}):
+            is_hidden = config in hidden or any(is_within(config, each) for each in emptied)
+            if self._is_shown(config) and not is_hidden and os.path.isfile(config):
                 self._hide_secret_lines(config)
 
     def _hide_secret_lines(self, path: str) -> None:

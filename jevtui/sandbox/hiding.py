@@ -42,11 +42,13 @@ class _Listing(NamedTuple):
     folders: list[str]
     secrets: list[str]
     links: list[str]
+    git_folders: list[str]
 
 
 class Found(NamedTuple):
     secrets: list[str]
     links: list[str]
+    git_folders: list[str]
 
 
 class Search:
@@ -63,7 +65,7 @@ class Search:
     def below(self, root: str, is_withheld: Withheld | None = None) -> Found:
         earlier, listings = self._listings.get((root, is_withheld), {}), {}
         settled = time.time_ns() - _SETTLED_NS
-        found, folders = Found([], []), [root]
+        found, folders = Found([], [], []), [root]
         for folder in folders:
             if len(folders) > MAX_FOLDERS_SEARCHED:
                 limit = f"{MAX_FOLDERS_SEARCHED:,}"
@@ -85,16 +87,19 @@ class Search:
             folders += listing.folders
             found.secrets.extend(listing.secrets)
             found.links.extend(listing.links)
+            found.git_folders.extend(listing.git_folders)
         self._listings[root, is_withheld], self._links[root] = listings, found.links
         return found
 
 
 def _list(root: str, folder: str, changed_at: int, is_withheld: Withheld | None) -> _Listing:
-    listing = _Listing(changed_at, [], [], [])
+    listing = _Listing(changed_at, [], [], [], [])
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_symlink():
                 listing.links.append(entry.path)
+            elif entry.name == ".git":
+                listing.git_folders.append(entry.path)
             # A folder is withheld if whatever is in it would be.
             asked_as = f"{entry.path}/*" if entry.is_dir(follow_symlinks=False) else entry.path
             if _is_secret(root, entry) or (is_withheld and is_withheld(asked_as)):
@@ -116,6 +121,15 @@ def _is_secret(root: str, entry: os.DirEntry[str]) -> bool:
     if os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir():
         return is_credential_store(name)
     return is_secret_path(name) or is_credential_store(entry.path)
+
+
+def git_configs(git_folder: str) -> Iterator[str]:
+    """The repository's own, and those of the submodules that it keeps."""
+    for folder, folders, files in os.walk(git_folder):
+        if "HEAD" in files:
+            folders[:] = [name for name in folders if name in ("modules", "worktrees")]
+            if "config" in files:
+                yield os.path.realpath(f"{folder}/config")
 
 
 def without_secret_lines(path: str) -> str:

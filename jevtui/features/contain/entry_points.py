@@ -15,6 +15,7 @@ from jevtui.jsonc import Document
 from jevtui.locations import opencode_configs
 from jevtui.projects import is_within
 from jevtui.sandbox.changes import fingerprint, look_at
+from jevtui.saving.git import Git, by_work_tree
 
 _OPENCODE_KEYS = ("plugin", "plugins", "mcp", "formatter", "lsp", "provider", "providers", "shell")
 # A change to the repository's own config is seen at once.
@@ -23,17 +24,25 @@ _CONFIG_SECONDS = 60
 _INSTALLED = re.compile(
     r"(?P<above>.*?/)??node_modules/(?:\.pnpm/|[^.]).*|.*/site-packages/(?!.*__pycache__).+"
 )
+# What completes a name that runs later, after one of the folders on the way to it.
+_BELOW = (
+    *("a", "tasks.json", "settings.json", "opencode", "a.pth", "pint", "bin/pint", "prettier/a"),
+    "activate",
+)
 _WORD = re.compile(r"[^\s'\"!;&|()=]+")
 
 
 class EntryPoints:
     """Read from the real files, before a command's changes reach them."""
 
-    def __init__(self, root: str, places: Places, links: list[str]) -> None:
+    def __init__(self, root: str, places: Places, links: list[str], changed: list[str]) -> None:
         self._files: set[str] = set()
         # All that is in one of these counts.
         self._folders: set[str] = set()
         self._read_git_config(root, f"{places.project}/.git")
+        for inner in by_work_tree(changed):
+            if inner and inner != root and is_within(inner, root):
+                self._read_git_config(inner, Git(inner).common_folder)
         for folder in {
             Path(root),
             *places.machine.locations.project_folders(Path(places.workspace)),
@@ -41,12 +50,18 @@ class EntryPoints:
             for config in filter(os.path.isfile, opencode_configs(folder, folder / ".opencode")):
                 self._read_opencode_config(config)
         self._folders |= {
-            os.path.realpath(link) for link in links if runs_later(link.removeprefix(root))
+            os.path.realpath(link) for link in links if _is_on_the_way(link.removeprefix(root))
         }
+        self._root = root
         self._folders = {folder for folder in self._folders if not is_within(root, folder)}
 
     def __contains__(self, path: str) -> bool:
         return path in self._files or any(is_within(path, folder) for folder in self._folders)
+
+    def is_redirected_by(self, link: str) -> bool:
+        """A link in a folder's place gives new names to whatever is behind it."""
+        below = (is_within(each, link) for each in (*self._files, *self._folders))
+        return _is_on_the_way(link.removeprefix(self._root)) or any(below)
 
     def _read_git_config(self, root: str, git_folder: str) -> None:
         hooks = [f"{git_folder}/hooks"]
@@ -69,6 +84,10 @@ class EntryPoints:
                 for word in _words(settings.get(key)):
                     found = _spellings(str(config.parent), word.removeprefix("file://"))
                     (self._folders if key.startswith("plugin") else self._files).update(found)
+
+
+def _is_on_the_way(name: str) -> bool:
+    return runs_later(name) or any(runs_later(f"{name}/{rest}") for rest in _BELOW)
 
 
 def is_installed(place: Place) -> bool:

@@ -70,7 +70,7 @@ class Job:
         self.has_ended.set()
         try:
             note = await self._settle()
-        except (OSError, JevtuiError) as error:
+        except (OSError, JevtuiError, RecursionError) as error:
             log.exception("cannot apply the changes in %s", self.run.folder)
             note = f"{_DROPPED} They could not be read or applied: {error}"
             self._record("failed", note)

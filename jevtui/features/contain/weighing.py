@@ -109,9 +109,11 @@ async def _climb(
 def _run_later(
     changes: dict[Change, Place], root: str, places: Places, sandbox: Sandbox
 ) -> list[Change]:
-    entry_points: EntryPoints | tuple[()] = ()
-    if not all(place.is_cache for place in changes.values()):
-        entry_points = EntryPoints(root, places, sandbox.links_in(root))
+    links = {change.path for change in changes if change.source and os.path.islink(change.source)}
+    ordinary = [change.path for change, place in changes.items() if not place.is_cache]
+    entry_points = None
+    if ordinary or links:
+        entry_points = EntryPoints(root, places, sandbox.links_in(root), ordinary)
     paths = {change.path for change in changes if change.action is not Action.DELETE}
     parents = {os.path.dirname(path) for path in paths}
     return [
@@ -119,7 +121,8 @@ def _run_later(
         for change in changes
         if change.path in paths and not (change.is_folder and change.path in parents)
         if changes[change].runs_later
-        or change.path in entry_points
+        or (entry_points and change.path in entry_points)
+        or (entry_points and change.path in links and entry_points.is_redirected_by(change.path))
         or is_installed(changes[change])
         or makes_a_repository(change.path, paths)
     ]

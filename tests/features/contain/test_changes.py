@@ -96,6 +96,45 @@ async def test_nothing_that_runs_later_lands_unasked(host, user):
     assert tree(user.project) == before
 
 
+async def test_nothing_that_runs_later_lands_by_way_of_a_link_or_a_submodule(host, user):
+    user.git("config", "core.hooksPath", "tools/hooks")
+    user.git("clone", "-q", ".", "../other")
+    user.git("-c", "protocol.file.allow=always", "submodule", "add", "../other", "sub")
+    user.git("-C", "sub", "config", "core.hooksPath", "hooks")
+    user.write("editor/a")
+    (user.project / "src/.vscode").symlink_to("../editor")
+    links = ["tools", ".vscode", ".claude", "node_modules", ".venv"]
+    files = ["sub/hooks/pre-commit", "editor/tasks.json"]
+    script = f"""mkdir x sub/hooks; touch {" ".join(files)}
+        for name in plain {" ".join(links)}; do ln -s x $name; done"""
+    running = asyncio.create_task(host.script(script))
+
+    card = await host.review()
+    await host.answer(card, "deny")
+
+    assert sorted(concerns(card)) == sorted(links + files)
+    assert NOT_KEPT in (await running).text
+
+
+async def test_the_logins_of_inner_repositories_are_hidden(host, user):
+    user.git("clone", "-q", ".", "../other")
+    user.git("-c", "protocol.file.allow=always", "submodule", "add", "../other", "libs/sub")
+    user.git("clone", "-q", ".", "nested")
+    for inner in ("libs/sub", "nested"):
+        user.git("-C", inner, "remote", "add", "o", "https://me:heliotrope@example.invalid/a.git")
+
+    ran = await host.script("grep -rl 'helio[t]rope' .; git -C libs/sub log --format=%s")
+
+    assert ran == (0, "Save\n")
+
+
+async def test_folders_nested_too_deeply_to_read_are_dropped(host, user):
+    ran = await host.script("mkdir -p $(printf 'd/%.0s' $(seq 700))")
+
+    assert NOT_KEPT in ran.text
+    assert not (user.project / "d").exists()
+
+
 async def test_a_file_changed_meanwhile_is_not_replaced_unasked(host, user):
     user.write("script.sh", "echo theirs > src/app.py")
     started = await host.start("bash script.sh")
