@@ -102,8 +102,14 @@ class Answers:
 
     async def _replied(self, client: Caller, reply: HostReply) -> None:
         async with holding_latch(self._services.locations, reply.id) as is_held:
+            orphan = self._orphan(reply.id)
             waiting = self._take_reply(client, reply)
-            if waiting and reply.reply == "reject":
+            if orphan and (is_held or reply.reply == "reject"):
+                is_approved = reply.reply != "reject"
+                await self._stages.answered_late(
+                    orphan.session, orphan.call, is_approved=is_approved
+                )
+            elif waiting and reply.reply == "reject":
                 await self._stages.refused(waiting.call)
             elif waiting and is_held and (obstacle := await self._stages.before(waiting.call)):
                 # It is too late to stop the call. What was saved when it was asked about remains.
@@ -133,10 +139,14 @@ class Answers:
             session.answered_in = pid
             self._sessions.save(waiting.call.request)
 
-    def _amend_orphan(self, verdict_id: str, ending: Ending, by: Decider) -> None:
+    def _orphan(self, verdict_id: str) -> Verdict | None:
         """The host's prompt outlives the engine that raised it, and its answer is what happened."""
         left = self._feed.find(verdict_id)
-        if left and (left.waited_as, left.ending, left.by) == ("ask", "withdrawn", "fail"):
+        is_orphan = left and (left.waited_as, left.ending, left.by) == ("ask", "withdrawn", "fail")
+        return left if is_orphan else None
+
+    def _amend_orphan(self, verdict_id: str, ending: Ending, by: Decider) -> None:
+        if left := self._orphan(verdict_id):
             effect = "allow" if ending == "approved" else "deny"
             outcome = {"effect": effect, "by": by, "ending": ending, "ended": now_ms(), "note": ""}
             is_kept = self._services.project(left.project).approvals.stats

@@ -54,6 +54,10 @@ class Stages:
         for feature in self._features():
             await feature.refused(call)
 
+    async def answered_late(self, session: str, call: str, *, is_approved: bool) -> None:
+        for feature in self._features():
+            await feature.answered_late(session, call, is_approved=is_approved)
+
     def turn_ended(self, session: str) -> None:
         for feature in self._features():
             feature.turn_ended(session)

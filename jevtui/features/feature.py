@@ -116,6 +116,9 @@ class Feature:
     async def refused(self, call: Call) -> None:
         """The call was made ready, and then rejected at the host's prompt."""
 
+    async def answered_late(self, session: str, call: str, *, is_approved: bool) -> None:
+        """An earlier engine made the call ready, and the host's prompt has now been answered."""
+
     def turn_ended(self, session: str) -> None:
         """In any way. The calls that were interrupted will have no result."""
 

@@ -14,6 +14,7 @@
 
 // OpenCode sometimes evaluates a request without meaning to prompt for it.
 const PROMPT_EXPECTED_MS = 5_000
+const RECONNECT_MS = 500
 
 export class Prompts {
   /** @type {Set<Ask>} */
@@ -28,6 +29,8 @@ export class Prompts {
   constructor(permission, engine) {
     this.#permission = permission
     this.#engine = engine
+    // An answer cannot wait for an engine to start, and its call must be saved as it is then.
+    engine.on("close", () => setTimeout(() => this.#asks.size && engine.connect().catch(() => {}), RECONNECT_MS).unref())
   }
 
   /** @param {Ask} ask */

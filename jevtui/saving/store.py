@@ -144,6 +144,16 @@ class Store:
         if watch.snapshots:
             upkeep.keep_needed_pins(self.database, change, entries, watch)
 
+    def save_again(self, call: Call, rebuilt: Callable[[str], Rebuilt]) -> None:
+        """Save what an unfinished save covers as it is now, with no plan to go by."""
+        for change in self._open_changes(call)[-1:]:
+            [(text,)] = self.database.rows("SELECT watch FROM change WHERE id = ?", change)
+            watch, entries = _watch(text), self.database.entries(change, is_open=True)
+            files = [e.item.path for e in entries if e.before.state in (State.FILE, State.BLOB)]
+            folders = [e.item.path for e in entries if e.before.state is State.FOLDER]
+            repositories = tuple(repository for repository, _ in watch.snapshots)
+            self.save(call, Scope((*watch.roots, *files), tuple(folders), repositories, rebuilt))
+
     def forget(self, call: Call) -> None:
         """The call was refused, so what was saved for it is not needed."""
         for change in self._open_changes(call):

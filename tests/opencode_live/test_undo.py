@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from jevtui.client.commands import stop_engine
 from tests.opencode_live.test_side_by_side import wait_for_prompt
 from tests.support.chat_model import shell
 from tests.support.hosts import both_hosts
@@ -68,6 +69,9 @@ def test_what_is_typed_while_opencodes_own_prompt_waits_is_saved(opencode, user,
     opencode.prompt(tui, *steps.values())
     for name in steps:
         wait_for_prompt(tui, name)
+        if name == "notes.md":
+            stop_engine(user.locations)
+            eventually(lambda: user.locations.socket.exists() and len(user.json_lines("log")) == 2)
         user.write(name, f"typed into {name} during the wait")
         tui.press("Escape" if name == "tuning.local" else "Enter")
     tui.wait_for("Permission required", present=False)

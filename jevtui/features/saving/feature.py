@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.facts import Facts, gather_facts
 from jevtui.features.approvals.findings import Finding
+from jevtui.features.approvals.places import Places
 from jevtui.features.call import Call, Outcome
 from jevtui.features.feature import Feature, Services
 from jevtui.features.saving.promise import cannot_be_undone
@@ -117,6 +118,17 @@ class Saving(Feature):
         if self._running.pop(key, None):
             with suppress(CannotSave):
                 await in_thread(self._store.forget, key)
+
+    async def answered_late(self, session: str, call: str, *, is_approved: bool) -> None:
+        try:
+            for key in await in_thread(self._store.unfinished, session, call):
+                if not is_approved:
+                    await in_thread(self._store.forget, key)
+                    continue
+                places = Places(self.services.planner.machine, key.project)
+                await in_thread(self._store.save_again, key, rebuilt_in(places))
+        except CannotSave as cause:
+            log.error("cannot save again after a late answer: %s", cause)
 
     def turn_ended(self, session: str) -> None:
         if keys := [key for key in self._running if key.session == session]:

@@ -10,9 +10,14 @@ from jevtui.features.activity import storable
 from jevtui.features.approvals.findings import Finding, may_find_git_files
 from jevtui.features.approvals.patterns import fixed_folder, may_match
 from jevtui.features.approvals.places import Place, Places, Zone, is_within
-from jevtui.features.saving.targets import changes_files, git_command, unpacks
+from jevtui.features.saving.targets import (
+    changes_files,
+    changes_unknown_files,
+    git_command,
+    unpacks,
+)
 from jevtui.protocol.messages import ApprovalRequest
-from jevtui.saving.git import work_tree_of
+from jevtui.saving.git import Git, work_tree_of
 from jevtui.saving.model import Call, Rebuilt, Repository, Scope, naming_the_cause
 from jevtui.saving.repository import FETCHED
 from jevtui.shell.operations import CHANGES, Kind, Part
@@ -51,8 +56,7 @@ def rebuilt_in(places: Places) -> Callable[[str], Rebuilt]:
 
 def scopes_of(saves: Sequence[Finding], parts: list[Part], places: Places) -> tuple[Scope, Scope]:
     """All that may change, and the part of it without which the call must not run."""
-    # What a command line stages and then resets was untracked when it was saved.
-    builder = _Builder(places, adds=any(part.name == ("git", "add") for part in parts))
+    builder = _Builder(places, {part.name for part in parts})
     with naming_the_cause():
         for finding in saves:
             builder.add(finding)
@@ -60,8 +64,8 @@ def scopes_of(saves: Sequence[Finding], parts: list[Part], places: Places) -> tu
 
 
 class _Builder:
-    def __init__(self, places: Places, *, adds: bool) -> None:
-        self._places, self._rebuilt, self._adds = places, rebuilt_in(places), adds
+    def __init__(self, places: Places, programs: set[tuple[str, ...]]) -> None:
+        self._places, self._rebuilt, self._programs = places, rebuilt_in(places), programs
         # Each with whether it is required.
         self._paths: dict[str, bool] = {}
         self._shallow: dict[str, bool] = {}
@@ -80,8 +84,11 @@ class _Builder:
 
     def add(self, finding: Finding) -> None:
         kind, place, part = finding.operation.kind, finding.place, finding.part
-        if kind is Kind.MENTION and place:
-            if os.path.isfile(place.path) and os.path.getsize(place.path) <= _MENTIONED_BYTES:
+        if changes_unknown_files(finding):
+            for folder in map(os.path.realpath, filter(is_exact, part.directories)):
+                self._add_work_in(work_tree_of(folder) or folder, needs_git=True)
+        elif kind is Kind.MENTION and place:
+            if _is_modest_file(place.path):
                 self._paths.setdefault(place.path, False)
         elif kind is Kind.DISCARD and place:
             folder = fixed_folder(place.path)
@@ -91,9 +98,20 @@ class _Builder:
             for path in self._expanded(finding, place):
                 self._add_path(path, finding, is_required=place.zone is not Zone.SCRATCH)
         else:
-            for folder in filter(is_exact, part.directories):
-                if root := work_tree_of(os.path.realpath(folder)):
-                    self._add_command(part, root, os.path.realpath(folder))
+            for folder in map(os.path.realpath, filter(is_exact, part.directories)):
+                if unpacks(part):
+                    self._add_work_in(folder, needs_git=False)
+                elif root := work_tree_of(folder):
+                    self._add_command(part, root)
+
+    def _add_work_in(self, folder: str, *, needs_git: bool) -> None:
+        """For a command that may change any of it. The call runs even if this cannot be saved."""
+        if root := work_tree_of(folder):
+            self._add_repository(
+                Repository(root, (folder,), (FETCHED,), takes_untracked=True), False
+            )
+        elif not (needs_git or self._places.holds_home) and is_within(folder, self._places.root):
+            self._paths.setdefault(folder, False)
 
     def _expanded(self, finding: Finding, place: Place) -> Iterator[str]:
         root = fixed_folder(place.path)
@@ -141,6 +159,7 @@ class _Builder:
             # What git writes in a folder is saved with its repository.
             if git_command(part) in ("checkout", "restore"):
                 return
+            self._paths |= dict.fromkeys(_written_through_links(part, path), is_required)
             if os.path.lexists(f"{path}/.git") and (names := _copied_names(part)):
                 self._paths |= {f"{path}/{name}": is_required for name in names}
                 return
@@ -157,10 +176,7 @@ class _Builder:
                 return
         self._paths[path] = self._paths.get(path, False) or is_required
 
-    def _add_command(self, part: Part, root: str, folder: str) -> None:
-        if unpacks(part):
-            self._add_repository(Repository(root, (folder,), takes_untracked=True), False)
-            return
+    def _add_command(self, part: Part, root: str) -> None:
         command = git_command(part)
         words = [word for word in part.arguments if is_exact(word)]
         letters = "".join(word for word in words if re.fullmatch(r"-\w+", word))
@@ -175,11 +191,21 @@ class _Builder:
             revisions = [f"{name}{parent}" for name in named for parent in ("", "^3")]
         # A commit that is only named when it runs may track any file.
         is_vague = len(words) < len(part.arguments) and changes_files(part)
+        # So may one that is reached by a range, a search or a revert.
+        is_indirect = command == "revert" or any(re.search(r"\w\.\.|^:/.", w) for w in revisions)
+        if command == "submodule" and "deinit" in (*part.name, *words):
+            self._paths |= dict.fromkeys(Git(root).submodules(()), True)
+        # An earlier part may bring commits, or stage files, that git did not have at the save.
+        fetches, adds = (("git", name) in self._programs for name in ("fetch", "add"))
         repository = Repository(
             root,
-            revisions=(*revisions, *([FETCHED] if is_vague else [])),
+            revisions=(
+                *revisions,
+                *([FETCHED] if is_vague or is_indirect or fetches or adds else []),
+            ),
             changes_files=changes_files(part),
-            takes_untracked=self._adds
+            takes_untracked=adds
+            or (fetches and command == "reset")
             or is_vague
             or command in ("clean", "apply")
             or (sweeps and ("u" in letters or "--include-untracked" in words)),
@@ -196,6 +222,8 @@ class _Builder:
             repository = repository._replace(
                 within=tuple(path for path in within if is_within(path, root))
             )
+        if command in ("rm", "mv") and repository.within and os.path.exists(f"{root}/.gitmodules"):
+            repository = repository._replace(within=(*repository.within, f"{root}/.gitmodules"))
         self._add_repository(repository, is_required=True)
 
     def _add_repository(self, new: Repository, is_required: bool) -> None:
@@ -210,6 +238,10 @@ class _Builder:
         self._repositories[new.root] = (merged, was_required or is_required)
 
 
+def _is_modest_file(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) <= _MENTIONED_BYTES
+
+
 def _copied_names(part: Part) -> list[str]:
     """What `cp -r template/. .` puts in its destination. Empty if that is not known."""
     sources = [operation.path for operation in part.operations if operation.kind is Kind.READ]
@@ -218,11 +250,24 @@ def _copied_names(part: Part) -> list[str]:
     return [name for source in sources for name in os.listdir(source)]
 
 
+def _written_through_links(part: Part, destination: str) -> Iterator[str]:
+    """`cp -r` writes to the file that a link in its destination leads to."""
+    sources = [operation.path for operation in part.operations if operation.kind is Kind.READ]
+    for source in filter(is_exact, sources) if part.name == ("cp",) else ():
+        for folder, _, files in os.walk(source):
+            copies = (f"{destination}/{os.path.relpath(folder, source)}/{name}" for name in files)
+            yield from map(os.path.realpath, filter(os.path.islink, copies))
+
+
 def _beside(path: str, part: Part) -> list[str]:
     """The other names that a program writes when it is given this one."""
     program = part.name[0] if part.name else ""
     if suffix := _COMPRESSED.get(program):
         return [path.removesuffix(suffix) if path.endswith(suffix) else path + suffix]
+    if program == "ln":
+        # A later part may write through the new link.
+        named = (os.path.join(os.path.dirname(path), word) for word in part.arguments)
+        return [os.path.realpath(each) for each in named if _is_modest_file(each)]
     if program in ("sed", "gsed", "perl", "ruby"):
         return [path + found[1] for w in part.arguments if (found := _BACKUP_SUFFIX.fullmatch(w))]
     return []

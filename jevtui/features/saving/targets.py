@@ -25,11 +25,22 @@ def targets_in(findings: list[Finding]) -> tuple[Finding, ...]:
 
 def _is_target(finding: Finding) -> bool:
     kind, place = finding.operation.kind, finding.place
+    if changes_unknown_files(finding):
+        return True
     if kind in CHANGES or kind is Kind.MENTION:
         return bool(place and place.zone in _ON_DISK)
     if kind in _LOOKS or finding.operation.beside:
         return False
     return bool(git_command(finding.part)) or unpacks(finding.part)
+
+
+def changes_unknown_files(finding: Finding) -> bool:
+    """It changes files, and which ones is known only when it runs, or only in part."""
+    kind, part = finding.operation.kind, finding.part
+    if kind in CHANGES:
+        return bool(finding.place and finding.place.zone is Zone.UNKNOWN)
+    changes = any(operation.kind in CHANGES for operation in part.operations)
+    return kind is Kind.UNLISTED and changes and not git_command(part)
 
 
 def git_command(part: Part) -> str:

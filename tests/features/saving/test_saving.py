@@ -16,6 +16,57 @@ TRACKS_IT = "git switch -c x; echo theirs > p.local; git add -f p.local; git com
 SUBMODULE = "git -c protocol.file.allow=always submodule add ../other sub; git commit -m sub;"
 
 
+MINE = "git switch main; echo mine > p.local"
+ARCHIVE = "mkdir t; touch t/db.sqlite3 t/notes.md; tar -C t -cf a.tar db.sqlite3 notes.md;"
+
+
+@pytest.mark.parametrize(
+    ("prepare", "command"),
+    [
+        ("echo notes.md db.sqlite3 a.txt src/b.py > list", "rm $(cat list)"),
+        ("", "ln -s notes.md l && echo > l"),
+        ("mkdir -p d/src; echo mine > d/src/b.py", "cp --parents src/b.py d"),
+        ("mkdir d s; touch s/f; ln -s ../notes.md d/f", "cp -r s/. d"),
+        (ARCHIVE, "tar xf a.tar"),
+        (f"{ARCHIVE} rm -rf .git", "tar xf a.tar"),
+        (f"{TRACKS_IT} {MINE}", "git fetch . x && git checkout FETCH_HEAD"),
+        (f"git stash; {TRACKS_IT} {MINE}", "git cherry-pick main..x"),
+        (
+            f"git stash; {TRACKS_IT} git rm p.local; git commit -m y; echo mine > p.local",
+            "git revert -n @",
+        ),
+        ("", "git add -f db.sqlite3 && git reset --hard"),
+        (f"{SUBMODULE} echo mine > sub/new.txt", "git submodule deinit -f sub"),
+        (SUBMODULE, "git rm -f sub"),
+    ],
+)
+async def test_files_that_a_command_does_not_name_come_back(actor, user, project, prepare, command):
+    repository(user.home / "other", {"o.txt": "o\n"})
+    sh(project, prepare)
+    before = tree_of(project)
+
+    await actor.run(command, approve=True)
+    assert tree_of(project) != before
+    await actor.undo_all()
+
+    assert tree_of(project) == before
+
+
+@pytest.mark.parametrize("reply", ["once", "reject"])
+async def test_an_ask_that_is_answered_after_a_restart_is_saved_again(actor, user, project, reply):
+    ask = await actor.request("rm notes.md", call="c")
+    await asyncio.to_thread(stop_engine, user.locations)
+    user.write("notes.md", "typed meanwhile")
+    async with Actor(user) as later:
+        Path(f"{user.locations.socket}.{ask['id']}.latch").touch()
+        await later.call("approval.replied", id=ask["id"], reply=reply, waitedMs=900)
+        if reply == "once":
+            sh(project, "rm notes.md")
+        await later.undo_all()
+
+    assert (project / "notes.md").read_text() == "typed meanwhile"
+
+
 @pytest.mark.parametrize(
     ("prepare", "calls"),
     [
