@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from jevtui.errors import JevtuiError
+from jevtui.locations import Locations
 from jevtui.opencode.sessions import list_sessions
 from jevtui.protocol.changes import ChangeChoice, ChangeQuery, ChangeSummary
 from jevtui.text import ago, counted
@@ -25,6 +26,7 @@ from jevtui.ui.widgets.rows import Rows, columns
 from jevtui.ui.widgets.session import session_title
 
 MAX_CHANGES_LISTED = 500
+_PATHS_IN_A_ROW = 40
 _EMPTY = (
     "Nothing has changed yet. What the agent overwrites, deletes or resets is saved first, "
     "and can be undone here."
@@ -155,17 +157,19 @@ class ChangesView(View):
             project = marks.line(f"· {Path(changes[0].project).name}", MUTED)
             rows.append(Content(" ").join([marks.heading(title), project]))
             for change in changes:
-                rows += [change, _paths(change)]
+                rows += [change, _paths(change, self.shared.locations)]
             rows.append(Content(""))
         self._list.show(rows[:-1], "No change matches." if wanted else _EMPTY, keep=keep)
         calls = counted(sum(map(len, by_session.values())), "change")
         self._list.border_title = calls if rows else "Changes"
 
 
-def _paths(change: ChangeSummary) -> Content:
+def _paths(change: ChangeSummary, locations: Locations) -> Content:
     count = len(change.paths) + change.more
     lead = f"{count:,} paths: " if count > 1 else ""
-    return Content("  ") + marks.line(lead + ", ".join(change.paths), MUTED)
+    return Content("  ") + marks.line(
+        lead + ", ".join(map(locations.abbreviate, change.paths[:_PATHS_IN_A_ROW])), MUTED
+    )
 
 
 def _draw(row: _Row, width: int) -> Content:

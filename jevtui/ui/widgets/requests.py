@@ -124,7 +124,8 @@ class Requests(Vertical, can_focus=True):
         self._list.display = len(cards) > 1
         self.fit(self._height)
         self._list.show(cards)
-        self._list.border_title = f"Waiting: {len(self.waiting)}"
+        counts = {"Waiting": len(self.waiting), "Timed out": len(cards) - len(self.waiting)}
+        self._list.border_title = " · ".join(f"{name}: {n}" for name, n in counts.items() if n)
         self._select(after or next(iter(cards), None))
 
     def _select(self, card: Waiting[Any] | None) -> None:

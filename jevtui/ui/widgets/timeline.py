@@ -76,7 +76,7 @@ class Timeline(Transcript):
             return "subagent"
         if not is_within(verdict.project, self._shared.project):
             return verdict.project.rpartition("/")[2][:12]
-        return "elsewhere" if self._entries else ""
+        return "other session" if self._entries else ""
 
     def _present(self, lines: list[Line], empty: str) -> None:
         if self._filter:

@@ -192,7 +192,7 @@ def test_an_install_names_the_packages_that_are_new(user):
         assert (title.partition(",")[0], first) == ("Installs 1 new package", new), command
     assert shown(user, "npm i -g react") == "Installs 1 package outside the project\nreact"
     for command in ("npm ci", "pip install -r requirements.txt", "uv sync", "pip install -e ."):
-        assert shown(user, command, "install").startswith("No new package, against"), command
+        assert shown(user, command, "install").startswith("No new package, compared with"), command
 
 
 def test_a_bare_install_names_what_changed_since_the_last_commit(user):

@@ -85,7 +85,9 @@ class _Comparison:
         if self._remarks:
             title += " as far as can be told"
         compared = ", ".join(dict.fromkeys([*self._compared, *self._environments]))
-        title += f", against {compared}" if compared else ", with nothing here to compare against"
+        title += (
+            f", compared with {compared}" if compared else ", with nothing here to compare with"
+        )
         lines = [*new, *changed, *([f"Not new: {', '.join(had)}"] if had else []), *self._remarks]
         return Evidence(kind="install", title=title, lines=tuple(dict.fromkeys(lines)))
 

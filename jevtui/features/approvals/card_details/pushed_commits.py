@@ -102,7 +102,7 @@ def _describe(git: Git, push: Push, update: Update, first: list[Part]) -> Iterat
         yield Evidence(kind="loss", title=title, lines=lost.lines, cut=lost.cut)
         return
     after = ", ".join(dict.fromkeys(f"`{shown(' '.join(part.name))}`" for part in first))
-    before = f", before {after} runs" if first else ""
+    before = f", as things stand before {after} runs" if first else ""
     if not (ours := _commit_of(git, update.source)):
         title = f"Pushes to {name} on {remote}, from a source that is not there{before}"
         yield Evidence(kind="loss" if update.is_forced else "push", title=title)
