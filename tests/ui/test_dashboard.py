@@ -248,7 +248,7 @@ def ask(agent, name, *queries):
 async def test_questions_are_answered_one_after_the_other(user):
     async with opened(user) as (agent, pane):
         answer = ask(agent, "form", INDENT, INDENT | {"text": "And in docs?", "multiple": True})
-        await pane.shows("The agent asks", "○ Spaces", "Four of them", "Live■1")
+        await pane.shows("The agent asks", "○ Spaces", "Four of them", "Live●1")
 
         await pane.press("a")
         await pane.shows("Question 1 of 2")

@@ -61,7 +61,7 @@ class LiveView(View):
         Binding("t", "trust", "trust the project", show=False),
         Binding("tab", "next_pane", "next pane"),
         Binding("w", "widen", "widen", tooltip="all projects, or this one"),
-        Binding("u", "undo", "undo the chosen call, or a new rule", show=False),
+        Binding("u", "undo", "undo a call, or a new rule", show=False),
         Binding("x", "mark_wrong", "mark the chosen verdict wrong", show=False),
     ]
     FILTER_HINT = "Filter, such as denied, held or failed"

@@ -52,7 +52,7 @@ class Tabs(Widget):
         labels = []
         for number, tab in enumerate(TABS, start=1):
             style = "bold underline $text-primary" if tab == self._current else marks.MUTED
-            badge = f" ■{self._waiting}" if tab == TABS[0] and self._waiting else ""
+            badge = f" ●{self._waiting}" if tab == TABS[0] and self._waiting else ""
             name = tab if tab == self._current or longest is None else elide(tab, longest)
             lead = f" {number} " if is_roomy else " "
             if is_tight and tab == TABS[0]:
