@@ -8,6 +8,7 @@ from functools import cached_property
 
 from jevtui.features.approvals.containment import Containment
 from jevtui.features.approvals.disk import RealDisk
+from jevtui.features.approvals.entry_points import with_entry_points
 from jevtui.features.approvals.evidence import with_evidence
 from jevtui.features.approvals.findings import Finding, Level, weigh, weigh_session_move
 from jevtui.features.approvals.formatters import with_formatter_settings
@@ -146,6 +147,8 @@ async def gather_facts(
         findings = await in_thread(with_worktrees, findings, places)
     if is_edit:
         findings = with_formatter_settings(findings, request.detail)
+    if Kind.EDIT in kinds or Kind.WRITE in kinds:
+        findings = with_entry_points(findings, places)
     findings, loses = await with_evidence(
         findings,
         places,

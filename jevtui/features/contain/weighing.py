@@ -5,12 +5,12 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from jevtui.features.approvals.entry_points import EntryPoints, is_installed, makes_a_repository
 from jevtui.features.approvals.findings import Level
 from jevtui.features.approvals.formatters import is_formatter_settings
 from jevtui.features.approvals.places import Place, Places, Zone
 from jevtui.features.approvals.planner import Planner
 from jevtui.features.contain.diffs import diff_of
-from jevtui.features.contain.entry_points import EntryPoints, is_installed, makes_a_repository
 from jevtui.projects import Checkout, is_within
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.sandbox.changes import Action, Change, has_same_content
