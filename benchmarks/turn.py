@@ -1,4 +1,4 @@
-"""Times a scripted turn of 100 safe calls in the real OpenCode 2, with and without jevtui.
+"""Times scripted turns of 100 calls in the real OpenCode 2, with and without jevtui.
 
 Whole turns vary by more than jevtui adds. So three OpenCodes take their steps in rotation, and a
 slow moment falls on all alike: one without jevtui, one with it, and a second without, which shows
@@ -6,6 +6,7 @@ the noise. A step is timed from the model's reply to its next request, so OpenCo
 out. The model answers at once: a real one would shrink jevtui's share.
 """
 
+import argparse
 import json
 import statistics
 import subprocess
@@ -13,26 +14,53 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.support.chat_model import ChatModel, shell
 from tests.support.hosts import V2
 from tests.support.user import User
 
-ROUNDS = 6
 WAYS = ("without jevtui", "with jevtui", "without, again")
-STEPS = [
+# Nothing but running it tells what it does, so it is contained.
+SCRIPT = """
+import os, sys
+getattr(os, "make" + "dirs")("out", exist_ok=True)
+open(os.path.join("out", sys.argv[1]), "w").write("done")
+print("finished")
+"""
+
+
+class Turn(NamedTuple):
+    steps: list[tuple[str, dict[str, str]]]
+    # What the results of a turn that went well hold, and how many of them do.
+    sign: str
+    signs: int
+    is_contained: bool = False
+
+
+SAFE_CALLS = [
     shell("git status --short"),
     ("read", {"path": "src/app.py"}),
     shell("cat src/app.py | grep -n hello"),
     ("grep", {"pattern": "hello"}),
-] * 25
+]
+EDITS = [
+    ("edit", {"path": "src/count.py", "oldString": f"= {n}\n", "newString": f"= {n + 1}\n"})
+    for n in range(100)
+]
+TURNS = {
+    "safe": Turn(SAFE_CALLS * 25, "hello", 75),
+    "edits": Turn(EDITS, "Edited", 100),
+    "contained": Turn([shell(f"python script.py {n}") for n in range(100)], "finished", 100, True),
+}
 
 
 class TimedModel(ChatModel):
-    def __init__(self, all_started: threading.Barrier) -> None:
+    def __init__(self, turn: Turn, all_started: threading.Barrier) -> None:
         super().__init__()
-        self.steps.extend(STEPS)
+        self.steps.extend(turn.steps)
         self.seconds = 0.0
         self.may_go = threading.Semaphore(0)
         self.next_in_turn = self
@@ -53,9 +81,13 @@ class TimedModel(ChatModel):
         return super().reply_to(request)
 
 
-def take_turn(way: str, model: TimedModel) -> float:
+def take_turn(turn: Turn, way: str, model: TimedModel) -> float:
     is_guarded = way == "with jevtui"
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, model:
+        if turn.is_contained:
+            user.allow_bubblewrap()
+        user.write("script.py", SCRIPT)
+        user.write("src/count.py", "count = 0\n")
         user.commit_all()
         config = user.locations.opencode_config / "opencode.json"
         user.write(config, json.dumps(model.opencode_config))
@@ -70,30 +102,43 @@ def take_turn(way: str, model: TimedModel) -> float:
             capture_output=True,
             check=True,
         )
-        assert sum("hello" in result for result in model.tool_results) == 75
-        assert not is_guarded or len(user.json_lines("log")) == len(STEPS)
+        results = model.tool_results
+        assert sum(turn.sign in result for result in results) == turn.signs, results[-1]
+        if is_guarded:
+            rows = [row for row in user.json_lines("log") if row["feature"] == "approvals"]
+            assert len(rows) == len(turn.steps)
+            assert all((row["outcome"] == "contained") == turn.is_contained for row in rows)
         return model.seconds
 
 
-def time_round(number: int) -> list[float]:
+def time_round(turn: Turn, number: int) -> list[float]:
     all_started = threading.Barrier(len(WAYS))
-    models = [TimedModel(all_started) for _ in WAYS]
+    models = [TimedModel(turn, all_started) for _ in WAYS]
     # Each round goes round the other way, because a step is slowed by the one before it.
     for place, model in enumerate(models):
         model.next_in_turn = models[(place + (-1) ** number) % len(models)]
     models[number % len(models)].may_go.release()
     with ThreadPoolExecutor(len(WAYS)) as pool:
-        return list(pool.map(take_turn, WAYS, models))
+        return list(pool.map(partial(take_turn, turn), WAYS, models))
 
 
-def main() -> None:
-    rounds = [time_round(number) for number in range(ROUNDS)]
+def report(rounds: list[list[float]]) -> None:
     for way, times in zip(WAYS, zip(*rounds, strict=True), strict=True):
         ratios = [seconds / each[0] for seconds, each in zip(times, rounds, strict=True)]
         print(
-            f"{way:<16} {statistics.median(times):5.2f} s   {statistics.median(ratios):.3f}x"
+            f"  {way:<16} {statistics.median(times):5.2f} s   {statistics.median(ratios):.3f}x"
             f" ({min(ratios):.3f} to {max(ratios):.3f})"
         )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turn", choices=TURNS, action="append", help="all of them by default")
+    parser.add_argument("--rounds", type=int, default=6)
+    options = parser.parse_args()
+    for name in options.turn or TURNS:
+        print(name, flush=True)
+        report([time_round(TURNS[name], number) for number in range(options.rounds)])
 
 
 if __name__ == "__main__":
