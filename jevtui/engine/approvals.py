@@ -23,6 +23,7 @@ from jevtui.features.approvals.secrets_in_output import exposure_of
 from jevtui.features.call import Call
 from jevtui.features.feature import Services
 from jevtui.features.saving.promise import Promise, promise_for
+from jevtui.opencode.calls import request_for
 from jevtui.protocol.messages import (
     Answered,
     ApprovalReply,
@@ -35,6 +36,7 @@ from jevtui.protocol.messages import (
     Glance,
     Notice,
     Step,
+    ToolCall,
     Verdict,
     Withdrawal,
 )
@@ -57,6 +59,7 @@ class Approvals:
         self._awaiting_host: TTLCache[tuple[str, ...], Facts] = TTLCache(maxsize=100, ttl=1)
         self.methods = {
             "approval.request": Method(ApprovalRequest, self._request),
+            "approval.call": Method(ToolCall, self._call),
             "approval.explain": Method(ApprovalRequest, self._explain),
             "approval.withdraw": Method(Withdrawal, self._withdraw),
         }
@@ -131,6 +134,15 @@ class Approvals:
         client.notify("notice", alert)
         self._feed.publish("notice", alert)
         return f"{message} {STOP}"
+
+    async def _call(self, client: Caller, call: ToolCall) -> ApprovalReply | None:
+        try:
+            request = request_for(call)
+        except (JevtuiError, OSError) as error:
+            return ApprovalReply(
+                id="", effect="deny", by="fail", message=storable(f"jevtui: {error}")
+            )
+        return await self._request(client, request)
 
     async def _request(
         self, client: Caller, request: ApprovalRequest, obstacle: str = ""

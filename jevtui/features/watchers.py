@@ -1,14 +1,16 @@
 """Opt-in alerts: a prompt that needs a human, a serious error, a security-sensitive edit."""
 
+import asyncio
 from typing import NamedTuple
 
 from jevtui.features.activity import storable
-from jevtui.features.feature import Feature
+from jevtui.features.call import Outcome
+from jevtui.features.feature import Feature, Services
 from jevtui.judge.client import Inquiry, Questions
 from jevtui.judge.faults import JudgeError
 from jevtui.judge.questions import Answer, Choice, Noul, NoulAnswer, Question
 from jevtui.protocol.guards import Happening
-from jevtui.protocol.messages import Notice
+from jevtui.protocol.messages import Notice, Origin
 from jevtui.protocol.methods import Caller
 from jevtui.text import elide, one_line
 
@@ -72,6 +74,21 @@ _WATCHES = {
 
 
 class Watchers(Feature):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._watching: set[asyncio.Task[None]] = set()
+
+    async def after(self, outcome: Outcome) -> None:
+        result = outcome.result
+        edits = [call.request.subject for call in outcome.calls if call.request.action == "edit"]
+        if edits and not result.failed:
+            origin = result.model_dump(include=set(Origin.model_fields))
+            edit = Happening(**origin, kind="edit", text="\n".join(edits))
+            # The result does not wait for the judge.
+            task = asyncio.create_task(self.happened(outcome.caller, edit))
+            self._watching.add(task)
+            task.add_done_callback(self._watching.discard)
+
     async def happened(self, caller: Caller, happening: Happening) -> None:
         watch = _WATCHES[happening.kind]
         options = getattr(self.services.project(happening.workspace).watchers, watch.setting)

@@ -56,10 +56,8 @@ export function compactorOf({ engine, workspace, guard }, { post, idle, compact,
         part.start += part.messages.splice(0).length
         length = 0
       }
-      // The engine refuses half a character, which a cut output can end in.
-      const json = JSON.stringify(entries, (_, value) => value?.toWellFormed?.() ?? value)
-      part.messages.push(JSON.parse(json))
-      length += json.length
+      part.messages.push(entries)
+      length += JSON.stringify(entries).length
     }
     return ask(method, part)
   }

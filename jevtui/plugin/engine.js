@@ -20,6 +20,12 @@ export function causeOf(error) {
   return String(error?.message ?? error).replace(/\.$/, "")
 }
 
+/** @param {object} message The engine refuses half a character, which a cut text can end in. */
+function lineOf(message) {
+  const wellFormed = (/** @type {string} */ _, /** @type {unknown} */ value) => (typeof value === "string" ? value.toWellFormed() : value)
+  return `${JSON.stringify({ jsonrpc: "2.0", ...message }, wellFormed)}\n`
+}
+
 export class Engine {
   #command
   #restarts
@@ -66,7 +72,7 @@ export class Engine {
     const id = this.#nextId++
     return new Promise((resolve, reject) => {
       this.#calls.set(id, { resolve, reject })
-      socket.write(JSON.stringify({ jsonrpc: "2.0", id, method, params }) + "\n")
+      socket.write(lineOf({ id, method, params }))
     })
   }
 
@@ -77,7 +83,7 @@ export class Engine {
    */
   notify(method, params) {
     this.#connection?.then(
-      (socket) => socket.write(JSON.stringify({ jsonrpc: "2.0", method, params }) + "\n"),
+      (socket) => socket.write(lineOf({ method, params })),
       () => {},
     )
   }
@@ -96,7 +102,7 @@ export class Engine {
     try {
       writeFileSync(latch, "")
     } finally {
-      socket.write(JSON.stringify({ jsonrpc: "2.0", method, params }) + "\n")
+      socket.write(lineOf({ method, params }))
     }
     while (Date.now() - (statSync(latch, { throwIfNoEntry: false })?.mtimeMs ?? 0) < LATCH_STALE_MS) Atomics.wait(pause, 0, 0, 1)
     rmSync(latch, { force: true })
@@ -111,6 +117,8 @@ export class Engine {
   }
 
   close() {
+    // Nobody is to connect again after this.
+    this.#listeners.removeAllListeners("close")
     this.#connection?.then(
       (socket) => socket.destroy(),
       () => {},
@@ -181,7 +189,7 @@ export class Engine {
     } catch (error) {
       outcome = { error: { code: -32000, message: causeOf(error) } }
     }
-    if (id) socket.write(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }) + "\n")
+    if (id) socket.write(lineOf({ id, ...outcome }))
   }
 
   /**

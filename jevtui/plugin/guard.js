@@ -128,7 +128,7 @@ export class Guard {
    * @returns {Promise<string>}
    */
   async scrub(session, source, text) {
-    const given = { workspace: this.#workspace, session, source, texts: [text.toWellFormed()] }
+    const given = { workspace: this.#workspace, session, source, texts: [text] }
     return (await this.#askTwice("text.scrub", given))?.[0] ?? text
   }
 
@@ -169,21 +169,15 @@ export class Guard {
 
   /**
    * Null if the engine needs to know `hostEffect` first. Any failure is a denial.
-   * @param {import("./requests.js").Subject} subject
-   * @param {Origin & {canPrompt?: boolean, canContain?: boolean, hostPatterns?: Record<string, string[]>}} origin
-   * @param {string | undefined} hostEffect
-   * @param {() => Promise<object[]>} hostRules
+   * @param {"request" | "call"} form A subject in the engine's terms, or an OpenCode 1 call as it is.
+   * @param {Origin} origin
+   * @param {() => Promise<object>} describe
    * @returns {Promise<Reply | null>}
    */
-  async decide(subject, origin, hostEffect, hostRules) {
+  async decide(form, origin, describe) {
     try {
-      const reply = await this.#engine.call("approval.request", {
-        protocol: PROTOCOL,
-        ...subject,
-        ...(await this.locate(origin)),
-        hostEffect,
-        hostRules: await hostRules(),
-      })
+      const params = { protocol: PROTOCOL, ...(await describe()), ...(await this.locate(origin)) }
+      const reply = await this.#engine.call(`approval.${form}`, params)
       if (reply && reply.effect !== "allow") this.#own(reply.message)
       return reply
     } catch (error) {
@@ -258,7 +252,7 @@ export class Guard {
 
   /**
    * @param {Origin} origin
-   * @param {"prompt" | "error" | "edit"} kind
+   * @param {"prompt" | "error"} kind
    * @param {string} text
    */
   happened(origin, kind, text) {

@@ -8,5 +8,5 @@ const OBJECT = /** @type {const} */ ({ schema: { type: "object" } })
 export const NOTICES = /** @type {const} */ ({
   id: "jevtui",
   methods: {},
-  events: { notice: OBJECT, verdict: OBJECT, answer: OBJECT },
+  events: { notice: OBJECT, verdicts: OBJECT, answer: OBJECT },
 })

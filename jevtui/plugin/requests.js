@@ -1,9 +1,8 @@
 // Translates what OpenCode is about to do into the engine's terms.
 
 /** @typedef {{action: string, resource: string, effect: string}} Rule */
-/** @typedef {{action: string, resources: string[], workdir?: string, detail?: string, removes?: string[]}} Subject */
+/** @typedef {{action: string, resources: string[], include?: string, workdir?: string, detail?: string, removes?: string[]}} Subject */
 
-export const EDITING_TOOLS = new Set(["edit", "write", "patch", "apply_patch", "multiedit"])
 export const MAX_DETAIL_LENGTH = 400_000
 const BUILT_IN_RULES = ["*.env", "*.env.*"].map((resource) => ({
   action: "read",
@@ -38,25 +37,14 @@ export function exitCodeOf(metadata) {
 }
 
 /**
- * The folder or file that is searched, and the files that `include` picks out of it.
- * @param {{path?: string, include?: string}} search
- */
-export function searchedPaths({ path, include }) {
-  const root = path || "."
-  if (!include || include.startsWith("!")) return [root]
-  const [, before, choices, after] = include.match(/^(.*?)\{(.*?)\}(.*)$/) ?? [, include, "", ""]
-  return [root, ...choices.split(",").map((choice) => `${root}/**/${before}${choice}${after}`)]
-}
-
-/**
  * @param {string} text
  * @param {number} length
  */
 export function capped(text, length) {
-  if (text.length <= length) return text.toWellFormed()
+  if (text.length <= length) return text
   // Cut between words, so that no half of a secret is left that the engine would not recognise.
   const end = Math.max(text.lastIndexOf(" ", length), text.lastIndexOf("\n", length), 0)
-  return `${text.slice(0, end).toWellFormed()}\n[${text.length - end} more characters are left out]`
+  return `${text.slice(0, end)}\n[${text.length - end} more characters are left out]`
 }
 
 /**

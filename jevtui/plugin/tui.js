@@ -60,9 +60,9 @@ export default {
       cards.stop,
       ctx.ui.slot({ append: "session.composer.top", render: cards.render }),
       ctx.ui.slot({ before: "home.footer", render: cards.render }),
-      events.on("verdict", (/** @type {any} */ { data }) => {
-        if (!isOurs(data)) return
-        setVerdicts([...verdicts().filter(({ id }) => id !== data.id), data].slice(-VERDICTS_KEPT))
+      events.on("verdicts", (/** @type {any} */ { data }) => {
+        const byId = new Map([...verdicts(), ...data.verdicts.filter(isOurs)].map((each) => [each.id, each]))
+        setVerdicts([...byId.values()].slice(-VERDICTS_KEPT))
       }),
       // OpenCode's shell prompt does not show the message that it is given.
       ctx.ui.slot({
@@ -83,7 +83,7 @@ export default {
           element("box", {}, () => {
             const latest = verdictsOf(input.sessionID).slice(-VERDICTS_SHOWN).reverse()
             const title = element("text", { fg: theme().base }, "jevtui")
-            const lines = latest.map((each) => line(each, `${each.tag} ${each.subject}`.trim(), { wrapMode: "none" }))
+            const lines = latest.map((each) => line(each, [each.tag, each.subject].filter(Boolean).join(": "), { wrapMode: "none" }))
             return lines.length ? [title, ...lines] : []
           }),
       }),

@@ -2,9 +2,17 @@
 
 import re
 from enum import IntEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
@@ -69,31 +77,65 @@ class HostRule(Message):
     stock: bool = False
 
 
-class ApprovalRequest(Origin):
+MAX_GLOB_LENGTH = 4000
+
+
+class Asking(Origin):
+    """What a host says of itself and the session when it asks about a call."""
+
     protocol: Literal[1] = PROTOCOL_VERSION
-    action: str
-    # The raw command line, the paths, the URL: whatever the action is done to.
-    resources: list[str] = Field(min_length=1)
-    workdir: str = ""
-    # Those of an edit's resources that it deletes.
-    removes: tuple[str, ...] = ()
-    # A diff, or the arguments of a tool that jevtui does not know.
-    detail: str = ""
     # The shell that will run a command, as a path or a name. Empty if that is not known.
     shell: str = ""
     # If empty, the session's last prompt.
     task: str = ""
-    # None before the host has applied its own rules.
-    host_effect: Literal["allow", "ask"] | None = None
     host_rules: tuple[HostRule, ...] = ()
-    # In place of `host_effect`: by action, the patterns that the host will match its rules against.
-    host_patterns: dict[str, list[str]] | None = None
     # Whether the host would raise its prompt after an ask.
     can_prompt: bool = True
     # Whether the host can start this command through `contain.launch`.
     can_contain: bool = False
     # Why the session may hold injected instructions. If empty, what screening has found.
     suspicion: str = ""
+
+
+class ToolCall(Asking):
+    """A call as OpenCode 1 has it, from which the engine works out the request."""
+
+    tool: str
+    input: dict[str, object]
+    # The root of the repository, or `/` if there is none.
+    worktree: AbsolutePath
+    # The tool is in OpenCode's own registry, as all are but those of MCP servers.
+    is_registered: bool = True
+    # False once the time for OpenCode's prompt has passed without one.
+    will_evaluate: bool = True
+
+
+class ApprovalRequest(Asking):
+    action: str
+    # The raw command line, the paths, the URL: whatever the action is done to.
+    resources: list[str] = Field(min_length=1)
+    # For a search: the glob that picks files out of the first resource. They join `resources`.
+    include: str = Field(default="", exclude=True, max_length=MAX_GLOB_LENGTH)
+    workdir: str = ""
+    # Those of an edit's resources that it deletes.
+    removes: tuple[str, ...] = ()
+    # A diff, or the arguments of a tool that jevtui does not know.
+    detail: str = ""
+    # None before the host has applied its own rules.
+    host_effect: Literal["allow", "ask"] | None = None
+    # In place of `host_effect`: by action, the patterns that the host will match its rules against.
+    host_patterns: dict[str, list[str]] | None = None
+
+    @model_validator(mode="after")
+    def _name_included_files(self) -> Self:
+        if self.include and not self.include.startswith("!"):
+            before, _, rest = self.include.partition("{")
+            choices, closed, after = rest.partition("}")
+            globs = (before + choice + after for choice in choices.split(","))
+            root = self.resources[0]
+            self.resources += [f"{root}/**/{g}" for g in (globs if closed else [self.include])]
+            self.include = ""
+        return self
 
     @property
     def subject(self) -> str:

@@ -1,22 +1,24 @@
 // The plugin's link to the engine, and what it does when that fails.
 
 import assert from "node:assert/strict"
+import { EventEmitter } from "node:events"
 import { test } from "node:test"
 import { Engine } from "../../jevtui/plugin/engine.js"
 import { Guard } from "../../jevtui/plugin/guard.js"
 import { Prompts } from "../../jevtui/plugin/prompts.js"
-import { capped, markStock, searchedPaths } from "../../jevtui/plugin/requests.js"
+import { capped, markStock } from "../../jevtui/plugin/requests.js"
 import { follow } from "../../jevtui/plugin/v2/index.js"
+import { rulesReader } from "../../jevtui/plugin/v2/rules.js"
 import { engineDouble, until } from "./engine-double.js"
 
 const LS = { action: "shell", resources: ["ls"] }
 const PARENTS = { grandchild: "child", child: "top" }
 const guardOf = (engine) => new Guard(engine, "/project", async (session) => PARENTS[session])
-const noRules = async () => []
+const describeLs = async () => LS
 
 test("any failure to decide is a denial that names the cause", async (t) => {
   const double = await engineDouble(t)
-  const decide = (engine, rules = noRules) => guardOf(engine).decide(LS, { session: "top" }, "ask", rules)
+  const decide = (engine, describe = describeLs) => guardOf(engine).decide("request", { session: "top" }, describe)
 
   const replies = [await decide(double.engine), await decide(new Engine(["false"]))]
   double.answers["approval.request"] = () => Promise.reject(new Error("Too many files."))
@@ -44,7 +46,7 @@ test("a subagent's requests and prompts name the person's session", async (t) =>
   const guard = guardOf(double.engine)
 
   assert.equal(await guard.prompt("grandchild", "typed"), "scrubbed")
-  await guard.decide(LS, { session: "grandchild" }, undefined, noRules)
+  await guard.decide("request", { session: "grandchild" }, describeLs)
 
   const [happened] = double.paramsOf("session.happened")
   assert.deepEqual([happened.root, happened.kind, happened.text], ["top", "prompt", "scrubbed"])
@@ -78,7 +80,7 @@ test("a failed or ended event stream is subscribed to again", async (t) => {
   void follow({ subscribe }, (type) => heard.push(type), stopping.signal)
   await until(() => stopping.signal.aborted)
 
-  assert.deepEqual(heard, ["event 1", "event 2", "event 3"])
+  assert.deepEqual(heard, ["event 1", "events.lost", "event 2", "events.lost", "event 3", "events.lost"])
 })
 
 test("an answer given in jevtui closes the prompt, even one that is raised later", () => {
@@ -100,12 +102,35 @@ test("a cut text keeps no half of a word", () => {
   assert.equal(capped("one two three", 9), "one two\n[6 more characters are left out]")
 })
 
-test("a search names each kind of file that it includes", () => {
-  assert.deepEqual(searchedPaths({ path: "src", include: "*.{env,js}" }), ["src", "src/**/*.env", "src/**/*.js"])
-})
-
 test("a rule of the person's that repeats an installed one is still theirs", () => {
   const review = { action: "shell", resource: "*", effect: "ask" }
 
   assert.deepEqual(markStock([review, review], [review]).map(({ stock }) => stock), [true, false])
+})
+
+test("half a character is replaced in every message", async (t) => {
+  const double = await engineDouble(t, { echo: (params) => params })
+
+  assert.deepEqual(await double.engine.call("echo", { deep: ["a\ud83d"] }), { deep: ["a\ufffd"] })
+})
+
+test("a session's rules are kept only while OpenCode's events prove them", async () => {
+  const events = new EventEmitter()
+  let lookUps = 0
+  const ctx = {
+    session: { get: async () => ({ permissions: [{ resource: ++lookUps }] }) },
+    agent: { get: async () => ({ data: { permissions: [] } }) },
+  }
+  const rulesOf = rulesReader({ events, installed: { rules: [] } }, ctx)
+  const read = async (call) => (await rulesOf("top", "build", call))[0].resource
+  const announced = (id) => (events.emit("session.tool.called", { data: { sessionID: "top", id } }), read(id))
+
+  assert.deepEqual([await announced("a"), await announced("b")], [1, 1])
+  // A call's id may be used again, and an event that has yet to come proves nothing.
+  events.emit("session.step.ended", { data: { sessionID: "top" } })
+  assert.deepEqual([await read("b"), await read("c"), await read(undefined)], [2, 3, 4])
+  events.emit("session.permissions", { data: { sessionID: "top" } })
+  assert.deepEqual([await announced("d"), await announced("e")], [5, 5])
+  events.emit("events.lost", {})
+  assert.deepEqual([await read("e"), await announced("f")], [6, 7])
 })

@@ -110,7 +110,7 @@ class Server:
         return (self._send(method, f"/api/{path}", body) or {}).get("data")
 
     def _send(self, method, path, body):
-        response = self._client.request(method, path, json=body if method == "POST" else None)
+        response = self._client.request(method, path, json=None if method == "GET" else body)
         assert response.is_success, response.text
         return response.json() if response.content else None
 

@@ -3,10 +3,9 @@
 // A plugin here can stop a call but cannot change what OpenCode's rules say of it. So an allow is
 // carried out by answering OpenCode's prompt, and an ask needs that prompt to come.
 
-import { causeOf } from "../engine.js"
 import { remember } from "../guard.js"
 import { Prompts } from "../prompts.js"
-import { engineRules, renamed, requestOf } from "./requests.js"
+import { engineRules, renamed } from "./requests.js"
 import { lendTexts } from "./restoring.js"
 
 /** @typedef {import("./requests.js").HostRule} HostRule */
@@ -14,7 +13,8 @@ import { lendTexts } from "./restoring.js"
  * @typedef {object} ToolCall
  * @property {{session: string, call: string}} origin
  * @property {any} args
- * @property {import("./requests.js").Request} request
+ * @property {string} tool
+ * @property {Record<string, unknown>} input The arguments as they were decided on.
  * @property {object[]} rules
  * @property {import("../guard.js").Reply} [decision]
  * @property {boolean} [isApproved] By the person.
@@ -26,10 +26,7 @@ import { lendTexts } from "./restoring.js"
 
 const CALLS_KEPT = 500
 const OUTSIDE = "external_directory"
-// Of the tools in OpenCode's registry, only these are known to meet its rules. All MCP tools do.
-const EVALUATED = new Set(
-  "bash read grep glob edit write apply_patch task webfetch websearch skill todowrite lsp".split(" "),
-)
+const EDITS_TOO = new Set(["write", "apply_patch"])
 
 /** @type {(session: string | undefined, call: string | undefined) => string} */
 export const callKey = (session, call) => `${session} ${call}`
@@ -39,7 +36,7 @@ export const callKey = (session, call) => `${session} ${call}`
  * @returns {Promise<import("./index.js").Hooks>}
  */
 export async function approvals(host) {
-  const { api, engine, events, guard, calls, notes, installed } = host
+  const { api, engine, events, guard, calls, notes, installed, shell, worktree } = host
   /** @type {(reply: Omit<import("../prompts.js").Reply, "sessionID">) => Promise<unknown>} */
   const reply = ({ requestID, decision, message }) =>
     api.send("post", `/permission/${requestID}/reply`, { reply: decision, message })
@@ -60,25 +57,18 @@ export async function approvals(host) {
   }
 
   /**
-   * OpenCode 1 does not say what its rules make of a call, so the engine works that out from these.
-   * @param {string} tool
-   * @param {import("./requests.js").Request} request
-   */
-  async function patternsOf(tool, { permission, patterns, outside }) {
-    const isEvaluated =
-      EVALUATED.has(tool) || (!tool.includes("mcp_resource") && !(await api.fixed("/experimental/tool/ids")).includes(tool))
-    return { [OUTSIDE]: outside, [renamed(permission)]: isEvaluated ? patterns : [] }
-  }
-
-  /**
    * Throws unless the call may go on.
    * @param {ToolCall} call
-   * @param {{canPrompt: boolean, hostPatterns: Record<string, string[]>}} prompting
+   * @param {{canPrompt: boolean, willEvaluate?: boolean}} prompting
    */
   async function decide(call, prompting) {
-    const { origin, request, rules } = call
-    const subject = { ...request.subject, shell: host.shell.real }
-    const decision = await guard.decide(subject, { ...origin, ...prompting, canContain: host.shell.canContain }, undefined, async () => rules)
+    const { origin, tool, input } = call
+    const decision = await guard.decide("call", origin, async () => {
+      call.rules = await rulesOf(origin.session)
+      const isRegistered = (await api.fixed("/experimental/tool/ids")).includes(tool)
+      const running = { shell: shell.real, canContain: shell.canContain }
+      return { tool, input, worktree, isRegistered, hostRules: call.rules, ...running, ...prompting }
+    })
     if (!decision) throw new Error("jevtui reached no verdict.")
     for (const hint of decision.hints) notes.post(origin.session, `[jevtui] ${hint}`).catch(() => {})
     if (decision.effect === "deny") throw new Error(decision.message)
@@ -107,7 +97,7 @@ export async function approvals(host) {
   events.on("permission.asked", async ({ id, sessionID, permission, patterns, tool, always: kinds }) => {
     remember(offered, id, kinds.map((/** @type {string} */ pattern) => ({ permission, pattern, action: "allow" })))
     const call = calls.get(callKey(sessionID, tool?.callID))
-    if (!call?.decision || ![OUTSIDE, call.request.permission].includes(permission)) return
+    if (!call?.decision || ![OUTSIDE, EDITS_TOO.has(call.tool) ? "edit" : call.tool].includes(permission)) return
     const action = renamed(permission)
     const isAnswered = call.isApproved || (!call.hasPrompted && call.decision.answeredPrompts?.includes(action))
     // An ask must not wait for the engine here, because `--auto` answers within milliseconds.
@@ -139,13 +129,9 @@ export async function approvals(host) {
       if (resumed && resumed.parentID !== sessionID) throw new Error("jevtui: `task_id` must name a subagent of this session.")
       const origin = { session: sessionID, call: callID }
       const restored = await guard.restored(origin, renamed(tool), args)
-      const request = requestOf(tool, restored ? { ...args, ...restored } : args, host)
-      const rules = await rulesOf(sessionID).catch((error) => {
-        throw new Error(`jevtui could not read OpenCode's rules, so this did not run: ${causeOf(error)}.`)
-      })
-      const call = { origin, args, request, rules, isRestored: Boolean(restored) }
+      const call = { origin, tool, args, input: { ...args, ...restored }, rules: [], isRestored: Boolean(restored) }
       remember(calls, callKey(sessionID, callID), call, CALLS_KEPT)
-      await decide(call, { canPrompt: true, hostPatterns: await patternsOf(tool, request) })
+      await decide(call, { canPrompt: true })
       if (restored) lendTexts(args, restored)
     },
 
@@ -155,8 +141,8 @@ export async function approvals(host) {
       if (sessionID) env.OPENCODE_SESSION_ID = sessionID
       const call = calls.get(callKey(sessionID, callID))
       if (!call?.decision) return
-      const request = requestOf("bash", call.args, host)
-      const isChanged = JSON.stringify(request.subject) !== JSON.stringify(call.request.subject)
+      const { command, workdir } = call.args ?? {}
+      const isChanged = call.tool !== "bash" || command !== call.input.command || workdir !== call.input.workdir
       const isUnasked = call.decision.effect === "ask" && !call.hasPrompted && !call.isApproved
       if (!isChanged && !isUnasked) {
         if (call.decision.effect === "ask") await engine.call("call.starting", await guard.locate(call.origin))
@@ -164,8 +150,8 @@ export async function approvals(host) {
       }
       // A later plugin rewrote the command, or the prompt that was expected never came.
       if (isUnasked) engine.notify("approval.withdraw", { id: call.decision.id })
-      call.request = request
-      await decide(call, { canPrompt: false, hostPatterns: isChanged ? await patternsOf("bash", request) : {} })
+      Object.assign(call, { tool: "bash", input: { command, workdir } })
+      await decide(call, { canPrompt: false, willEvaluate: isChanged })
     },
   }
 }

@@ -2,7 +2,7 @@
 
 import { readFile, stat, writeFile } from "node:fs/promises"
 import { MAX_TEXT_LENGTH, remember } from "../guard.js"
-import { EDITING_TOOLS, exitCodeOf, sourceOf } from "../requests.js"
+import { exitCodeOf, sourceOf } from "../requests.js"
 import { isSaid } from "./api.js"
 import { callKey } from "./approvals.js"
 import { renamed } from "./requests.js"
@@ -83,7 +83,6 @@ export async function reading({ guard, calls, notes }) {
         for (const copy of ["output", "preview"]) if (copy in result.metadata) result.metadata[copy] = text
         delete result.metadata.display
       }
-      if (EDITING_TOOLS.has(tool)) guard.happened(origin, "edit", call?.request.subject.resources.join("\n") ?? about.source)
     },
 
     // A command that the person runs with `!` passes no other hook.

@@ -4,7 +4,7 @@ import { basename } from "node:path"
 import { Prompts } from "../prompts.js"
 import { shellSubject } from "../requests.js"
 import { waitForTurn } from "./containment.js"
-import { evaluatedSubject, hostRules, unevaluatedSubject } from "./requests.js"
+import { evaluatedSubject, unevaluatedSubject } from "./requests.js"
 
 /**
  * @typedef {object} ToolCall
@@ -23,7 +23,7 @@ const EVALUATED_TWICE = new Set(["shell", "read", "grep", "glob", "edit", "write
 
 /** @param {import("./index.js").Host} host */
 export async function approvals(host) {
-  const { ctx, engine, events, guard, calls, post } = host
+  const { ctx, engine, events, guard, calls, post, rulesOf } = host
   const prompts = new Prompts(ctx.permission, engine)
   engine.on("approval.answered", (answer) => prompts.answered(answer))
   // OpenCode names its shell only as it starts a command, so the first call goes by a guess.
@@ -34,9 +34,10 @@ export async function approvals(host) {
    * @param {{sessionID: string, agent?: string, call?: string, hostEffect?: string, canPrompt?: boolean, canContain?: boolean}} origin
    */
   async function decide(subject, { sessionID, agent, call, hostEffect, canPrompt, canContain }) {
-    const rules = () => hostRules(host, sessionID, agent)
-    const origin = { session: sessionID, call, canPrompt, canContain, shell }
-    const decision = await guard.decide(subject, origin, hostEffect, rules)
+    const decision = await guard.decide("request", { session: sessionID, call }, async () => {
+      const hostRules = await rulesOf(sessionID, agent, call)
+      return { ...subject, canPrompt, canContain, shell, hostEffect, hostRules }
+    })
     for (const hint of decision?.hints ?? []) post(sessionID, `[jevtui] ${hint}`).catch(() => {})
     return decision
   }

@@ -20,6 +20,8 @@ export async function compaction(host) {
   })
   /** @type {Map<string, number | undefined>} */
   const windows = new Map()
+  /** @type {Map<string, unknown>} A copy of each running session's stored cuts. */
+  const stored = new Map()
 
   /** @param {Request} request */
   async function describe({ sessionID, model }) {
@@ -34,9 +36,11 @@ export async function compaction(host) {
 
   /** @type {(request: Request, repeated?: unknown) => Promise<import("../compactor.js").History>} */
   async function load(request, repeated) {
-    const key = `cuts/${request.sessionID}`
-    const cuts = { .../** @type {object} */ (await ctx.storage.get(key)) }
-    return historyOf(request, cuts, () => ctx.storage.set(key, cuts), repeated)
+    const { sessionID } = request
+    if (!stored.has(sessionID)) stored.set(sessionID, await ctx.storage.get(`cuts/${sessionID}`))
+    const cuts = { .../** @type {object} */ (stored.get(sessionID)) }
+    const save = () => ctx.storage.set(`cuts/${sessionID}`, cuts).finally(() => stored.delete(sessionID))
+    return historyOf(request, cuts, save, repeated)
   }
 
   await ctx.session.hook("context", async (request) => {
@@ -63,7 +67,11 @@ export async function compaction(host) {
 
   events.on("session.execution.succeeded", ({ data }) => compactor.compactIfDue(data.sessionID).catch(() => {}))
   for (const event of /** @type {const} */ (["session.deleted", "session.compaction.ended"])) {
-    events.on(event, ({ data }) => ctx.storage.remove(`cuts/${data.sessionID}`).catch(() => {}))
+    events.on(event, ({ data }) => ctx.storage.remove(`cuts/${data.sessionID}`).finally(() => stored.delete(data.sessionID)))
+  }
+  // Another server may have the session between its turns.
+  for (const edge of ["started", "succeeded", "interrupted", "failed"]) {
+    events.on(`session.execution.${edge}`, ({ data }) => stored.delete(data.sessionID))
   }
 
   if (!(await compactor.hasCommand())) return

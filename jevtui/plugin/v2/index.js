@@ -10,6 +10,7 @@ import { judge } from "./judge.js"
 import { offers } from "./offers.js"
 import { reading } from "./reading.js"
 import { routing } from "./routing.js"
+import { rulesReader } from "./rules.js"
 import { watching } from "./watching.js"
 
 /**
@@ -18,6 +19,7 @@ import { watching } from "./watching.js"
  * @typedef {object} Version2
  * @property {import("@opencode/plugin").Plugin.Context} ctx
  * @property {Map<string, import("./approvals.js").ToolCall>} calls The tool calls under way.
+ * @property {ReturnType<typeof rulesReader>} rulesOf
  * @property {(name: keyof typeof NOTICES.events, data: any) => void} tell The terminal's half.
  * @property {(session: string, text: string) => Promise<unknown>} post A row that starts no turn.
  */
@@ -26,6 +28,8 @@ import { watching } from "./watching.js"
 const FEATURES = [approvals, containment, reading, judge, offers, watching, routing, compaction]
 
 const RESUBSCRIBE_MS = 100
+// Each event wakes the terminal, so allowed calls reach its sidebar together.
+const SIDEBAR_MS = 500
 
 /**
  * Passes on OpenCode's events, and subscribes again whenever their stream fails or ends.
@@ -40,6 +44,7 @@ export async function follow(events, emit, signal) {
     } catch (error) {
       if (!signal.aborted) console.error("jevtui:", error)
     }
+    emit("events.lost", {})
     await sleep(RESUBSCRIBE_MS, undefined, { ref: false })
   }
 }
@@ -52,12 +57,18 @@ export async function setup(ctx) {
   const tell = (name, data) => void terminal.events.emit(name, data).catch(() => {})
   const core = connect(ctx.location.directory, parentOf, (notice) => tell("notice", notice))
   const { engine } = core
-  engine.on("verdict.reached", (verdict) => tell("verdict", verdict))
+  /** @type {object[]} */
+  const untold = []
+  const tellVerdicts = () => untold.length && tell("verdicts", { verdicts: untold.splice(0) })
+  engine.on("verdict.reached", (verdict) => {
+    if (untold.push(verdict) === 1) setTimeout(tellVerdicts, SIDEBAR_MS).unref()
+    if (verdict.effect !== "allow") tellVerdicts()
+  })
   /** @type {Host["post"]} */
   const post = (sessionID, text) => ctx.session.synthetic({ sessionID, text, description: text, resume: false })
   engine.on("session.post", ({ session, text }) => post(session, text))
 
-  const host = { ...core, ctx, calls: new Map(), tell, post }
+  const host = { ...core, ctx, calls: new Map(), tell, post, rulesOf: rulesReader(core, ctx) }
   for (const feature of FEATURES) await feature(host)
 
   const stopping = new AbortController()

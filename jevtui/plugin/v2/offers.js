@@ -1,7 +1,6 @@
 // Gives the agent the engine's tools, and the person its commands.
 
 import { NOTHING, toolbox } from "../offers.js"
-import { hostRules } from "./requests.js"
 
 /** @param {import("./index.js").Host} host */
 export async function offers(host) {
@@ -16,7 +15,7 @@ export async function offers(host) {
         ...offer,
         options: { codemode: false },
         async execute(input, { sessionID, agent, id }) {
-          const rules = await hostRules(host, sessionID, agent)
+          const rules = await host.rulesOf(sessionID, agent, id)
           return { content: await call({ session: sessionID, call: id }, offer.name, input, rules) }
         },
       })

@@ -1,6 +1,6 @@
 // Passes all that the model is about to read through the engine.
 
-import { EDITING_TOOLS, exitCodeOf, sourceOf } from "../requests.js"
+import { exitCodeOf, sourceOf } from "../requests.js"
 import { shellOutputs } from "./shell-output.js"
 
 // Each of these sends a session's messages to a model.
@@ -71,10 +71,6 @@ export async function reading(host) {
     // The structured output holds the same text, so it goes too.
     if (guarded) {
       event.result = { metadata, content: [{ type: "text", text: guarded.join("\n") }, ...files] }
-    }
-    if (EDITING_TOOLS.has(event.tool)) {
-      const paths = (metadata?.files ?? []).map((/** @type {any} */ each) => each.file)
-      guard.happened(origin, "edit", paths.join("\n") || about.source)
     }
   })
 }

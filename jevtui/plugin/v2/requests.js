@@ -1,7 +1,7 @@
-// Translates what OpenCode 2 evaluates, and its rules, into the engine's terms.
+// Translates what OpenCode 2 evaluates into the engine's terms.
 
 import { isAbsolute, resolve } from "node:path"
-import { MAX_DETAIL_LENGTH, capped, markStock, searchedPaths } from "../requests.js"
+import { MAX_DETAIL_LENGTH, capped } from "../requests.js"
 
 /** @typedef {import("@opencode/plugin/promise/permission").PermissionEvaluation} Evaluation */
 /** @typedef {import("../requests.js").Subject} Subject */
@@ -22,7 +22,7 @@ export function evaluatedSubject({ action, resources, metadata }, tool) {
       return { action, resources: typeof about.run === "string" ? [about.run] : [...resources] }
     case "grep":
     case "glob":
-      return { action, resources: searchedPaths(about), detail: resources.join("\n") }
+      return { action, resources: [about.path || "."], include: about.include ?? "", detail: resources.join("\n") }
     case "edit": {
       /** @type {{file: string, patch: string, status: string}[]} */
       const files = about.files ?? []
@@ -61,15 +61,4 @@ export async function unevaluatedSubject({ ctx }, { tool, sessionID, input }) {
   const to = isAbsolute(named) || /^~(\/|$)/.test(named) ? named : resolve(from, named)
   // Another session may belong to another project.
   return { action: "session_move", resources: moved === sessionID ? [to] : [to, from] }
-}
-
-/**
- * @param {import("./index.js").Host} host
- * @param {string} sessionID
- * @param {string} [agent]
- */
-export async function hostRules({ ctx, installed }, sessionID, agent) {
-  const session = await ctx.session.get({ sessionID })
-  const { data } = await ctx.agent.get({ agentID: agent ?? session.agent ?? "build" })
-  return markStock([...data.permissions, ...(session.permissions ?? [])], installed.rules)
 }
