@@ -70,6 +70,7 @@ class _Builder:
         self._paths: dict[str, bool] = {}
         self._shallow: dict[str, bool] = {}
         self._repositories: dict[str, tuple[Repository, bool]] = {}
+        self._moved: list[str] = []
 
     def scope(self, *, only_required: bool) -> Scope:
         def chosen(pairs: Iterable[tuple[_T, bool]]) -> tuple[_T, ...]:
@@ -79,13 +80,20 @@ class _Builder:
             chosen(self._paths.items()),
             chosen(self._shallow.items()),
             chosen(self._repositories.values()),
-            self._rebuilt,
+            self._rebuilt_unless_moved if self._moved and not only_required else self._rebuilt,
         )
+
+    def _rebuilt_unless_moved(self, path: str) -> Rebuilt:
+        """An undo removes output from its new name, so it must put it back under the old one."""
+        rebuilt = self._rebuilt(path)
+        is_kept = rebuilt is Rebuilt.IF_IGNORED and any(is_within(path, m) for m in self._moved)
+        return Rebuilt.NO if is_kept else rebuilt
 
     def add(self, finding: Finding) -> None:
         kind, place, part = finding.operation.kind, finding.place, finding.part
         if changes_unknown_files(finding):
-            for folder in map(os.path.realpath, filter(is_exact, part.directories)):
+            folders = list(filter(is_exact, part.directories)) or [self._places.workspace]
+            for folder in map(os.path.realpath, folders):
                 self._add_work_in(work_tree_of(folder) or folder, needs_git=True)
         elif kind is Kind.MENTION and place:
             if _is_modest_file(place.path):
@@ -95,6 +103,8 @@ class _Builder:
             if root := work_tree_of(folder):
                 self._add_repository(Repository(root, (folder,)), is_required=True)
         elif kind in CHANGES and place:
+            if kind is Kind.MOVE:
+                self._moved.append(fixed_folder(place.path))
             for path in self._expanded(finding, place):
                 self._add_path(path, finding, is_required=place.zone is not Zone.SCRATCH)
         else:

@@ -39,6 +39,8 @@ def changes_unknown_files(finding: Finding) -> bool:
     kind, part = finding.operation.kind, finding.part
     if kind in CHANGES:
         return bool(finding.place and finding.place.zone is Zone.UNKNOWN)
+    if kind is Kind.UNPARSED:
+        return True
     changes = any(operation.kind in CHANGES for operation in part.operations)
     return kind is Kind.UNLISTED and changes and not git_command(part)
 

@@ -25,6 +25,9 @@ ARCHIVE = "mkdir t; touch t/db.sqlite3 t/notes.md; tar -C t -cf a.tar db.sqlite3
     [
         ("echo notes.md db.sqlite3 a.txt src/b.py > list", "rm $(cat list)"),
         ("", "ln -s notes.md l && echo > l"),
+        ("", "mv dist release"),
+        ("", "echo > notes.md\nif"),
+        ("", "sed -i d [[:alpha:]]*.md"),
         ("mkdir -p d/src; echo mine > d/src/b.py", "cp --parents src/b.py d"),
         ("mkdir d s; touch s/f; ln -s ../notes.md d/f", "cp -r s/. d"),
         (ARCHIVE, "tar xf a.tar"),
