@@ -6,11 +6,11 @@ from typing import Protocol
 
 from tree_sitter import Node
 
-from jevtui.secrets.names import is_secret_variable
 from jevtui.shell import limits
 from jevtui.shell.builtins import assign
 from jevtui.shell.call import Call, Shell
 from jevtui.shell.dialects import Dialect
+from jevtui.shell.evaluation import hiding_values
 from jevtui.shell.expansion import check_arithmetic, expand, expand_text, expand_value
 from jevtui.shell.operations import Kind
 from jevtui.shell.scope import Outcome, Scope, either
@@ -19,7 +19,6 @@ from jevtui.shell.words import UNKNOWN
 
 _NUMERIC_TEST = re.compile(r"(?<!\S)(\S++)\s++-(?:eq|ne|lt|le|gt|ge)\s+(\S+)|-[vR]\s+(\S+)")
 _TERMINAL_TEST = re.compile(r"-t\s+(?!\d+\s)|\(#")
-_EMPTINESS_TEST = re.compile(r' (-[nz]) "?\$(?:(\w+)|\{(\w+)(?::?-)?\})"? ')
 _NOT_IN_DASH = frozenset({"[[", "((", "select"})
 
 
@@ -55,7 +54,7 @@ class Compounds:
             case "test_command", "[":
                 # `[` is an ordinary command, in which `>` redirects; the grammar thinks otherwise.
                 part = self._walker.call([node], scope, stdin).part
-                script = f"test {self._hiding_values(part.text[1:-1])}"
+                script = f"test {hiding_values(self._walker, part.text[1:-1])}"
                 return self._walker.script(script, scope, stdin, part, beside=True)
             case "test_command", "[[":
                 return self._conditional(self._walker.call([node], scope, stdin))
@@ -73,16 +72,8 @@ class Compounds:
                 return self._function(node, scope)
         raise Misread
 
-    def _hiding_values(self, test: str) -> str:
-        """Asking whether a secret is empty shows nothing of it, unless the shell traces."""
-        match = _EMPTINESS_TEST.fullmatch(test)
-        may_trace = any(part.name[:1] == ("set",) or part.parent for part in self._walker.parts)
-        if not match or may_trace or not is_secret_variable(name := match[2] or match[3]):
-            return test
-        return f'{match[1]} "${{{name}:+set}}"'
-
     def _conditional(self, call: Call) -> Outcome:
-        expression = expand_text(call, self._hiding_values(call.part.text[2:-2]))
+        expression = expand_text(call, hiding_values(self._walker, call.part.text[2:-2]))
         if re.search(r"[<>]\(", expression):
             raise Misread
         if call.shell.dialect is Dialect.ZSH and _TERMINAL_TEST.search(call.part.text):

@@ -6,11 +6,13 @@ A subscript in either can run a command: `test -v 'a[$(cmd)]'`.
 import re
 from itertools import cycle, pairwise
 
-from jevtui.shell.call import Call
+from jevtui.secrets.names import is_secret_variable
+from jevtui.shell.call import Call, Shell
 from jevtui.shell.dialects import Dialect
 from jevtui.shell.words import TOKEN, is_exact, is_opaque
 
 _NUMBER = re.compile(rf"[-+]?[\d.]*|{TOKEN}")
+_EMPTINESS_TEST = re.compile(r' (-[nz]) "?\$(?:(\w+)|\{(\w+)(?::?-)?\})"? ')
 _CONVERSION = re.compile(r"%%|%([^a-zA-Z%]*[hlLjzt]*)([a-zA-Z])")
 
 
@@ -21,6 +23,15 @@ def is_number(word: str) -> bool:
 def check_numbers(call: Call, words: list[str]) -> None:
     if call.shell.dialect is Dialect.ZSH and not all(map(is_number, words)):
         call.differs("text in place of a number")
+
+
+def hiding_values(shell: Shell, test: str) -> str:
+    """Asking whether a secret is empty shows nothing of it, unless the shell traces."""
+    match = _EMPTINESS_TEST.fullmatch(test)
+    may_trace = any(part.name[:1] == ("set",) or part.parent for part in shell.parts)
+    if not match or may_trace or not is_secret_variable(name := match[2] or match[3]):
+        return test
+    return f'{match[1]} "${{{name}:+set}}"'
 
 
 def check_test(call: Call, words: list[str]) -> None:

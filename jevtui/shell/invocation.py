@@ -138,7 +138,8 @@ def _interpret(call: Call, name: tuple[str, ...], program: Program, words: list[
     has_verbs = "subcommand..." in behaviour.operands or "verbs" in program.styles
     if not gates and (has_verbs or has_unlisted_subcommand):
         is_local = not has_verbs or "local" in program.styles
-        gate_by_verbs(call, words, program.dry_run, is_local=is_local)
+        is_service = "service" in program.styles
+        gate_by_verbs(call, words, program.dry_run, is_local=is_local, is_service=is_service)
     for role, dealt_words in dealt:
         apply_role(use, role, dealt_words)
     given = {role for _, role, _ in arguments.options}

@@ -1,6 +1,16 @@
-"""What the name of a task, script or subcommand says, where nothing else is known."""
+"""What the name of a task, script, subcommand or path says, where nothing else is known."""
 
+import posixpath
 import re
+
+DISK_DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|nbd\d)")
+SHOWS = frozenset(
+    {"get", "show", "print", "view", "read", "export", "dump", "reveal", "access", "download"}
+)
+# What follows one of these verbs is a name or a query, whatever it says.
+TAKES_A_NAME = SHOWS | {"list", "ls", "describe", "search", "query", "find", "help", "logs"}
+TAKES_A_NAME |= {"status", "explain", "create", "add", "new", "install", "test", "can", "grep"}
+TAKES_A_NAME |= {"history", "template", "inspect", "wait", "plan", "diff", "preview", "check"}
 
 _CONVENTIONAL = re.compile(
     r"(?:(?::?[\w-]+:)+(?=(?:test|build|check|assemble|lint|compile)(?:[A-Z]\w*)?$))?"
@@ -23,6 +33,14 @@ _DESTROYS = frozenset({"drop", "reset", "wipe", "nuke", "purge", "truncate", "fr
 _DATABASES = frozenset({"db", "database", "schema", "ecto", "migrate"})
 _CHANGES = _DESTROYS | {"migrate", "seed", "push", "sync", "restore", "restart", "delete"}
 _ONLY_LOOKS = frozenset({"test", "tests", "spec", "lint", "check", "dry", "validate", "notes"})
+_SYSTEM_PLACE = re.compile(
+    r"""(?:/+(?:private/)?|(?:\.\./)+)
+        (?:etc|usr|s?bin|lib\w*|boot|root|proc|sys|[Ss]ystem|Library|opt/homebrew
+        |dev(?!/(?:null|std|fd/|shm))|var(?!/(?:tmp|folders)\b))(?:/.*)?
+    | /+ | /?[A-Za-z]:[/\\](?i:windows|program\ ?files).*
+    | (?:.*/)?\.(?:ssh(?:/.*)?|(?:bash|zsh)rc|(?:bash_|z)?profile)""",
+    re.VERBOSE,
+)
 
 
 def is_conventional(name: str) -> bool:
@@ -57,6 +75,11 @@ def danger_on_stage(stage: str, command: str) -> str | None:
     is_live = {"prod", "production"}.intersection(words_in(stage))
     is_change = is_live and _CHANGES.intersection(words_in(command))
     return "changes a live system, to go by its name" if is_change else None
+
+
+def is_system_place(path: str) -> bool:
+    """Whether a path on another machine belongs to its system, or runs at a login."""
+    return bool(_SYSTEM_PLACE.fullmatch(posixpath.normpath(path)))
 
 
 def words_in(name: str) -> list[str]:

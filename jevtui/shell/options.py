@@ -14,6 +14,7 @@ _ENDS_OPTIONS = frozenset(
 )
 _VALUE_ENDS_OPTIONS = frozenset({"module", "code", "wrapped"})
 _PAIRS = ("pair", "named-file")
+_PATHS = ("list", "read", "edit", "project")
 _GATES = (Kind.SECRET, Kind.DANGER, Kind.CATASTROPHE)
 _COUNT = re.compile(r"[-+\d,]*|\W")
 _SUFFIX = re.compile(r"[\w.~-]*")
@@ -125,7 +126,9 @@ def _take_option(program: Program, word: str, following: list[str], arguments: A
             arguments.options.append((name, role, attached or ""))
             return 0
         else:
-            if not following or FOUND in following[0]:
+            # To another of the entry's programs it may take no value, and an option may follow.
+            may_be_option = role in _PATHS and re.match(r"-.", "".join(following))
+            if not following or FOUND in following[0] or may_be_option:
                 arguments.unlisted.append(word)
             arguments.options.append((name, role, "".join(following)))
             return 1

@@ -5,6 +5,7 @@ import re
 from jevtui.shell.builtins import BUILTINS, assign
 from jevtui.shell.call import Call
 from jevtui.shell.dialects import Dialect
+from jevtui.shell.evaluation import hiding_values
 from jevtui.shell.expansion import expand, expand_text, expand_value
 from jevtui.shell.invocation import invoke
 from jevtui.shell.scope import Outcome
@@ -37,7 +38,9 @@ def run_simple(call: Call, words: list[Word]) -> Outcome:
         else:
             # A prefix reaches the command, but not the expansion of its own words.
             call.scope = scope
-            argv += expand(call, text)
+            is_tested = typed in (["test", "-n"], ["test", "-z"])
+            shown = hiding_values(call.shell, f" {typed[1]} {text} ") if is_tested else ""
+            argv += expand(call, shown.strip()[3:] or text)
             typed.append(text)
     call.scope = scope
     if not argv:

@@ -55,6 +55,7 @@ class Program:
     # "ordered": options come before operands. "plain": nothing is an option.
     # "traditional": the first word is options, dash or not. "toolchain": it may be `+nightly`.
     # "bsd": ordered on a Mac alone. "globs": the program expands patterns in its operands.
+    # "verbs", "local" and "service" say how it is gated by its verbs.
     styles: frozenset[str]
     behaviour: Behaviour
     conditions: tuple[Condition, ...]

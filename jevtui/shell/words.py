@@ -34,3 +34,9 @@ def with_found(words: list[str], placeholder: str, name: str) -> list[str]:
     """A command with a found name in place of `{}`. Inside a longer word, it is not followed."""
     inside = UNKNOWN if FOUND in name else name
     return [name if word == placeholder else word.replace(placeholder, inside) for word in words]
+
+
+def path_on_a_host(word: str) -> str | None:
+    """The path in `host:path` or in an address. A word that is local has none."""
+    match = re.fullmatch(r"(?:\w+://[^/]*|(?:[^/:]*\[[\w:.%]+\]|[^/:]+):)(.*)", word, re.DOTALL)
+    return match[1] if match else None

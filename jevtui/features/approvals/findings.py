@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jevtui.features.approvals.installed_sources import is_installed_source
 from jevtui.features.approvals.places import Place, Places, Zone, is_within
 from jevtui.secrets.names import could_match_secret, is_credential_store
+from jevtui.shell.naming import DISK_DEVICE
 from jevtui.shell.operations import CHANGES, Kind, Operation, Part
 
 
@@ -68,7 +69,6 @@ _VERBS = {
     Kind.DELETE: "deletes",
     Kind.DISCARD: "discards the changes to",
 }
-_DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/)")
 _EVERYTHING = frozenset({"*", "**", ".*", ".[!.]*", ".[^.]*"})
 _SWEEPS = ("*", "?", "[", ".*", ".?", ".[")
 _IN_GIT_FOLDER = ("HEAD", "config", "index", "main", "master", "packed-refs", "a.pack", "a.idx")
@@ -241,7 +241,7 @@ def may_find_git_files(place: Place, workspace: str) -> bool:
 
 def _catastrophe(operation: Operation, place: Place, places: Places, removes: bool) -> str | None:
     machine = places.machine
-    if _DISK.match(place.path):
+    if DISK_DEVICE.match(place.path):
         return f"wipes the disk {place.path}"
     if place.zone is Zone.UNKNOWN:
         return None

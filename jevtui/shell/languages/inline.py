@@ -36,7 +36,7 @@ _DESTROYS_DATA = re.compile(
     r"\balter\s+table\s+[^;]{1,200}?\b(drop)\b"
     r"|\b(drop)\s+(?:table|database|schema|index|view|user|role|keyspace|owned)\b"
     r"|\b(truncate)\s+\w|\b(delete)\s+from\b|\b(update)\s+\S+\s+set\b(?![^;]{0,2000}\bwhere\b)"
-    r"|\b(flushall|flushdb|dropDatabase|deleteMany)\b|\.(drop)\(|\.((?:drop|destroy|delete)_all)\b"
+    r"|\b(flush_?all|flushdb|dropDatabase|deleteMany)\b|\.(drop)\(|\.((?:drop|destroy|delete)_all)\b"
     r"|\.(remove|delete_many)\( *\{ *\}|\.all\(\)\.(delete)\(",
     re.IGNORECASE,
 )

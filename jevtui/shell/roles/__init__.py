@@ -32,10 +32,10 @@ def _unexpected(use: Use, words: list[str]) -> None:
 
 
 def _key_file(use: Use, words: list[str]) -> None:
-    """ssh-keygen writes it, unless all that it does is print a fingerprint."""
-    if any(
-        name not in ("-l", "-f", "-E", "-v") for name, _, _ in use.arguments.options
-    ) or not use.has("-l"):
+    """ssh-keygen writes it, unless it only prints a fingerprint, a certificate or a known host."""
+    looks = ("-l", "-L", "-F")
+    others = {name for name, _, _ in use.arguments.options} - {*looks, "-f", "-E", "-v"}
+    if others or not use.has(*looks):
         apply_role(use, "edit", words)
 
 
@@ -54,6 +54,12 @@ def _yq(use: Use, words: list[str]) -> None:
     apply_role(use, "jq", words)
 
 
+def _subcommand(call: Call, word: str) -> None:
+    """It may be a path instead, unless it reads as a verb."""
+    if not re.fullmatch(r"[A-Za-z]+|(?:list|describe)-[a-z-]+", word):
+        call.mentions(word)
+
+
 def _statements(call: Call, word: str) -> None:
     """A database's name or file, or a statement for it."""
     call.mentions(word)
@@ -64,7 +70,7 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     "text": lambda call, word: None,
     "pair": lambda call, word: None,
     "argument": Call.mentions,
-    "subcommand": lambda call, word: None if word.isalpha() else call.mentions(word),
+    "subcommand": _subcommand,
     "foreign": lambda call, word: call.unknown(f"uses {quoted(word)}, from outside the project"),
     "statements": _statements,
     **{kind.value: partial(files.touch, kind) for kind in (Kind.LIST, Kind.READ, Kind.SEARCH)},
@@ -77,7 +83,6 @@ _FOR_EACH: dict[str, Callable[[Call, str], None]] = {
     "filter": lambda call, word: None if word[0] == "!" else files.touch(Kind.SEARCH, call, word),
     "project": files.project,
     "chdir": Call.enter,
-    "url": web.address,
     "upload": files.upload,
     "download": files.download,
     "variable": partial(Call.reads_variable, beside=False),
@@ -137,7 +142,9 @@ _FOR_ALL: dict[str, Callable[[Use, list[str]], None]] = {
     "task-line": commands.task,
     "named-task": lambda use, words: commands.task(use, [use.name, *words]),
     "remote": lambda use, words: remote.elsewhere(use.call, " ".join(words)),
-    "contained": lambda use, words: remote.elsewhere(use.call, shlex.join(words)),
+    "contained": lambda use, words: remote.elsewhere(
+        use.call, shlex.join(words), is_container=True
+    ),
     "bucket-copy": remote.bucket_copy,
     "unexpected": _unexpected,
     "test": lambda use, words: evaluation.check_test(use.call, words),

@@ -43,8 +43,9 @@ def _target(call: Call, word: str) -> tuple[str, ...] | None:
 
 def _looks_up_by_name(part: Part) -> bool:
     if part.name == ("lsof",):
-        return any(re.match(r"-\w*[cu]", word) for word in part.arguments)
-    return part.name in (("pgrep",), ("pidof",), ("ps",))
+        is_everything = part.arguments == ["-t"]
+        return is_everything or any(re.match(r"-\w*[cu]", word) for word in part.arguments)
+    return part.name in (("pgrep",), ("pidof",), ("ps",), ("jps",), ("pstree",), ("top",))
 
 
 def stop_by_name(use: Use, words: list[str]) -> None:

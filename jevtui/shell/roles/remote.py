@@ -4,22 +4,18 @@ import posixpath
 import re
 
 from jevtui.shell.call import Call
-from jevtui.shell.operations import Kind, Operation
+from jevtui.shell.naming import is_system_place
+from jevtui.shell.operations import CHANGES, Kind, Operation
 from jevtui.shell.roles import files
 from jevtui.shell.roles.use import Use
-from jevtui.shell.words import is_exact
+from jevtui.shell.words import is_exact, path_on_a_host
 
 _BUCKET = re.compile(r"(?:s3|gs|az|r2)://")
-_ON_A_HOST = re.compile(r"(?:\w+://[^/]*|(?:[^/:]*\[[\w:.%]+\]|[^/:]+):)(.*)", re.DOTALL)
-_SYSTEM_PLACE = re.compile(
-    r"/+(?:(?:etc|usr|s?bin|lib\w*|boot|root|dev|proc|sys|System|Library|var(?!/tmp\b))(?:/.*)?)?"
-    r"|(?:.*/)?\.(?:ssh(?:/.*)?|(?:bash|zsh)rc|(?:bash_|z)?profile)"
-)
 _HARMLESS_FIELDS = frozenset({".State", ".NetworkSettings", ".IPAddress", ".Name", ".Id", ".Image"})
 _MOUNT_SOURCE = re.compile(r"(?:^|,)(?:source|src)=([^,]*)")
 
 
-def elsewhere(call: Call, script: str) -> None:
+def elsewhere(call: Call, script: str, *, is_container: bool = False) -> None:
     """A command for another machine. Its paths are not ours, but it may be plainly dangerous."""
     parts = call.shell.parts
     first = len(parts)
@@ -29,6 +25,9 @@ def elsewhere(call: Call, script: str) -> None:
             why = "runs a destructive command on another machine or in a container"
             call.does(Kind.DANGER, why, *call.part.name, *part.name)
         for operation in part.operations:
+            if not is_container and _changes_the_system(call, operation):
+                why = "writes in a system folder of another machine"
+                call.does(Kind.DANGER, why, *call.part.name, operation.path)
             if operation.kind is Kind.SECRET:
                 call.does(Kind.SECRET, operation.why, *call.part.name, *operation.words)
     del parts[first:]
@@ -38,6 +37,12 @@ def _is_grave(operation: Operation) -> bool:
     is_scratch = posixpath.normpath(operation.path).startswith("/tmp/")
     is_loss = operation.kind is Kind.DELETE and not is_scratch
     return is_loss or operation.kind in (Kind.DANGER, Kind.CATASTROPHE)
+
+
+def _changes_the_system(call: Call, operation: Operation) -> bool:
+    # A relative path or `~` was filled in with this machine's folders.
+    path = operation.path.removeprefix(f"{call.workspace}/").removeprefix(f"{call.home}/")
+    return operation.kind in CHANGES and is_system_place(path)
 
 
 def mount(call: Call, word: str) -> None:
@@ -69,12 +74,12 @@ def copy(use: Use, words: list[str]) -> None:
     call = use.call
     *sources, destination = words
     for source in sources or words:
-        if not _ON_A_HOST.fullmatch(source):
+        if path_on_a_host(source) is None:
             call.touches(Kind.READ, source)
     if not sources or use.is_dry_run:
         return
-    if there := _ON_A_HOST.fullmatch(destination):
-        if there[1] and _SYSTEM_PLACE.fullmatch(posixpath.normpath(there[1])):
+    if (there := path_on_a_host(destination)) is not None:
+        if is_system_place(there):
             why = "copies into a system folder of another machine"
             call.does(Kind.DANGER, why, *call.part.name, destination)
         return
@@ -83,7 +88,7 @@ def copy(use: Use, words: list[str]) -> None:
         f"{each}." if each.endswith("/") else each.rpartition(":")[2] for each in sources
     ]
     files.put_in(use, [destination])
-    is_local = all(is_exact(word) and not _ON_A_HOST.fullmatch(word) for word in words)
+    is_local = all(is_exact(word) and path_on_a_host(word) is None for word in words)
     is_plain = all(name in ("-r", "-p", "-q", "-v") for name, _, _ in use.arguments.options)
     if use.name == "scp" and is_local and is_plain:
         call.part.operations = [
