@@ -8,6 +8,7 @@ from jevtui.features.approvals.git_status import Unsaved, unsaved_files
 from jevtui.features.approvals.places import Place, Places, Zone
 from jevtui.saving.git import Git, GitFailed
 from jevtui.shell.operations import Kind, Part
+from jevtui.shell.words import is_exact
 
 _ADD, _REMOVE = ("git", "worktree", "add"), ("git", "worktree", "remove")
 # A worktree becomes part of the project, where the agent edits freely. So it must not take a name
@@ -15,6 +16,10 @@ _ADD, _REMOVE = ("git", "worktree", "add"), ("git", "worktree", "remove")
 _USUAL_NAME = re.compile(
     r"(?:(?:\.?(?:wt|trees|worktrees?)|\.claude/worktrees|\w[\w.]*[._]worktrees?|\w[\w.]*-[\w.-]+)"
     r"(?:/\w[\w.-]*)*)"
+)
+# Any other option may take the next word as its value, and so change which word is the path.
+_PLAIN_OPTIONS = frozenset(
+    {"-b", "-d", "-q", "--detach", "--quiet", "--track", "--no-track", "--no-checkout"}
 )
 _ONLY_LOOKS = (Kind.LIST, Kind.READ, Kind.SEARCH)
 
@@ -43,6 +48,8 @@ def _is_routine(finding: Finding, findings: list[Finding], places: Places) -> bo
     part, place = finding.part, finding.place
     if not place or finding.operation.kind is not Kind.EDIT or finding.operation.beside:
         return False
+    if not all(map(_is_plain, part.argv[1:])):
+        return False
     works_here = all(places.locate(each).zone is Zone.WORKSPACE for each in part.directories)
     if not works_here or len(part.directories) != 1 or places.holds_home:
         return False
@@ -54,6 +61,10 @@ def _is_routine(finding: Finding, findings: list[Finding], places: Places) -> bo
     earlier = findings[: next(n for n, each in enumerate(findings) if each.part is part)]
     is_untouched = all(each.operation.kind in _ONLY_LOOKS for each in earlier)
     return is_untouched and _holds_no_work(place, places)
+
+
+def _is_plain(word: str) -> bool:
+    return is_exact(word) and (word in _PLAIN_OPTIONS or not word.startswith("-"))
 
 
 def _is_usual_place(place: Place, places: Places) -> bool:
