@@ -91,6 +91,7 @@ class EntryPoints:
                     (self._folders if key.startswith("plugin") else self._files).update(found)
 
 
+_sources: TTLCache[object, list[str]] = TTLCache(64, _CONFIG_SECONDS)
 _known: TTLCache[object, EntryPoints] = TTLCache(64, _CONFIG_SECONDS)
 
 
@@ -115,10 +116,12 @@ def with_entry_points(findings: list[Finding], places: Places) -> list[Finding]:
 
 
 def _entry_points_near(path: str, root: str, places: Places) -> EntryPoints:
-    work_trees = sorted({root, work_tree_of(os.path.dirname(path)) or root})
-    sources = [file for each in work_trees for file in _git_files(each, places.machine.home)]
-    sources += map(str, _opencode_configs(root, places))
-    key = tuple((each, os.path.exists(each) and fingerprint(os.stat(each))) for each in sources)
+    site = (root, work_tree_of(os.path.dirname(path)) or root, places.workspace)
+    if not (sources := _sources.get(site)):
+        sources = [file for each in set(site[:2]) for file in _git_files(each, places.machine.home)]
+        sources += map(str, _opencode_configs(root, places))
+        _sources[site] = sources
+    key = (site, *(os.access(each, os.F_OK) and fingerprint(os.stat(each)) for each in sources))
     if not (found := _known.get(key)):
         found = _known[key] = EntryPoints(root, places, [], [path])
     return found
