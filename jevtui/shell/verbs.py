@@ -31,6 +31,7 @@ _DISRUPTS = frozenset(
     {"stop", "kill", "cancel", "abort", "disable", "detach", "unset", "uninstall", "down", "drain"}
     | {"restore", "rollback", "revert", "restart", "suspend", "archive", "rotate", "roll", "leave"}
     | {"clean", "cleanup", "trim", "compact", "seek", "unload", "failover", "shutdown", "resize"}
+    | {"trim-prefix"}
 )
 _SERVICE_THING = re.compile(
     r"(?:app|workflow|pipeline|cluster|node|subscription|deployment|volume|secret|backup|snapshot"
@@ -169,6 +170,6 @@ def _destroying(words: list[str], *, is_local: bool, is_service: bool) -> list[s
             continue
         # In `restore list`, the first word is a noun.
         is_kept = (is_service or _SERVICE_THING.fullmatch(thing)) and after not in _LOOKS
-        if verbs & _REMOVES or (is_kept and verbs & _DISRUPTS and word not in values):
+        if verbs & _REMOVES or (is_kept and last in _DISRUPTS and word not in values):
             return [word]
     return []
