@@ -1,3 +1,4 @@
+import gc
 import os
 from unittest import mock
 
@@ -10,6 +11,11 @@ from tests.support.judge_double import JudgeDouble
 from tests.support.user import User
 
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """What has been imported stays, so the garbage collector need not look at it again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

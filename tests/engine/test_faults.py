@@ -50,6 +50,7 @@ async def is_guarded(agent):
     return [(await each)["effect"] for each in (decision, agent.request("ls"))] == ["deny", "allow"]
 
 
+@pytest.mark.slow
 async def test_an_engine_killed_at_random_points(user):
     chance = random.Random(8)
     approved, confirmed, ran = set(), {}, set()
@@ -106,10 +107,12 @@ def start_together(user, starters, *argv):
     return user.locations.log.read_text().count("is listening")
 
 
+@pytest.mark.slow
 def test_twenty_clients_at_once_start_one_engine(user):
     assert start_together(user, 20, BIN / "jevtui") == 1
 
 
+@pytest.mark.slow
 async def test_an_upgrade_denies_what_waits_and_replaces_the_engine_once(user):
     newer = user.home / "newer"
     shutil.copytree(REPOSITORY / "jevtui", newer / "jevtui")

@@ -50,7 +50,9 @@ def value_of(file, name):
 def constants_in(path):
     if path.suffix == ".js":
         return re.findall(r"const (MAX_\w+) =", path.read_text())
-    names = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Name)]
+    if "MAX_" not in (source := path.read_text()):
+        return []
+    names = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)]
     return [n.id for n in names if isinstance(n.ctx, ast.Store) and n.id.startswith("MAX_")]
 
 
@@ -79,6 +81,7 @@ async def agent(user):
         assert (await agent.request("ls"))["effect"] == "allow"
 
 
+@pytest.mark.slow
 async def test_a_message_past_a_limit_is_refused_with_that_limit(agent):
     deep = []
     for _ in range(210):
@@ -125,6 +128,7 @@ async def test_a_command_past_a_limit_is_held_with_that_limit(agent):
         assert f" {limit:,} " in card["verdict"]["reason"]
 
 
+@pytest.mark.slow
 async def test_past_the_waits_of_one_client_its_oldest_is_denied_and_no_others(agent, user):
     async with Agent(user) as other:
         bystander, _ = await other.waits("sudo id")
@@ -135,6 +139,7 @@ async def test_past_the_waits_of_one_client_its_oldest_is_denied_and_no_others(a
         assert not any(each.done() for each in [bystander, *rest])
 
 
+@pytest.mark.slow
 async def test_a_burst_of_quick_calls_is_answered_whole_and_holds_up_nobody(agent, user):
     async with Agent(user) as other:
         burst = [agent.request(f"ls {n}") for n in range(3 * MAX_OPEN_CALLS)]
@@ -164,6 +169,7 @@ async def test_past_a_clients_unanswered_calls_the_next_is_refused(user, size, f
         await asyncio.gather(*waiting, return_exceptions=True)
 
 
+@pytest.mark.slow
 async def test_a_dashboard_that_never_reads_is_dropped(agent, user):
     with socket.socket(socket.AF_UNIX) as stalled:
         stalled.connect(str(user.locations.socket))

@@ -1,8 +1,11 @@
 """A small run of `benchmarks.load`."""
 
+import pytest
+
 from tests.support.crowd import MIXED, Crowd
 
 
+@pytest.mark.slow
 async def test_each_request_of_a_crowd_gets_one_answer_and_one_row(user, judge):
     async with Crowd(user, judge, clients=20) as crowd:
         await crowd.send_while_reading(1500, MIXED)

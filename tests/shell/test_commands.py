@@ -26,13 +26,13 @@ def listed(name):
     ],
 )
 def test_verdicts_from_the_text_alone(user, name, options, expected):
+    user.environment["HOME"] = "/home/dev"
     commands = listed(name)
     lines = [json.dumps({"id": c, "action": "shell", "resource": c}) for c in commands]
 
     done = user.jevtui(
         *("check", "--batch", "--workspace", "/home/dev/project", *options),
         input="\n".join(lines),
-        env=user.environment | {"HOME": "/home/dev"},
     )
 
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]

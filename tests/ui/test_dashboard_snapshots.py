@@ -147,7 +147,9 @@ def app(report_folder, user, monkeypatch):
     time.tzset()
 
 
-@pytest.mark.parametrize("columns", [48, 80, 160])
+@pytest.mark.parametrize(
+    "columns", [48, *(pytest.param(wide, marks=pytest.mark.slow) for wide in (80, 160))]
+)
 @pytest.mark.parametrize("view", VIEWS)
 def test_view(snap_compare, app, view, columns):
     keys, last_texts = VIEWS[view]

@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from tests.support.acting import Actor
+from tests.support.examples import scaled
 from tests.support.trees import git_state, sh, tree_of, write
 
 SEEDS = range(int(os.environ.get("JEVTUI_TEST_SEEDS", 6)))
@@ -77,7 +78,7 @@ def a_call(chance, root, number):
     return chance.choice(CALLS).format(n=number, **quoted), words["file"]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[: max(1, scaled(len(SEEDS)))])
 async def test_undoing_every_call_restores_the_tree(user, seed):
     chance, root = random.Random(seed), user.project
     plant(chance, root)

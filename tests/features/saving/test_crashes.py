@@ -7,6 +7,8 @@ import sqlite3
 import time
 from contextlib import closing
 
+import pytest
+
 from jevtui.client.commands import running_pid
 from tests.support.acting import Actor
 from tests.support.agent import until
@@ -36,6 +38,7 @@ def kill_when(user, is_under_way):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 async def test_a_save_that_is_cut_off_lets_nothing_run_and_spoils_nothing(actor, user, project):
     write(project, {"big.local": os.urandom(40 * 2**20)})
     before = tree_of(project)
@@ -57,6 +60,7 @@ async def test_a_save_that_is_cut_off_lets_nothing_run_and_spoils_nothing(actor,
     assert tree_of(project) == before
 
 
+@pytest.mark.slow
 async def test_an_undo_that_is_cut_off_leaves_whole_files_and_can_be_finished(actor, user, project):
     write(project, {f"data/{number:04}": f"old {number}" for number in range(FILES)})
     write(project, {f"new/{number:04}": f"new {number}" for number in range(FILES)})
