@@ -100,6 +100,16 @@ def test_an_engine_killed_while_it_starts_is_started_again(user):
     assert commands.call(user.locations, "engine.status")["pid"] != first
 
 
+def test_the_engine_imports_nothing_from_the_folder_that_it_is_started_in(user):
+    for module in ("jevtui/__init__.py", "click.py"):
+        user.write(module, "raise SystemExit('the project was imported')")
+
+    start = user.run(BIN / "jevtui", "engine", "start")
+
+    assert (start.returncode, start.stderr) == (0, "")
+    assert psutil.Process(running_pid(user.locations)).cwd() == "/"
+
+
 def start_together(user, starters, *argv):
     with ThreadPoolExecutor(starters) as pool:
         starts = list(pool.map(lambda _: user.run(*argv, "engine", "start"), range(starters)))
@@ -175,7 +185,7 @@ def test_a_stale_socket_and_lock_are_taken_over_and_their_pid_is_left_alone(user
 def test_a_file_in_the_sockets_place_is_named_and_kept(user):
     user.write(user.locations.socket, "mine")
 
-    start = user.jevtui("engine", "start")
+    start = user.run(BIN / "jevtui", "engine", "start")
 
     assert start.returncode == 1
     assert f"cannot serve on {user.locations.socket}" in start.stderr
