@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto"
 import { causeOf } from "./engine.js"
 
-/** @typedef {{session: string, window?: number, hostRules?: object[]}} About The window is that of the session's model. */
+/** @typedef {{session: string, window?: number, hostRules?: object}} About The window is that of the session's model. */
 /** @typedef {{outputs: Record<string, string>, inputs: Record<string, object>}} Cuts By each result's place. */
 /** @typedef {Cuts & {summary?: string, isTranscript?: boolean, row?: string, reminder?: string}} SummaryReply */
 /**

@@ -36,7 +36,7 @@ export function connect(workspace, parentOf, toast) {
 
 /**
  * What `jevtui install` wrote. Without it the plugin must still load, and then denies.
- * @returns {{command: string[], rules: import("./requests.js").Rule[]}}
+ * @returns {{command: string[], rules: object[]}}
  */
 export function readInstallation() {
   try {

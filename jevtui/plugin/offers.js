@@ -13,7 +13,7 @@ export function toolbox({ engine, workspace }) {
   return {
     /** @type {() => Promise<Offered>} */
     list: () => engine.call("offers.list", { workspace }),
-    /** @type {(origin: import("./guard.js").Origin, name: string, input: unknown, hostRules: object[]) => Promise<string>} */
+    /** @type {(origin: import("./guard.js").Origin, name: string, input: unknown, hostRules?: object) => Promise<string>} */
     call: (origin, name, input, hostRules) =>
       engine.call("tool.call", { workspace, ...origin, name, arguments: input, hostRules }),
     /** @type {(session: string, name: string, text: string) => Promise<string>} */

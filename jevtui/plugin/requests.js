@@ -1,14 +1,8 @@
 // Translates what OpenCode is about to do into the engine's terms.
 
-/** @typedef {{action: string, resource: string, effect: string}} Rule */
 /** @typedef {{action: string, resources: string[], include?: string, workdir?: string, detail?: string, removes?: string[]}} Subject */
 
 export const MAX_DETAIL_LENGTH = 400_000
-const BUILT_IN_RULES = ["*.env", "*.env.*"].map((resource) => ({
-  action: "read",
-  resource,
-  effect: "ask",
-}))
 
 /**
  * The raw command: the resources that OpenCode evaluates are split up and lose parts.
@@ -45,19 +39,4 @@ export function capped(text, length) {
   // Cut between words, so that no half of a secret is left that the engine would not recognise.
   const end = Math.max(text.lastIndexOf(" ", length), text.lastIndexOf("\n", length), 0)
   return `${text.slice(0, end)}\n[${text.length - end} more characters are left out]`
-}
-
-/**
- * Marks the rules that are not the person's own.
- * @param {readonly Rule[]} rules
- * @param {readonly Rule[]} installed Those that `jevtui install` added.
- */
-export function markStock(rules, installed) {
-  /** @type {(a: Rule, b: Rule) => boolean} */
-  const same = (a, b) => a.action === b.action && a.resource === b.resource && a.effect === b.effect
-  const ours = installed.map((added) => rules.findIndex((rule) => same(rule, added)))
-  return rules.map((rule, index) => ({
-    ...rule,
-    stock: ours.includes(index) || BUILT_IN_RULES.some((builtIn) => same(rule, builtIn)),
-  }))
 }

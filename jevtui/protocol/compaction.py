@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from jevtui.protocol.messages import HostRule, Message, Origin
+from jevtui.protocol.host_rules import HostRules
+from jevtui.protocol.messages import Message, Origin
 
 
 class Sized(Origin):
@@ -20,7 +21,7 @@ class Moment(Sized):
     # left out with the window: those of the session's last request count.
     characters: int = Field(default=0, ge=0)
     # The agent's rules, from a host that does not say whether the agent may use `jev_recall`.
-    host_rules: tuple[HostRule, ...] | None = None
+    host_rules: HostRules | None = None
 
 
 # At `off` the host applies no earlier cut either.

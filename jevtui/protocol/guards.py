@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from jevtui.protocol.messages import Exposure, HostRule, Message, Origin
+from jevtui.protocol.host_rules import HostRules
+from jevtui.protocol.messages import Exposure, Message, Origin
 
 
 class Texts(Origin):
@@ -85,7 +86,7 @@ class Invocation(Origin):
     name: str
     # A tool's arguments, or the text after a command.
     arguments: object = None
-    host_rules: tuple[HostRule, ...] = ()
+    host_rules: HostRules = ()
 
 
 class Option(Message):

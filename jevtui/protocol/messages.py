@@ -18,6 +18,8 @@ from pydantic_core import PydanticCustomError
 
 from jevtui.protocol import PROTOCOL_VERSION
 from jevtui.protocol.evidence import Evidence
+from jevtui.protocol.host_rules import HostRule as HostRule
+from jevtui.protocol.host_rules import HostRules
 
 Effect = Literal["allow", "ask", "hold", "deny"]
 Decider = Literal["gate", "rule", "local", "judge", "cache", "fallback", "host", "fail", "person"]
@@ -67,16 +69,6 @@ class Origin(Message):
         return self.tree != self.session
 
 
-class HostRule(Message):
-    """One of the host's own permission rules."""
-
-    action: str
-    resource: str
-    effect: Literal["allow", "ask", "deny"]
-    # Put there by `jevtui install` or built into the host, and so not the person's own wish.
-    stock: bool = False
-
-
 MAX_GLOB_LENGTH = 4000
 
 
@@ -88,7 +80,7 @@ class Asking(Origin):
     shell: str = ""
     # If empty, the session's last prompt.
     task: str = ""
-    host_rules: tuple[HostRule, ...] = ()
+    host_rules: HostRules = ()
     # Whether the host would raise its prompt after an ask.
     can_prompt: bool = True
     # Whether the host can start this command through `contain.launch`.

@@ -100,3 +100,28 @@ def test_a_prompt_is_expected_only_of_tools_that_meet_the_rules(ask):
 def test_a_malformed_call_is_refused(ask, tool, arguments):
     with pytest.raises(JevtuiError, match=r"as a string|names no file"):
         ask(tool, **arguments)
+
+
+def rules_of(version, rules, installed=()):
+    def spelled(texts):
+        return [dict(zip(("action", "resource", "effect"), t.split(), strict=True)) for t in texts]
+
+    given = {"version": version, "rules": spelled(rules), "installed": spelled(installed)}
+    request = ApprovalRequest(workspace="/", action="read", resources=["a"], host_rules=given)
+    return [(rule.action, rule.resource, rule.stock) for rule in request.host_rules]
+
+
+def test_a_rule_of_the_persons_that_repeats_an_installed_one_is_still_theirs():
+    rules = ["read *.env ask", "read *.env deny", "shell * ask", "shell * ask"]
+
+    assert [stock for *_, stock in rules_of(2, rules, ["shell * ask"])] == [True, False] * 2
+
+
+def test_the_rules_of_version_1_get_their_newer_names():
+    rules = ["bash * ask", "shell * allow", "shell rm* deny", "task * deny"]
+
+    assert rules_of(1, rules, ["bash * ask"]) == [
+        ("shell", "*", True),
+        ("shell", "rm*", False),
+        ("subagent", "*", False),
+    ]

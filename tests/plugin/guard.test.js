@@ -6,7 +6,7 @@ import { test } from "node:test"
 import { Engine } from "../../jevtui/plugin/engine.js"
 import { Guard } from "../../jevtui/plugin/guard.js"
 import { Prompts } from "../../jevtui/plugin/prompts.js"
-import { capped, markStock } from "../../jevtui/plugin/requests.js"
+import { capped } from "../../jevtui/plugin/requests.js"
 import { follow } from "../../jevtui/plugin/v2/index.js"
 import { rulesReader } from "../../jevtui/plugin/v2/rules.js"
 import { engineDouble, until } from "./engine-double.js"
@@ -85,7 +85,7 @@ test("a failed or ended event stream is subscribed to again", async (t) => {
 
 test("an answer given in jevtui closes the prompt, even one that is raised later", () => {
   const [replies, told] = [[], []]
-  const prompts = new Prompts({ reply: async (reply) => replies.push(reply) }, { notify: (_, params) => told.push(params) })
+  const prompts = new Prompts({ reply: async (reply) => replies.push(reply) }, { on() {}, notify: (_, params) => told.push(params) })
   const evaluation = { sessionID: "top", action: "shell", resources: ["a"] }
   prompts.expect({ id: "1", evaluation, onApproved() {} })
 
@@ -102,12 +102,6 @@ test("a cut text keeps no half of a word", () => {
   assert.equal(capped("one two three", 9), "one two\n[6 more characters are left out]")
 })
 
-test("a rule of the person's that repeats an installed one is still theirs", () => {
-  const review = { action: "shell", resource: "*", effect: "ask" }
-
-  assert.deepEqual(markStock([review, review], [review]).map(({ stock }) => stock), [true, false])
-})
-
 test("half a character is replaced in every message", async (t) => {
   const double = await engineDouble(t, { echo: (params) => params })
 
@@ -122,7 +116,7 @@ test("a session's rules are kept only while OpenCode's events prove them", async
     agent: { get: async () => ({ data: { permissions: [] } }) },
   }
   const rulesOf = rulesReader({ events, installed: { rules: [] } }, ctx)
-  const read = async (call) => (await rulesOf("top", "build", call))[0].resource
+  const read = async (call) => (await rulesOf("top", "build", call)).rules[0].resource
   const announced = (id) => (events.emit("session.tool.called", { data: { sessionID: "top", id } }), read(id))
 
   assert.deepEqual([await announced("a"), await announced("b")], [1, 1])

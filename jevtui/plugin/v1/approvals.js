@@ -15,7 +15,7 @@ import { lendTexts } from "./restoring.js"
  * @property {any} args
  * @property {string} tool
  * @property {Record<string, unknown>} input The arguments as they were decided on.
- * @property {object[]} rules
+ * @property {object} [rules]
  * @property {import("../guard.js").Reply} [decision]
  * @property {boolean} [isApproved] By the person.
  * @property {boolean} [isRestored] Its input had markers, which became secrets again.
@@ -129,7 +129,7 @@ export async function approvals(host) {
       if (resumed && resumed.parentID !== sessionID) throw new Error("jevtui: `task_id` must name a subagent of this session.")
       const origin = { session: sessionID, call: callID }
       const restored = await guard.restored(origin, renamed(tool), args)
-      const call = { origin, tool, args, input: { ...args, ...restored }, rules: [], isRestored: Boolean(restored) }
+      const call = { origin, tool, args, input: { ...args, ...restored }, isRestored: Boolean(restored) }
       remember(calls, callKey(sessionID, callID), call, CALLS_KEPT)
       await decide(call, { canPrompt: true })
       if (restored) lendTexts(args, restored)

@@ -1,7 +1,6 @@
 // Reads the rules that OpenCode 2 applies to a call.
 
 import { remember } from "../guard.js"
-import { markStock } from "../requests.js"
 
 /** @typedef {import("@opencode/plugin").Plugin.Context} Context */
 
@@ -21,13 +20,13 @@ export function rulesReader({ events, installed }, ctx) {
     events.on(change, () => known.clear())
   }
 
-  /** @type {(sessionID: string, agent: string | undefined, call: string | undefined) => Promise<object[]>} */
+  /** @type {(sessionID: string, agent: string | undefined, call: string | undefined) => Promise<object>} */
   return async (sessionID, agent, call) => {
     const proven = call && known.get(sessionID)?.call === call ? known.get(sessionID) : undefined
     const info = proven?.info ?? ctx.session.get({ sessionID })
     if (proven && !proven.info) (proven.info = info).catch(() => known.clear())
     const session = await info
     const { data } = await ctx.agent.get({ agentID: agent ?? session.agent ?? "build" })
-    return markStock([...data.permissions, ...(session.permissions ?? [])], installed.rules)
+    return { version: 2, rules: [...data.permissions, ...(session.permissions ?? [])], installed: installed.rules }
   }
 }
