@@ -69,6 +69,17 @@ async def test_deleting_the_persons_work_waits_for_them(host, user, choice):
     assert (user.project / "done").exists() != (user.project / "src").exists() == (choice == "deny")
 
 
+async def test_changes_that_nobody_reviews_in_time_are_dropped(host, user):
+    user.configure("[approvals]\nholdTimeout = { unattended = 0.1 }")
+    draft = user.write("src/draft.py")
+
+    ran = await host.script("rm src/draft.py; touch done")
+
+    assert "nobody answered" in ran.text
+    assert draft.exists()
+    assert not (user.project / "done").exists()
+
+
 async def test_nothing_that_runs_later_lands_unasked(host, user):
     user.git("config", "core.hooksPath", "tools/hooks")
     user.git("config", "filter.tidy.clean", "sh tools/tidy.sh")

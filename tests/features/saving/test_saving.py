@@ -30,6 +30,8 @@ ARCHIVE = "mkdir t; touch t/db.sqlite3 t/notes.md; tar -C t -cf a.tar db.sqlite3
         ("", "sed -i d [[:alpha:]]*.md"),
         ("mkdir -p d/src; echo mine > d/src/b.py", "cp --parents src/b.py d"),
         ("mkdir d s; touch s/f; ln -s ../notes.md d/f", "cp -r s/. d"),
+        ("mkdir t; touch t/notes.md t/db.sqlite3 t/new", "cp -r t/. ."),
+        (f"git stash; {TRACKS_IT} {MINE}", "git pull --no-rebase . x"),
         (ARCHIVE, "tar xf a.tar"),
         (f"{ARCHIVE} rm -rf .git", "tar xf a.tar"),
         (f"{TRACKS_IT} {MINE}", "git fetch . x && git checkout FETCH_HEAD"),
