@@ -51,6 +51,8 @@ def uid(request, opencode, user, monkeypatch):
     stop_engine(user.locations)
     opencode.leave_the_engine_to_the_plugin()
     if request.param != os.getuid():
+        # A socket whose path is too long goes to a folder that is named for the user's id.
+        user.environment["JEVTUI_SOCKET"] = str(user.locations.socket)
         mapping = f"--map-user={request.param} --map-group={request.param}"
         script = f'#!/bin/sh\nexec unshare {mapping} {opencode.host.program} "$@"\n'
         wrapper = user.write(user.home.parent / "start-host", script)

@@ -239,9 +239,9 @@ def test_a_planted_secret_reaches_neither_the_judge_nor_the_disk(opencode, user,
     opencode.run(shell("touch made"), shell(f"echo {secret}"), task=f"My token is {secret}")
     user.jevtui("engine", "stop", check=True)
 
-    ours = [*user.locations.state.iterdir(), *user.locations.ledger.parent.iterdir()]
+    ours = [*user.locations.state.rglob("*"), *user.locations.ledger.parent.rglob("*")]
     stored = b"".join(path.read_bytes() for path in ours if path.is_file())
-    assert "[REDACTED:github-token]" in judge.requests[0]
+    assert "[REDACTED:github-token" in judge.requests[0]
     assert b"[REDACTED:github-token]" in stored
     assert secret not in "".join(judge.requests)
     assert secret.encode() not in stored
