@@ -4,6 +4,7 @@ from unittest import mock
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from jevtui.client import commands
 from tests.support import examples, forking  # noqa: F401
@@ -11,6 +12,9 @@ from tests.support.judge_double import JudgeDouble
 from tests.support.user import User
 
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever of our modules a worker has imported by then,
+# which would give a seeded test other examples in each run.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_collection_finish():

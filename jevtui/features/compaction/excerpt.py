@@ -55,6 +55,7 @@ class Excerpt:
         self.offsets = array("I", accumulate((len(line) + 1 for line in lines), initial=0))
         self._kept = bytearray(len(lines))
         self._names: dict[str, None] = {}
+        self._our_words = stubs.words_of_cuts(self.text)
         self._size = len(self._stub) + len(self._instructions)
         self.cost = min(self._size, len(call.text))
 
@@ -102,7 +103,8 @@ class Excerpt:
         return added or 0
 
     def list_name(self, name: str, room: int) -> int:
-        if self.is_whole or (0 not in self._kept and not (self.long_lines or self.old_names)):
+        is_all_shown = 0 not in self._kept and not (self.long_lines or self.old_names)
+        if self.is_whole or is_all_shown or name in self._our_words:
             return 0
         length = len(name) + 1 + (0 if self._names else _EMPTY_LIST_COST)
         if added := self._resize(self._size + length, room):

@@ -45,6 +45,11 @@ def cut_short(line: str, length: int) -> str:
     return f"{line[:length]}[…{missing} chars]"
 
 
+def words_of_cuts(text: str) -> set[str]:
+    """The words in the marks of cut lines, which the result itself never held."""
+    return {word for count in _LINE_END.findall(text) for word in (count, "chars")}
+
+
 def find_stub(text: str) -> str | None:
     """The first mark of pruning in `text`. Written to a file, it would replace real content."""
     match = _MARK.search(text)

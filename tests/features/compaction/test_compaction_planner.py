@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jevtui.features.compaction.history import Call, Said
@@ -134,14 +134,17 @@ def assert_is_an_excerpt(text, original):
             place += int(found[1])
         else:
             head, missing = re.fullmatch(r"(.*?)(?:\[…(\d+) chars\])?", each).groups()
-            assert source_lines[place].startswith(head)
-            assert len(head) + int(missing or 0) == len(source_lines[place])
+            # A read's lines may have lost their numbers.
+            forms = source_lines[place], re.sub(r"^\d+:(?: |$)", "", source_lines[place])
+            length = len(head) + int(missing or 0)
+            assert any(form.startswith(head) and len(form) == length for form in forms)
             place += 1
     assert place in (0, len(source_lines))
 
 
 @settings(max_examples=scaled(60))
 @given(histories, shares, shares)
+@example([Call("read", {"path": "a.py"}, "_" * 480, id="long-line")], 0.5, 0)
 def test_pruning_even_twice_leaves_true_excerpts_within_the_budget(history, first, second):
     originals = [each for each in history if isinstance(each, Call)]
     for share in (first, second):
