@@ -59,10 +59,9 @@ def snapshot_ms(project: Path) -> float:
             return model.seconds * 1000 / STEPS
 
     all_started = threading.Barrier(2)
-    models = [TimedModel(all_started) for _ in range(2)]
+    steps = [shell(f"echo {n} >> {name_of(n)}") for n in range(STEPS)]
+    models = [TimedModel(steps, all_started) for _ in range(2)]
     for model, other in zip(models, reversed(models), strict=True):
-        model.steps.clear()
-        model.steps.extend(shell(f"echo {n} >> {name_of(n)}") for n in range(STEPS))
         model.next_in_turn = other
     models[0].may_go.release()
     with ThreadPoolExecutor(2) as pool:

@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -58,9 +59,9 @@ TURNS = {
 
 
 class TimedModel(ChatModel):
-    def __init__(self, turn: Turn, all_started: threading.Barrier) -> None:
+    def __init__(self, steps: Iterable[object], all_started: threading.Barrier) -> None:
         super().__init__()
-        self.steps.extend(turn.steps)
+        self.steps.extend(steps)
         self.seconds = 0.0
         self.may_go = threading.Semaphore(0)
         self.next_in_turn = self
@@ -113,7 +114,7 @@ def take_turn(turn: Turn, way: str, model: TimedModel) -> float:
 
 def time_round(turn: Turn, number: int) -> list[float]:
     all_started = threading.Barrier(len(WAYS))
-    models = [TimedModel(turn, all_started) for _ in WAYS]
+    models = [TimedModel(turn.steps, all_started) for _ in WAYS]
     # Each round goes round the other way, because a step is slowed by the one before it.
     for place, model in enumerate(models):
         model.next_in_turn = models[(place + (-1) ** number) % len(models)]

@@ -62,7 +62,7 @@ class Saving(Feature):
         facts, saves = call.facts, call.plan.saves
         if all(map(_is_mere_word, saves)):
             return
-        if call.plan.effect != "allow" or call.plan.judgment:
+        if call.plan.effect != "allow" or (call.plan.judgment and call.plan.by != "cache"):
             # After a wait, a glob may match other files and a link may lead elsewhere.
             machine = facts.places.machine
             facts = await gather_facts(call.request, machine, facts.project, asks_git=False)
