@@ -12,7 +12,7 @@ _ARMOUR = re.compile(ARMOUR)
 # Escapes are matched so as to be passed over: the `n` of `\n` is no part of the next line.
 _RUN = re.compile(r"\\++[nrt]?|\x1b\[[\d;]*+[mK]|((?:[A-Za-z0-9+/=]|\\/)++)(?![._:]|-(?!---))|\w+")
 _BREAK = re.compile(r"(?:\s|\\++[nr])*+")
-_COMMAND = re.compile(r"[a-z/]*\d{0,3}|[A-Z/]+|[A-Z][a-z]+|/.*/[^=]*|[a-z\d/]+")
+_COMMAND = re.compile(r"[a-z/]*\d{0,3}|[A-Z/]+|[A-Z][a-z]+|/(?:[a-z]+|[A-Z][a-z]+)/[^=]*|[a-z\d/]+")
 _SHORTEST_LINE = 16
 # Room for a path and a line number, or for the headers of an encrypted key.
 _LONGEST_GAP = 400

@@ -19,6 +19,11 @@ MARKER = re.compile(r"\[REDACTED:[a-z-]+\]")
 BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
 
 
+@pytest.fixture(autouse=True)
+def _same_values_in_any_order():
+    CHANCE.seed(0)
+
+
 def generated(length=40, alphabet=string.ascii_letters + string.digits):
     return "".join(CHANCE.choices(alphabet, k=length))
 
@@ -242,6 +247,12 @@ def test_a_private_key_goes_and_what_frames_its_lines_stays(line, part):
             if len(given_line) > 8:
                 kept = given_line if given_line in (BEGIN, END) else "<>"
                 assert got == line.format(kept)
+
+
+def test_a_keys_last_line_is_no_path_for_having_slashes():
+    lines = [BEGIN, *key_lines(384), "/5k2F/u8QaBz", END]
+
+    assert "u8QaBz" not in scrub("\n".join(f"'{line}'," for line in lines))
 
 
 def test_a_private_key_goes_when_escaped_or_encrypted():
