@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jevtui.cli.output import database_option, json_option, say, say_json, say_table
+from jevtui.cli.output import database_option, json_option, limit_option, say, say_json, say_table
 from jevtui.text import ago, compact, elide
 
 if TYPE_CHECKING:
@@ -83,14 +83,7 @@ def sessions(locations: "Locations", db: Path | None, search: str, as_json: bool
 
 @click.command()
 @search_option
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(1, 10**9),
-    default=200,
-    show_default=True,
-    help="How many to show.",
-)
+@limit_option
 @click.option("--evict", metavar="KEY", help="Forget one answer. The start of its key is enough.")
 @click.option("--evict-all", is_flag=True, help="Forget every answer.")
 @json_option

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jevtui.cli.output import json_option, say, say_json, say_with_effect
+from jevtui.cli.output import json_option, limit_option, say, say_json, say_with_effect
 from jevtui.text import elide, one_line
 
 if TYPE_CHECKING:
@@ -14,14 +14,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(1, 10**9),
-    default=200,
-    show_default=True,
-    help="How many to show.",
-)
+@limit_option
 @json_option
 @click.pass_obj
 def log(locations: "Locations", limit: int, as_json: bool) -> None:

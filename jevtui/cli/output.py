@@ -10,6 +10,14 @@ from jevtui.errors import JevtuiError
 from jevtui.text import one_line, visible
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON object a line.")
+limit_option = click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    default=200,
+    show_default=True,
+    help="How many to show.",
+)
 database_option = click.option(
     "--db",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
