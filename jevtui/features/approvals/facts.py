@@ -1,6 +1,5 @@
 """All that is known of a request when it is decided. Gathering it reads the disk."""
 
-import asyncio
 import os
 import re
 from dataclasses import dataclass, field, replace
@@ -157,7 +156,7 @@ async def gather_facts(
         asks_git=asks_git,
     )
     placeholder = placeholder_refusal(request, findings)
-    pushes = await asyncio.to_thread(plain_pushes, parts) if any(map(is_push, parts)) else {}
+    pushes = await in_thread(plain_pushes, parts) if any(map(is_push, parts)) else {}
     return Facts(request, places, parts, findings, loses, project, placeholder, pushes=pushes)
 
 
