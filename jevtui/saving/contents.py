@@ -137,9 +137,9 @@ def pieces_of(database: Database, version: Version) -> Iterator[bytes]:
 
 
 class PieceWriter:
-    """Stores the pieces of one change."""
+    """Stores the pieces of one change, whose id is not asked for until there is much to write."""
 
-    def __init__(self, database: Database, change: int) -> None:
+    def __init__(self, database: Database, change: Callable[[], int]) -> None:
         self._database, self._change = database, change
         self._waiting: dict[bytes, bytes] = {}
         self._bytes = 0
@@ -153,12 +153,14 @@ class PieceWriter:
     def flush(self) -> None:
         if not self._waiting:
             return
+        change = self._change()
         with self._database.transaction() as connection:
             connection.executemany(
                 "INSERT OR IGNORE INTO piece VALUES (?, ?)", self._waiting.items()
             )
             connection.executemany(
                 "INSERT OR IGNORE INTO uses VALUES (?, ?)",
-                [(self._change, digest) for digest in self._waiting],
+                [(change, digest) for digest in self._waiting],
             )
+            self._database.added_bytes += self._bytes
         self._waiting, self._bytes = {}, 0

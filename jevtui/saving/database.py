@@ -10,7 +10,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,7 @@ MIGRATIONS = (
 )
 # Other sessions save between transactions, so a large job is cut into short ones.
 ROWS_AT_ONCE = 500
+_FEW_ROWS, _FEW_BYTES = 100, 2**20
 
 
 class Database:
@@ -54,6 +55,8 @@ class Database:
         self.path = folder / "saved.db"
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        # An upper bound on what has been added since the store was last tidied.
+        self.added_bytes = 0
 
     def close(self) -> None:
         with self._lock:
@@ -71,9 +74,18 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._connected() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE")
-            yield connection
+        """Inside another, it is part of that one."""
+        with self._connected() as connection:
+            if connection.in_transaction:
+                yield connection
+                return
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield connection
+
+    def at_once_if_few(self, rows: int, size: int = 0) -> AbstractContextManager[object]:
+        """One transaction for all the steps of a small job. A large job's steps each have one."""
+        return self.transaction() if rows < _FEW_ROWS and size < _FEW_BYTES else nullcontext()
 
     def in_batches(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
         listed = list(rows)
@@ -122,7 +134,8 @@ class Database:
     def _connected(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
             try:
-                if self._connection and not self.path.exists():
+                is_idle = self._connection and not self._connection.in_transaction
+                if is_idle and not os.access(self.path, os.F_OK):
                     # The person deleted the store. The unlinked file would keep nothing.
                     self.close()
                 self._connection = self._connection or self._open()
@@ -149,9 +162,10 @@ class Database:
             raise CannotSave(f"{self.path} was written by a newer jevtui")
         if not version:
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        # A checkpoint waits for the disk, and so does the save that sets it off. Make them rare.
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA journal_size_limit = 4194304;"
+            "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 16777216;"
         )
         for number, migration in enumerate(MIGRATIONS[version:], version + 1):
             connection.executescript(

@@ -11,14 +11,15 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from jevtui.saving import upkeep
-from jevtui.saving.contents import PieceWriter, digests_of, read_version
+from jevtui.saving.contents import PIECE_BYTES, PieceWriter, digests_of, read_version
 from jevtui.saving.database import Database, encode, key_of
-from jevtui.saving.history import written_in
+from jevtui.saving.history import is_made_by, written_in
 from jevtui.saving.model import (
     Call,
     CannotSave,
@@ -34,9 +35,12 @@ from jevtui.saving.model import (
 from jevtui.saving.outcome import Watch, differences
 from jevtui.saving.repository import Snapshot
 from jevtui.saving.survey import Survey
+from jevtui.saving.threads import start_thread
 from jevtui.text import file_size
 
 _COLUMNS = "id, time, session, call, project, subject, root, undoes, watch"
+_ROW_BYTES = 1024
+_UNTIDY_BYTES = 8 * 2**20
 
 
 class Store:
@@ -46,8 +50,10 @@ class Store:
         self.database = Database(folder)
         self._limits = limits
         self._opened_ms = time.time_ns() // 10**6
+        self._finishing: dict[Future[None], str] = {}
 
     def close(self) -> None:
+        wait(self.finishing())
         self.database.close()
 
     @contextmanager
@@ -68,46 +74,52 @@ class Store:
 
     def save(self, call: Call, scope: Scope, *, undoes: int | None = None) -> int:
         """Save the scope as it is now, in place of any earlier save for this unfinished call."""
-        started = time.time_ns()
-        [(change,)] = self.database.rows(
-            "INSERT INTO change (time, session, call, project, subject, root, stage, undoes) "
-            "VALUES (?, ?, ?, ?, ?, ?, 'saving', ?) RETURNING id",
-            *(started // 10**6, *map(_storable, call), undoes),
-        )
+        draft = _Draft(self.database, call, undoes)
         try:
             with naming_the_cause():
-                self._copy(change, _resolved(scope), started, is_undo=undoes is not None)
+                earlier = self._copy(draft, _resolved(scope))
         except BaseException:
             with suppress(CannotSave):
-                upkeep.remove(self.database, change)
+                draft.discard()
             raise
-        for earlier in self._open_changes(call):
-            if earlier < change:
-                upkeep.remove(self.database, earlier)
-        return int(change)
+        for change in earlier:
+            if change < draft.id():
+                upkeep.remove(self.database, change)
+        return draft.id()
 
-    def _copy(self, change: int, scope: Scope, started: int, *, is_undo: bool) -> None:
-        limits, pin = self._limits(), partial(upkeep.pin, self.database, change)
-        survey = Survey(scope, partial(written_in, self.database), pin)
+    def _copy(self, draft: "_Draft", scope: Scope) -> list[int]:
+        """Returns the call's other open changes."""
+        limits = self._limits()
+        survey = Survey(scope, partial(written_in, self.database), draft.pin)
         size = sum(survey.to_copy.values())
-        self._check_room(size, limits.store_bytes if is_undo else limits.call_bytes)
-        writer = PieceWriter(self.database, change)
+        self._check_room(size, limits.call_bytes if draft.undoes is None else limits.store_bytes)
+        writer = PieceWriter(self.database, draft.id)
         rows = []
         for path, status in survey.found.items():
             version = survey.uncopied.get(path) or read_version(path, status, writer.keep)
-            rows.append((change, *key_of(Item(path)), encode(version)))
-        writer.flush()
-        self.database.in_batches("INSERT INTO entry VALUES (?, ?, ?, ?, ?, NULL, 0)", rows)
-        self.database.rows(
-            "UPDATE change SET stage = 'open', bytes = ?, watch = ? WHERE id = ?",
-            *(size, json.dumps(Watch(started, survey.roots, survey.snapshots)), change),
-        )
+            rows.append((*key_of(Item(path)), encode(version)))
+        watch = json.dumps(Watch(draft.started_ns, survey.roots, survey.snapshots))
+        with self.database.at_once_if_few(len(rows)):
+            earlier, change = self._open_changes(draft.call), draft.id()
+            writer.flush()
+            self.database.in_batches(
+                "INSERT INTO entry VALUES (?, ?, ?, ?, ?, NULL, 0)", [(change, *r) for r in rows]
+            )
+            self.database.rows(
+                "UPDATE change SET stage = 'open', bytes = ?, watch = ? WHERE id = ?",
+                *(size, watch, change),
+            )
+            self.database.added_bytes += _ROW_BYTES * (len(rows) + 1) + len(watch)
+        return earlier
 
     def _check_room(self, size: int, limit: int) -> None:
         if size > (limit := min(limit, self._limits().store_bytes)):
             raise CannotSave(
                 f"it is too large to save ({file_size(size)}; the limit is {file_size(limit)})"
             )
+        # A small save finds out by trying.
+        if size < PIECE_BYTES:
+            return
         folder = next(each for each in self.database.path.parents if each.exists())
         if size > (free := shutil.disk_usage(folder).free):
             raise CannotSave(f"the disk is full ({file_size(size)} needed, {file_size(free)} free)")
@@ -117,32 +129,52 @@ class Store:
         for change in self._open_changes(call):
             self._finish(change, rebuilt)
 
+    def finish_soon(self, call: Call, rebuilt: Callable[[str], Rebuilt]) -> Future[None]:
+        """Start `finish` in a thread. Whatever reads the store's history waits for it."""
+        finishing = start_thread(self.finish, call, rebuilt)
+        self._finishing[finishing] = call.tree
+        finishing.add_done_callback(self._finishing.pop)
+        return finishing
+
+    def finishing(self, tree: str | None = None) -> list[Future[None]]:
+        """What `finish_soon` has under way, for one session and its subagents or for all."""
+        return [each for each, owner in self._finishing.copy().items() if tree in (None, owner)]
+
     def _finish(self, change: int, rebuilt: Callable[[str], Rebuilt]) -> None:
-        rows = self.database.rows("SELECT watch FROM change WHERE id = ? AND watch NOTNULL", change)
-        if not rows:
+        query = "SELECT watch, bytes FROM change WHERE id = ? AND watch NOTNULL"
+        if not (rows := self.database.rows(query, change)):
             return
-        watch, writer = _watch(rows[0][0]), PieceWriter(self.database, change)
+        [(text, saved_bytes)] = rows
+        watch, writer = _watch(text), PieceWriter(self.database, lambda: change)
+        saved = self.database.entries(change, is_open=True)
         with naming_the_cause():
-            entries = differences(
-                self.database.entries(change, is_open=True), watch, rebuilt, writer.keep
-            )
+            entries = differences(saved, watch, rebuilt, writer.keep)
         if all(entry.before.state is State.SKIPPED for entry in entries):
             upkeep.remove(self.database, change)
             return
-        writer.flush()
-        self.database.in_batches(
-            "INSERT OR REPLACE INTO entry VALUES (?, ?, ?, ?, ?, ?, 0)",
-            [(change, *key_of(e.item), encode(e.before), encode(e.after)) for e in entries],
-        )
         size = sum(e.before.size for e in entries if e.before.state is State.FILE)
-        self.database.rows(
-            "UPDATE change SET stage = 'done', watch = NULL, bytes = ? WHERE id = ?", size, change
-        )
-        self.database.delete_entries(change, only_unchanged=True)
         used = {digest for e in entries for side in e[1:3] for digest in digests_of(side)}
-        upkeep.release_pieces(self.database, change, but=used)
+        with self.database.at_once_if_few(len(saved) + len(entries), saved_bytes):
+            writer.flush()
+            self.database.in_batches(
+                "INSERT OR REPLACE INTO entry VALUES (?, ?, ?, ?, ?, ?, 0)",
+                [(change, *key_of(e.item), encode(e.before), encode(e.after)) for e in entries],
+            )
+            self.database.rows(
+                "UPDATE change SET stage = 'done', watch = NULL, bytes = ? WHERE id = ?",
+                *(size, change),
+            )
+            self.database.added_bytes += _ROW_BYTES * len(entries)
+            if {entry.item for entry in saved} - {entry.item for entry in entries}:
+                self.database.delete_entries(change, only_unchanged=True)
+                upkeep.release_pieces(self.database, change, but=used)
         if watch.snapshots:
             upkeep.keep_needed_pins(self.database, change, entries, watch)
+
+    def is_made_by(self, tree: str, path: str) -> bool:
+        """Whether a session made all that is at the path, and nobody else has changed it since."""
+        wait(self.finishing(tree))
+        return is_made_by(self.database, tree, path)
 
     def save_again(self, call: Call, rebuilt: Callable[[str], Rebuilt]) -> None:
         """Save what an unfinished save covers as it is now, with no plan to go by."""
@@ -159,8 +191,15 @@ class Store:
         for change in self._open_changes(call):
             upkeep.remove(self.database, change)
 
+    @property
+    def is_untidy(self) -> bool:
+        """Whether enough has been added since `tidy` for it to be worth running again."""
+        return self.database.added_bytes > min(self._limits().store_bytes // 100, _UNTIDY_BYTES)
+
     def tidy(self) -> None:
         """Bring the store within its limits, and clear up after a crash."""
+        wait(self.finishing())
+        self.database.added_bytes = 0
         if self.database.path.exists():
             for change in upkeep.abandoned(self.database):
                 self._finish(change, lambda _: Rebuilt.NO)
@@ -177,6 +216,7 @@ class Store:
         return next(self._select("session = ? AND call = ? ORDER BY id DESC", session, call), None)
 
     def _select(self, condition: str, *values: object, most_entries: int = -1) -> Iterator[Change]:
+        wait(self.finishing())
         if not self.database.path.exists():
             return
         query = f"SELECT {_COLUMNS} FROM change WHERE stage IN ('open', 'done') AND {condition}"
@@ -204,15 +244,46 @@ class Store:
         )
         return [row[0] for row in rows]
 
-    def unfinished(self, session: str, call_id: str) -> list[Call]:
+    def left_open(self) -> list[Call]:
+        """The calls that were saved before the store was opened, and were not seen to end."""
         if not self.database.path.exists():
             return []
         rows = self.database.rows(
-            "SELECT session, call, project, subject, root FROM change INDEXED BY change_call "
-            "WHERE session = ? AND call = ? AND stage = 'open'",
-            *map(_storable, (session, call_id)),
+            "SELECT DISTINCT session, call, project, subject, root FROM change "
+            "WHERE stage = 'open' AND time < ?",
+            self._opened_ms,
         )
         return [Call(*row) for row in rows]
+
+
+class _Draft:
+    """A save under way. It gets its row when it first writes, so a small one writes only once."""
+
+    def __init__(self, database: Database, call: Call, undoes: int | None) -> None:
+        self._database, self.call, self.undoes = database, call, undoes
+        self.started_ns = time.time_ns()
+        self._id = 0
+
+    def id(self) -> int:
+        if not self._id:
+            [(self._id,)] = self._database.rows(
+                "INSERT INTO change (time, session, call, project, subject, root, stage, undoes) "
+                "VALUES (?, ?, ?, ?, ?, ?, 'saving', ?) RETURNING id",
+                *(self.started_ns // 10**6, *map(_storable, self.call), self.undoes),
+            )
+        return self._id
+
+    def pin(self, root: str, objects: set[str]) -> None:
+        upkeep.pin(self._database, self.id(), root, objects)
+
+    def discard(self) -> None:
+        # If its row was rolled back, another save may have been given the same id.
+        if self._id and self._database.rows(
+            "SELECT 1 FROM change WHERE id = ? AND time = ? AND session = ? AND call = ? "
+            "AND stage = 'saving'",
+            *(self._id, self.started_ns // 10**6, *map(_storable, self.call[:2])),
+        ):
+            upkeep.remove(self._database, self._id)
 
 
 def _resolved(scope: Scope) -> Scope:

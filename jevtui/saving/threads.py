@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 _P = ParamSpec("_P")
@@ -12,6 +11,9 @@ _T = TypeVar("_T")
 _POOL = ThreadPoolExecutor(max_workers=128, thread_name_prefix="saving")
 
 
+def start_thread(work: Callable[_P, _T], *arguments: _P.args, **options: _P.kwargs) -> Future[_T]:
+    return _POOL.submit(work, *arguments, **options)
+
+
 async def in_thread(work: Callable[_P, _T], *arguments: _P.args, **options: _P.kwargs) -> _T:
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(_POOL, partial(work, *arguments, **options))
+    return await asyncio.wrap_future(start_thread(work, *arguments, **options))

@@ -19,7 +19,6 @@ from jevtui.features.approvals.places import Machine, Places
 from jevtui.features.approvals.pushes import is_push, plain_pushes
 from jevtui.features.approvals.worktrees import changes_worktrees, with_worktrees
 from jevtui.protocol.messages import ApprovalRequest, HostRule, Judgment
-from jevtui.saving.history import is_made_by
 from jevtui.saving.store import Store
 from jevtui.saving.threads import in_thread
 from jevtui.secrets.values import find_secret
@@ -152,7 +151,7 @@ async def gather_facts(
         findings,
         places,
         allowed=Level.NEEDS_TRUST if project.trusted else Level.FREE,
-        is_made=lambda path: bool(store and is_made_by(store.database, request.tree, path)),
+        is_made=lambda path: bool(store and store.is_made_by(request.tree, path)),
         asks_git=asks_git,
     )
     placeholder = placeholder_refusal(request, findings)

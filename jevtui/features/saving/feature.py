@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,7 +25,9 @@ from jevtui.protocol.methods import Caller, Method
 from jevtui.saving import model
 from jevtui.saving.model import CannotSave, Rebuilt, Scope
 from jevtui.saving.threads import in_thread
+from jevtui.secrets.names import has_wildcard
 from jevtui.shell.operations import Kind
+from jevtui.shell.words import is_exact
 
 log = logging.getLogger(__name__)
 
@@ -36,19 +39,21 @@ _READING_TOOLS = ("read", "grep", "glob", "webfetch", "websearch", "jev_")
 
 
 class _Running(NamedTuple):
-    rebuilt: Callable[[str], Rebuilt]
-    is_command: bool
-    outlives_call: bool
+    rebuilt: Callable[[str], Rebuilt] = Scope().rebuilt
+    # None for a call that an earlier engine saved for.
+    is_command: bool | None = None
+    outlives_call: bool = False
 
 
 class Saving(Feature):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self._store = services.store
-        self._running: LRUCache[model.Call, _Running] = LRUCache(2000)
-        self._undoing = Undoing(services, self._running)
+        # The open saves, by session and call id. The calls of a script share both.
+        self._running: LRUCache[tuple[str, str], dict[model.Call, _Running]] = LRUCache(2000)
+        self._undoing = Undoing(services, self._is_running)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._is_untidy = asyncio.Event()
+        self._is_untidy, self._knows_open_saves = asyncio.Event(), asyncio.Event()
         with suppress(RuntimeError):
             asyncio.get_running_loop()
             self._start(self._keep_tidy())
@@ -57,26 +62,40 @@ class Saving(Feature):
     def methods(self) -> Mapping[str, Method]:
         return self._undoing.methods
 
+    def _is_running(self, key: model.Call) -> bool:
+        running = self._running.get(key[:2], {}).get(key)
+        return running is not None and running.is_command is not None
+
+    def _take(self, key: model.Call) -> _Running | None:
+        calls = self._running.get(key[:2], {})
+        running = calls.pop(key, None)
+        if not calls:
+            self._running.pop(key[:2], None)
+        return running
+
     async def before(self, call: Call) -> None:
         self._undoing.meet(call.caller, call.request)
+        # Otherwise the last call could be credited with what this one changes.
+        if finishing := self._store.finishing(call.request.tree):
+            await asyncio.wait(map(asyncio.wrap_future, finishing))
         facts, saves = call.facts, call.plan.saves
         if all(map(_is_mere_word, saves)):
             return
-        if call.plan.effect != "allow" or (call.plan.judgment and call.plan.by != "cache"):
+        key = store_call(call.request, facts.places.workspace, call.id)
+        if call.plan.effect == "hold" or self._is_running(key) or _is_outdated(call):
             # After a wait, a glob may match other files and a link may lead elsewhere.
             machine = facts.places.machine
             facts = await gather_facts(call.request, machine, facts.project, asks_git=False)
             saves = targets_in(facts.findings)
-        key = store_call(call.request, facts.places.workspace, call.id)
         try:
             await in_thread(self._save, key, saves, facts, is_approved=bool(call.facts.obstacle))
         except CannotSave as cause:
             raise JevtuiError(cannot_be_undone(cause)) from cause
         outlives_call = any(each.operation.kind is Kind.BACKGROUND for each in facts.findings)
-        is_command = call.request.action == "shell"
-        self._running[key] = _Running(rebuilt_in(facts.places), is_command, outlives_call)
+        running = _Running(rebuilt_in(facts.places), call.request.action == "shell", outlives_call)
+        self._running.setdefault(key[:2], {})[key] = running
         if not call.request.call:
-            self._is_untidy.set()
+            self._tidy_if_due()
 
     def _save(
         self, key: model.Call, saves: tuple[Finding, ...], facts: Facts, *, is_approved: bool
@@ -100,29 +119,28 @@ class Saving(Feature):
         self._undoing.meet(outcome.caller, result)
         if result.tool.startswith(_READING_TOOLS):
             return
-        keys = [key for key in self._running if key[:2] == (result.session, result.call)]
-        if not keys and (not outcome.calls or any(c.plan.saves for c in outcome.calls)):
-            # An earlier engine may have saved for it.
-            with suppress(CannotSave):
-                keys = await in_thread(self._store.unfinished, result.session, result.call)
-        for key in keys:
-            running = self._running.get(key)
+        if not outcome.calls:
+            await self._knows_open_saves.wait()
+        calls = self._running.get((result.session, result.call), {})
+        is_only = len(calls) == 1
+        for key, running in list(calls.items()):
             if result.tool == "shell" and result.exit_code is None and not result.failed:
-                if running:
-                    self._running[key] = running._replace(outlives_call=True)
-            elif not running or _is_result_of(result, key, running, is_only=len(keys) == 1):
-                await self._finish(key)
+                calls[key] = running._replace(outlives_call=True)
+            elif _is_result_of(result, key, running, is_only=is_only):
+                self._finish(key)
 
     async def refused(self, call: Call) -> None:
         key = store_call(call.request, call.facts.places.workspace, call.id)
-        if self._running.pop(key, None):
+        if self._take(key):
             with suppress(CannotSave):
                 await in_thread(self._store.forget, key)
 
     async def answered_late(self, session: str, call: str, *, is_approved: bool) -> None:
+        await self._knows_open_saves.wait()
         try:
-            for key in await in_thread(self._store.unfinished, session, call):
+            for key in list(self._running.get((session, call), {})):
                 if not is_approved:
+                    self._take(key)
                     await in_thread(self._store.forget, key)
                     continue
                 places = Places(self.services.planner.machine, key.project)
@@ -131,7 +149,8 @@ class Saving(Feature):
             log.error("cannot save again after a late answer: %s", cause)
 
     def turn_ended(self, session: str) -> None:
-        if keys := [key for key in self._running if key.session == session]:
+        calls = [calls for (owner, _), calls in self._running.items() if owner == session]
+        if keys := [key for each in calls for key in each]:
             self._start(self._finish_later(keys))
 
     async def happened(self, caller: Caller, happening: Happening) -> None:
@@ -140,23 +159,25 @@ class Saving(Feature):
     async def _finish_later(self, keys: list[model.Call]) -> None:
         await asyncio.sleep(_DYING_SECONDS)
         for key in keys:
-            if key in self._running:
-                await self._finish(key)
+            self._finish(key)
 
-    async def _finish(self, key: model.Call) -> None:
+    def _finish(self, key: model.Call) -> None:
         """What a background command changes is not yet known, so its save stays open."""
-        running = self._running.get(key)
-        if not (running and running.outlives_call):
-            self._running.pop(key, None)
-            try:
-                await in_thread(
-                    self._store.finish, key, running.rebuilt if running else Scope().rebuilt
-                )
-            except CannotSave as cause:
-                log.error("cannot note what a call changed: %s", cause)
-        self._is_untidy.set()
+        running = self._running.get(key[:2], {}).get(key)
+        if running and not running.outlives_call:
+            self._take(key)
+            self._store.finish_soon(key, running.rebuilt).add_done_callback(_log_failure)
+        self._tidy_if_due()
+
+    def _tidy_if_due(self) -> None:
+        if self._store.is_untidy:
+            self._is_untidy.set()
 
     async def _keep_tidy(self) -> None:
+        with suppress(CannotSave):
+            for key in await in_thread(self._store.left_open):
+                self._running.setdefault(key[:2], {}).setdefault(key, _Running())
+        self._knows_open_saves.set()
         while True:
             self._is_untidy.clear()
             try:
@@ -174,10 +195,26 @@ class Saving(Feature):
 
 def _is_result_of(result: ToolResult, key: model.Call, running: _Running, *, is_only: bool) -> bool:
     """The calls that a script makes share its id, and each has a result before the script's."""
-    if result.tool == "execute":
+    if result.tool == "execute" or running.is_command is None:
         return True
     is_same_kind = running.is_command == (result.tool == "shell")
     return is_same_kind and (is_only or key.subject.removeprefix("edit ") == result.source)
+
+
+def _log_failure(finishing: Future[None]) -> None:
+    if cause := finishing.exception():
+        log.error("cannot note what a call changed: %s", cause)
+
+
+def _is_outdated(call: Call) -> bool:
+    """Whether the paths that it names may have changed in the moment that the judge took."""
+    if not call.plan.judgment or call.plan.by == "cache":
+        return False
+    return has_wildcard(call.request.subject) or any(
+        os.path.realpath(path) != finding.place.path
+        for finding in call.plan.saves
+        if finding.place and is_exact(path := finding.operation.path)
+    )
 
 
 def _is_mere_word(finding: Finding) -> bool:

@@ -1,6 +1,6 @@
 """The person's methods: to list changes, look at one and undo it. The agent is told of an undo."""
 
-from collections.abc import Container
+from collections.abc import Callable
 
 from cachetools import LRUCache
 
@@ -30,8 +30,8 @@ _NOTES_KEPT = 20
 
 
 class Undoing:
-    def __init__(self, services: Services, running: Container[Call]) -> None:
-        self._services, self._store, self._running = services, services.store, running
+    def __init__(self, services: Services, is_running: Callable[[Call], bool]) -> None:
+        self._services, self._store, self._is_running = services, services.store, is_running
         # The OpenCode that each session was last heard from.
         self._hosts: LRUCache[str, Caller] = LRUCache(2000)
         self.methods = {
@@ -89,7 +89,7 @@ class Undoing:
         require_person(caller.pid)
         change = await in_thread(self._find, choice)
         paths, call = _paths(change, choice), change.call
-        if not change.is_finished and call not in self._running:
+        if not change.is_finished and not self._is_running(call):
             await in_thread(self._store.finish, call)
         origin = Origin(
             workspace=call.project, session=call.session, call=undo.call_id(change), root=call.root
