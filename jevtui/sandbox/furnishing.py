@@ -1,17 +1,20 @@
 """Builds the view for one run: from nothing, it adds what real work needs and hides the rest."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from jevtui.projects import is_within
 from jevtui.sandbox import hiding, toolchains
+from jevtui.sandbox.committed import Repository, Secrecy
+from jevtui.sandbox.hard_links import with_other_names
+from jevtui.sandbox.history import Histories
 from jevtui.sandbox.view import Access, CannotContain, Mount, View
+from jevtui.saving.git import Git
 
 MAX_HIDDEN_FILES = 1_000
-# Secret by name, but a package manager behaves differently without the rest of them.
-_TOOL_SETTINGS = (".npmrc", ".yarnrc.yml")
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,16 @@ class Site:
 
 
 class Furnishing:
-    def __init__(self, site: Site, run: Path, cache: Path, search: hiding.Search) -> None:
+    def __init__(
+        self, site: Site, run: Path, cache: Path, search: hiding.Search, histories: Histories | None
+    ) -> None:
         self._site, self._run, self._cache, self._search = site, run, cache, search
+        self._histories = histories
         self._home = os.path.realpath(site.home)
         self._mounts: list[Mount] = []
         # The mounts that show real files, each with a slash at its end.
         self._shown: tuple[str, ...] = ()
+        self._emptied: tuple[str, ...] = ()
         self._searched = ["/etc", "/usr/local/etc"]
 
     def view(self, environment: Mapping[str, str], shell: str) -> View:
@@ -85,7 +92,9 @@ class Furnishing:
             )
         for name in toolchains.SETTINGS:
             if os.path.isfile(path := f"{self._home}/{name}"):
-                self._stand_in(path, hiding.without_secret_lines(path))
+                self._stand_in(
+                    path, hiding.without_secret_lines(Path(path).read_text(errors="replace"))
+                )
 
     def _add_toolchains(self, environment: Mapping[str, str], shell: str) -> None:
         self._show(toolchains.package_stores(self._home), Access.THROWAWAY)
@@ -139,40 +148,74 @@ class Furnishing:
         secrets = {path for root in self._searched for path in self._search.below(root).secrets}
         secrets -= {*site.readable, *site.writable}
         # Inside the project a folder is shown anyway, so to name it is to mean its secret files.
-        opened = [path for path in site.readable if is_within(path, site.project)]
+        opened = tuple(path for path in site.readable if is_within(path, site.project))
         in_project = self._search.below(site.project, site.is_withheld)
         for path in in_project.secrets:
             if not any(is_within(path, each) for each in opened):
                 secrets.add(path)
+        secrets |= self._other_names(secrets)
         sockets = {path for path in hiding.live_sockets() if not is_within(path, site.project)}
         sockets |= {f"{folder}/fsmonitor--daemon.ipc" for folder in site.git_folders}
         candidates = {*secrets, *site.private, *filter(self._is_shown, sockets)}
-        hidden = sorted(filter(self._is_shown, map(os.path.realpath, candidates)))
+        hidden = sorted(set(filter(self._is_shown, map(os.path.realpath, candidates))))
         if len(hidden) > MAX_HIDDEN_FILES:
             raise CannotContain(f"There are over {MAX_HIDDEN_FILES:,} secret files to hide.")
         notice = self._run / "hidden"
-        notice.write_text(f"# {hiding.HIDDEN_NOTICE}\n")
-        emptied: list[str] = []
-        for path in dict.fromkeys(hidden):
-            if any(is_within(path, folder) for folder in emptied):
+        notice.write_text(hiding.HIDDEN_FILE)
+        for path in hidden:
+            if self._is_emptied(path):
                 continue
             if os.path.isdir(path):
-                emptied.append(path)
+                self._emptied += (f"{path}/",)
                 self._mounts.append(Mount(path, Access.EMPTY))
-            elif os.path.basename(path) in _TOOL_SETTINGS and os.path.isfile(path):
+            elif os.path.basename(path) in hiding.TOOL_SETTINGS and os.path.isfile(path):
                 self._hide_secret_lines(path)
             elif os.path.exists(path):
                 self._mounts.append(Mount(path, Access.READ, str(notice)))
-        git_folders = {*site.git_folders, *in_project.git_folders}
+        secrecy = Secrecy(frozenset(hidden), opened, site.is_withheld)
+        for repository in self._repositories(in_project.git_folders):
+            self._hide_in_repository(repository, secrecy)
+
+    def _is_emptied(self, path: str) -> bool:
+        return f"{path}/".startswith(self._emptied)
+
+    def _other_names(self, secrets: set[str]) -> set[str]:
+        """The hard links to these, and to the logins in the home directory."""
+        site = self._site
+        at_home = set(self._search.in_home(self._home)) - {*site.readable, *site.writable}
+        if not (files := with_other_names({*secrets, *at_home, *site.private})):
+            return set()
+        roots = (site.project, *self._searched)
+        names = {path for root in roots for path in self._search.names_of(files, root)}
+        return names - {*site.readable, *site.writable}
+
+    def _repositories(self, in_project: list[str]) -> Iterator[Repository]:
+        work_trees: dict[str, Git] = {}
+        for pointer in (f"{self._site.project}/.git", *in_project):
+            with suppress(OSError, ValueError):
+                git = Git(os.path.dirname(pointer))
+                work_trees.setdefault(git.common_folder, git)
+        tops = {*self._site.git_folders, *in_project}
+        for folder in sorted({each for top in tops for each in hiding.repositories_in(top)}):
+            if not self._is_shown(folder) or self._is_emptied(folder):
+                continue
+            # A submodule need not be checked out.
+            known = work_trees.get(folder)
+            yield Repository(folder, *((known.folder, known.root) if known else (folder, folder)))
+
+    def _hide_in_repository(self, repository: Repository, secrecy: Secrecy) -> None:
         # A remote's address may hold a token.
-        for config in sorted({each for top in git_folders for each in hiding.git_configs(top)}):
-            is_hidden = config in hidden or any(is_within(config, each) for each in emptied)
-            if self._is_shown(config) and not is_hidden and os.path.isfile(config):
-                self._hide_secret_lines(config)
+        config = os.path.realpath(f"{repository.common_folder}/config")
+        is_hidden = config in secrecy.hidden or self._is_emptied(config)
+        if self._is_shown(config) and not is_hidden and os.path.isfile(config):
+            self._hide_secret_lines(config)
+        objects = repository.objects
+        if self._histories and self._is_shown(objects) and os.path.isdir(objects):
+            self._mounts += self._histories.mounts(repository, secrecy)
 
     def _hide_secret_lines(self, path: str) -> None:
-        public = hiding.without_secret_lines(path)
-        if public != Path(path).read_text(errors="replace"):
+        text = Path(path).read_text(errors="replace")
+        if (public := hiding.without_secret_lines(text)) != text:
             self._stand_in(path, public)
 
     def _stand_in(self, path: str, text: str) -> None:

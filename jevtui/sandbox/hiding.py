@@ -4,21 +4,27 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from jevtui.sandbox.hard_links import FileId
 from jevtui.sandbox.view import CannotContain
 from jevtui.secrets.names import is_credential_store, is_secret_path, is_secret_variable
 from jevtui.secrets.values import scrub
 
 MAX_FOLDERS_SEARCHED = 100_000
 HIDDEN_NOTICE = "jevtui hides this file from contained commands."
+HIDDEN_FILE = f"# {HIDDEN_NOTICE}\n"
+# Secret by name, but a package manager behaves differently without the rest of them.
+TOOL_SETTINGS = (".npmrc", ".yarnrc.yml")
 # Installed or generated, and too many to search before every command.
 _NOT_SEARCHED = frozenset(
     {".git", "node_modules", "site-packages", "__pycache__", ".mypy_cache", ".next", ".gradle"}
 )
+_SETTINGS_FOLDER = re.compile(r"/\.[^/]+|/\.config/[^/]+")
 _PUBLIC_IN_ETC = re.compile(r"/etc/(?:ssl/cert|pki/|ca-certificates|apt/|java|fwupd|alternatives)")
 # A file system's clock may be this coarse, so a folder changed since could change again unseen.
 _SETTLED_NS = 2 * 10**9
@@ -33,7 +39,8 @@ _LOGIN_LINE = re.compile(
 )
 
 
-# More paths to hide than names give away. Its answers are remembered while it compares equal.
+# More paths to hide than names give away. Its answers are remembered while it compares equal
+# and has the same `repr`.
 Withheld = Callable[[str], bool]
 
 
@@ -63,7 +70,20 @@ class Search:
         return self._links[root] if root in self._links else self.below(root).links
 
     def below(self, root: str, is_withheld: Withheld | None = None) -> Found:
-        earlier, listings = self._listings.get((root, is_withheld), {}), {}
+        found = self._walk(root, is_withheld, partial(_list, root, is_withheld))
+        self._links[root] = found.links
+        return found
+
+    def in_home(self, home: str) -> list[str]:
+        """The secrets where programs keep their logins. The rest is too much to search."""
+        return self._walk(home, "home", partial(_list_settings, home)).secrets
+
+    def names_of(self, files: frozenset[FileId], root: str) -> list[str]:
+        """Wherever they are below it, among installed packages too."""
+        return self._walk(root, files, partial(_list_names, files)).secrets
+
+    def _walk(self, root: str, key: object, list_folder: Callable[[str, int], _Listing]) -> Found:
+        earlier, listings = self._listings.get((root, key), {}), {}
         settled = time.time_ns() - _SETTLED_NS
         found, folders = Found([], [], []), [root]
         for folder in folders:
@@ -74,7 +94,7 @@ class Search:
                 changed_at = os.stat(folder).st_ctime_ns
                 listing = earlier.get(folder)
                 if not listing or listing.changed_at != changed_at:
-                    listing = _list(root, folder, changed_at, is_withheld)
+                    listing = list_folder(folder, changed_at)
             except PermissionError:
                 # A name in it could still be opened, by a command that guesses it.
                 if os.access(folder, os.X_OK) or os.stat(folder).st_uid == os.getuid():
@@ -88,11 +108,11 @@ class Search:
             found.secrets.extend(listing.secrets)
             found.links.extend(listing.links)
             found.git_folders.extend(listing.git_folders)
-        self._listings[root, is_withheld], self._links[root] = listings, found.links
+        self._listings[root, key] = listings
         return found
 
 
-def _list(root: str, folder: str, changed_at: int, is_withheld: Withheld | None) -> _Listing:
+def _list(root: str, is_withheld: Withheld | None, folder: str, changed_at: int) -> _Listing:
     listing = _Listing(changed_at, [], [], [], [])
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -106,6 +126,23 @@ def _list(root: str, folder: str, changed_at: int, is_withheld: Withheld | None)
                 listing.secrets.append(entry.path)
             elif entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
                 listing.folders.append(entry.path)
+    return listing
+
+
+def _list_settings(home: str, folder: str, changed_at: int) -> _Listing:
+    listing = _list(home, None, folder, changed_at)
+    folders = [each for each in listing.folders if _SETTINGS_FOLDER.fullmatch(each, len(home))]
+    return _Listing(changed_at, folders, listing.secrets, [], [])
+
+
+def _list_names(files: frozenset[FileId], folder: str, changed_at: int) -> _Listing:
+    listing, device = _Listing(changed_at, [], [], [], []), os.stat(folder).st_dev
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                listing.folders.append(entry.path)
+            elif (device, entry.inode()) in files:
+                listing.secrets.append(entry.path)
     return listing
 
 
@@ -123,18 +160,18 @@ def _is_secret(root: str, entry: os.DirEntry[str]) -> bool:
     return is_secret_path(name) or is_credential_store(entry.path)
 
 
-def git_configs(git_folder: str) -> Iterator[str]:
+def repositories_in(git_folder: str) -> Iterator[str]:
     """The repository's own, and those of the submodules that it keeps."""
     for folder, folders, files in os.walk(git_folder):
         if "HEAD" in files:
             folders[:] = [name for name in folders if name in ("modules", "worktrees")]
-            if "config" in files:
-                yield os.path.realpath(f"{folder}/config")
+            if "commondir" not in files:
+                yield os.path.realpath(folder)
 
 
-def without_secret_lines(path: str) -> str:
+def without_secret_lines(text: str) -> str:
     """A tool's settings as the tool needs them, less any login."""
-    lines = Path(path).read_text(errors="replace").splitlines(keepends=True)
+    lines = text.splitlines(keepends=True)
     return "".join(line for line in lines if scrub(line) == line and not _LOGIN_LINE.search(line))
 
 

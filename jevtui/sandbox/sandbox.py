@@ -21,6 +21,7 @@ from jevtui.sandbox.changes import Action
 from jevtui.sandbox.folders import name_for, remove
 from jevtui.sandbox.furnishing import Furnishing, Site
 from jevtui.sandbox.hiding import Search
+from jevtui.sandbox.history import Histories
 from jevtui.sandbox.runs import Record, Run
 from jevtui.sandbox.scratch import Scratch
 from jevtui.sandbox.view import Backend, CannotContain
@@ -45,6 +46,7 @@ class Sandbox:
         self._folder, self._home = Path(os.path.realpath(folder)), home
         self._backend = backend or Bubblewrap()
         self._search = Search()
+        self._histories: Histories | None = Histories(self._folder / "histories")
         # For the caches: methods are called from worker threads.
         self._lock = threading.RLock()
         self._problems: TTLCache[object, str | None] = TTLCache(256, _RETEST_SECONDS)
@@ -77,7 +79,8 @@ class Sandbox:
         try:
             cache = self._folder / "caches" / name_for(site.project)
             with self._lock:
-                view = Furnishing(site, folder, cache, self._search).view(environment, shell)
+                furnishing = Furnishing(site, folder, cache, self._search, self._histories)
+                view = furnishing.view(environment, shell)
             os.utime(cache)
             record = Record(
                 project=site.project,
@@ -155,7 +158,8 @@ class Sandbox:
         parent = state if state.is_dir() else Path(tempfile.gettempdir())
         # With runs, caches and scratch files of its own, which no engine takes for real ones.
         trial = Sandbox(parent / f"jevtui-test-{secrets.token_hex(8)}", self._home, self._backend)
-        trial._search = self._search
+        # Its probes read nothing, so they need no copy of a history.
+        trial._search, trial._histories = self._search, None
         try:
             trial._folder.mkdir(mode=0o700)
             if project:

@@ -42,7 +42,7 @@ class Contained:
             env=self.user.environment | (how.get("environment") or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            errors="replace",
         )
         eventually(lambda: not run.is_running)
         self.output, self.status = done.stdout, done.returncode

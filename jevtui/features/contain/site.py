@@ -16,7 +16,7 @@ class _KeptByRule:
 
     rules: str
     workspace: str
-    facts: Facts = field(compare=False)
+    facts: Facts = field(compare=False, repr=False)
 
     def __call__(self, path: str) -> bool:
         return is_kept_from_reading(self.facts.places.locate(path), self.facts)

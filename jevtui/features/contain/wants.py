@@ -16,6 +16,7 @@ _NETWORK = re.compile(
     re.IGNORECASE,
 )
 _READ_ONLY = re.compile(r"read-only file system|\bEROFS\b", re.IGNORECASE)
+_HIDDEN_OBJECT = re.compile(r"(?:hash|sha1) mismatch|fatal: (?:bad object|unable to read)")
 _RENAME = re.compile(r"cross-device link|\bEXDEV\b", re.IGNORECASE)
 _MISSING = re.compile(r"(?im)^.*(?:no such file|not found|ENOENT|cannot (?:find|open)).*$")
 _PATH = re.compile(r"(?<![\w.])/[^\s'\"`:,()]+")
@@ -32,8 +33,8 @@ def lacked(output: str, project: str) -> str:
         return "there is no network, and no server outside can be reached, not even on localhost"
     if _READ_ONLY.search(output):
         return "only the project and /tmp can be written, and not `.git` or a secret file"
-    if HIDDEN_NOTICE in output:
-        return "secret files are hidden"
+    if HIDDEN_NOTICE in output or _HIDDEN_OBJECT.search(output):
+        return "secret files are hidden, in git's history too"
     if _RENAME.search(output):
         return "a folder cannot be renamed, only copied"
     named = [path for line in _MISSING.findall(output) for path in _PATH.findall(line[:1000])]

@@ -1,0 +1,169 @@
+"""Finds the objects in a git repository that hold a version of a secret file."""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from jevtui import __version__
+from jevtui.files import replace_whole
+from jevtui.projects import is_within
+from jevtui.sandbox import hiding
+from jevtui.sandbox.folders import name_for
+from jevtui.saving.git import Git, GitFailed
+from jevtui.secrets.names import is_secret_path
+
+_COMMITS_AT_ONCE = 2_000
+_LONGEST_HASHED = 10_000_000
+_DIFF_TREE = "diff-tree --stdin -z -r -c --root --raw --no-renames --no-commit-id --diff-filter=d"
+
+
+class Repository(NamedTuple):
+    # Where the objects are, and where this work tree's index is.
+    common_folder: str
+    own_folder: str
+    work_tree: str
+
+    @property
+    def objects(self) -> str:
+        return os.path.realpath(f"{self.common_folder}/objects")
+
+    def git(self, *arguments: str, feed: Iterable[str] = (), **variables: str) -> bytes:
+        variables |= {"GIT_DIR": self.own_folder, "GIT_NO_REPLACE_OBJECTS": "1"}
+        lines = "".join(f"{line}\n" for line in feed)
+        return Git(self.own_folder).run(*arguments, feed=lines, variables=variables)
+
+    def words(self, *arguments: str, feed: Iterable[str] = ()) -> list[str]:
+        return self.git(*arguments, feed=feed).decode().split()
+
+    def hash_name(self) -> str:
+        return self.words("rev-parse", "--show-object-format")[0]
+
+    def index(self) -> list["Blob"]:
+        entries = os.fsdecode(self.git("ls-files", "-z", "--stage")).split("\0")[:-1]
+        files = (entry.split("\t", 1) for entry in entries if entry.startswith("100"))
+        return [Blob(fields.split()[1], name) for fields, name in files]
+
+
+class Blob(NamedTuple):
+    id: str
+    name: str
+
+
+class Secrecy(NamedTuple):
+    """What is secret, besides the files whose names say so."""
+
+    # The files that the view hides.
+    hidden: frozenset[str]
+    # The secret files and folders that the person has opened to contained commands.
+    opened: tuple[str, ...]
+    is_withheld: hiding.Withheld | None
+
+
+class _Progress(BaseModel):
+    """What earlier searches found, so that each commit is read once."""
+
+    format: Literal[1] = 1
+    tips: list[str] = []
+    # Each blob's id, and its name in hexadecimal, since that need not be UTF-8.
+    found: set[tuple[str, str]] = set()
+
+
+def secret_blobs(repository: Repository, secrecy: Secrecy, notes: Path) -> set[str]:
+    root, algorithm = repository.work_tree, repository.hash_name()
+
+    @cache
+    def is_secret(name: str) -> bool:
+        path, is_withheld = f"{root}/{name}", secrecy.is_withheld
+        is_named = is_secret_path(name) or path in secrecy.hidden
+        return is_named or bool(is_withheld and is_withheld(path))
+
+    file = notes / _progress_name(repository, secrecy)
+    progress = _Progress()
+    with suppress(OSError, ValueError):
+        progress = _Progress.model_validate_json(file.read_bytes())
+    tips = repository.words("rev-list", "--no-walk=unsorted", "--all", "--reflog")
+    staged = repository.index()
+    new = {blob for blob in _committed(repository, tips, progress.tips) if is_secret(blob.name)}
+    new.update(blob for blob in staged if is_secret(blob.name))
+    # A file that was staged once, and never committed, left an object with no name.
+    new.update(_as_blobs(secrecy.hidden, root, algorithm))
+    new -= _settings_without_logins(repository, new)
+    progress.tips = tips
+    progress.found |= {(blob.id, os.fsencode(blob.name).hex()) for blob in new}
+    replace_whole(file, progress.model_dump_json())
+
+    def is_opened(name: str) -> bool:
+        return any(is_within(f"{root}/{name}", each) for each in secrecy.opened)
+
+    found = (Blob(id, os.fsdecode(bytes.fromhex(name))) for id, name in progress.found)
+    # The same text can be read in the working tree, as when `.env` is a copy of `.env.example`.
+    public = {blob.id for blob in staged if not is_secret(blob.name)} | {blob_id(b"", algorithm)}
+    return {blob.id for blob in found if not is_opened(blob.name)} - public
+
+
+def blob_id(content: bytes, algorithm: str) -> str:
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def _progress_name(repository: Repository, secrecy: Secrecy) -> str:
+    """It changes when commits that were read, or lie behind those, have to be read again."""
+    shallow = Path(repository.common_folder, "shallow")
+    boundary = shallow.read_text() if shallow.exists() else ""
+    keys = (repository.common_folder, repr(secrecy.is_withheld), boundary, __version__)
+    return f"{name_for(*keys)}.json"
+
+
+def _committed(repository: Repository, tips: list[str], read: list[str]) -> Iterator[Blob]:
+    if not (unread := set(tips) - set(read)):
+        return
+    span = [*unread, *(f"^{tip}" for tip in read)]
+    commits = repository.words("rev-list", "--ignore-missing", "--stdin", feed=span)
+    for start in range(0, len(commits), _COMMITS_AT_ONCE):
+        listing = repository.git(*_DIFF_TREE.split(), feed=commits[start:][:_COMMITS_AT_ONCE])
+        fields = os.fsdecode(listing).split("\0")
+        for entry, name in zip(fields[::2], fields[1::2], strict=False):
+            # A colon and a mode for each parent, the new mode, their ids likewise, and a status.
+            words = entry.split()
+            if words[words[0].count(":")].startswith("100"):
+                yield Blob(words[-2], name)
+
+
+def _as_blobs(files: Iterable[str], root: str, algorithm: str) -> Iterator[Blob]:
+    for path in files:
+        with suppress(OSError):
+            if (
+                is_within(path, root)
+                and os.path.isfile(path)
+                and os.path.getsize(path) <= _LONGEST_HASHED
+            ):
+                with open(path, "rb") as file:
+                    header = b"blob %d\0" % os.fstat(file.fileno()).st_size
+                    digest = hashlib.file_digest(file, partial(hashlib.new, algorithm, header))
+                yield Blob(digest.hexdigest(), path[len(root) + 1 :])
+
+
+def _settings_without_logins(repository: Repository, blobs: set[Blob]) -> set[Blob]:
+    """Many projects commit an `.npmrc`, and few of those hold a login."""
+    settings = [blob for blob in blobs if os.path.basename(blob.name) in hiding.TOOL_SETTINGS]
+    if not settings:
+        return set()
+    try:
+        answers = io.BytesIO(repository.git("cat-file", "--batch", feed=(b.id for b in settings)))
+    except GitFailed:
+        # A partial clone lacks some of them.
+        return set()
+    harmless = set()
+    for blob in settings:
+        # An object that git lacks has a word in place of its size.
+        size = answers.readline().split()[-1]
+        text = answers.read(int(size) + 1).decode(errors="replace") if size.isdigit() else ""
+        if hiding.without_secret_lines(text) == text:
+            harmless.add(blob)
+    return harmless
