@@ -72,6 +72,12 @@ async def with_evidence(
     )
 
 
+def persons_work(paths: list[str], places: Places, is_made: IsMade) -> set[str]:
+    """What is at or under these paths that git, a build or the session cannot bring back."""
+    work = _Work(paths, places, is_made)
+    return {file for path in paths for file in work.at(path)}
+
+
 def _risks(findings: list[Finding]) -> dict[int, _Risk]:
     risks: dict[int, _Risk] = {}
     movers = {finding.part for finding in findings if finding.operation.kind is Kind.MOVE}

@@ -105,8 +105,7 @@ class Job:
             async with self._applying:
                 if not (changes := await asyncio.to_thread(self.run.changes)):
                     return ""
-                planner = self._services.planner
-                weight = await weigh_changes(changes, self.request, self._root, planner)
+                weight = await weigh_changes(changes, self.request, self._root, self._services)
                 if weight.refusal:
                     self._record("dropped", weight.refusal)
                     return f"{_DROPPED} {weight.refusal}"

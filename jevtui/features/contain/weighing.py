@@ -4,17 +4,21 @@ import asyncio
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 from jevtui.features.approvals.entry_points import EntryPoints, is_installed, makes_a_repository
+from jevtui.features.approvals.evidence import persons_work
 from jevtui.features.approvals.findings import Level
 from jevtui.features.approvals.formatters import is_formatter_settings
 from jevtui.features.approvals.places import Place, Places, Zone
 from jevtui.features.approvals.planner import Planner
 from jevtui.features.contain.diffs import diff_of
+from jevtui.features.feature import Services
 from jevtui.projects import Checkout, is_within
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.sandbox.changes import Action, Change, has_same_content
 from jevtui.sandbox.sandbox import Sandbox
+from jevtui.saving.history import is_made_by
 
 # Other requests are served between two batches.
 _BATCH = 500
@@ -48,13 +52,21 @@ class Weight:
 
 
 async def weigh_changes(
-    changes: list[Change], command: ApprovalRequest, root: str, planner: Planner
+    changes: list[Change], command: ApprovalRequest, root: str, services: Services
 ) -> Weight:
+    planner = services.planner
     places = Places(planner.machine, command.workspace)
     checkout = places.checkout_holding(root)
     # By name alone, because there may be tens of thousands.
     place_of = {c: _place(c.path, root, checkout) for c in changes}
-    weight = Weight([c for c, place in place_of.items() if place.runs_later or not place.is_cache])
+    # A name such as `build` only suggests that nobody's work is there. Git has to confirm it.
+    work = set()
+    if doubtful := _may_lose_work_as_output(place_of):
+        is_made = partial(is_made_by, services.store.database, command.tree)
+        work = await asyncio.to_thread(persons_work, doubtful, places, is_made)
+    weight = Weight(
+        [c for c, at in place_of.items() if c.path in work or not at.is_cache or at.runs_later]
+    )
     if weight.notable:
         deletes = any(change.action is Action.DELETE for change in changes)
         moved = await asyncio.to_thread(_moved, changes) if deletes else set()
@@ -68,9 +80,20 @@ async def weigh_changes(
         weight.notable = list(dict.fromkeys([*weight.notable, *later]))
         unseen = [change.path for change in later if change.path not in weight.concerns]
         weight.add(unseen, RUNS_LATER, "It changes what git or OpenCode would run later.")
-    contested = [c.path for c in changes if c.is_contested and not place_of[c].is_build_output]
+    contested = [
+        change.path
+        for change, place in place_of.items()
+        if change.is_contested and (change.path in work or not place.is_build_output)
+    ]
     weight.add(contested, CONTESTED, "It would replace what was changed while it ran.")
     return weight
+
+
+def _may_lose_work_as_output(changes: dict[Change, Place]) -> list[str]:
+    """The outermost of the deleted caches, and the build output that someone else changed."""
+    deleted = {c.path for c, at in changes.items() if c.action is Action.DELETE and at.is_cache}
+    contested = (c.path for c, at in changes.items() if c.is_contested and at.is_build_output)
+    return sorted({*contested, *(path for path in deleted if os.path.dirname(path) not in deleted)})
 
 
 async def _climb(

@@ -69,6 +69,46 @@ async def test_deleting_the_persons_work_waits_for_them(host, user, choice):
     assert (user.project / "done").exists() != (user.project / "src").exists() == (choice == "deny")
 
 
+async def test_work_under_a_builds_name_is_told_from_output_as_it_is_outside(host, user):
+    user.configure(f"[projects.'{user.project}']\ntrusted = true")
+    folders = ["build", "dist", "node_modules", "src/.venv"]
+    modified = ["main.o", *(f"{folder}/modified" for folder in folders)]
+    others = [f"{folder}/{name}" for folder in folders for name in ("committed", "notes")]
+    for name in (*modified, *others[::2]):
+        user.git("add", "-f", user.write(name))
+    user.commit_all()
+    for name in (*modified, *others[1::2]):
+        user.write(name, "mine")
+    names = modified + others
+    requests = ({"id": name, "action": "shell", "resource": f"rm {name}"} for name in names)
+    lines = "\n".join(map(json.dumps, requests))
+    checked = user.jevtui("check", "--batch", input=lines, check=True).stdout.splitlines()
+    effects = dict(zip(names, (json.loads(line)["effect"] for line in checked), strict=True))
+    running = asyncio.create_task(host.script(f"rm -r main.o {' '.join(folders)}"))
+
+    card = await host.review()
+    await host.answer(card, "deny")
+    await running
+
+    assert set(concerns(card)) == {name for name in names if effects[name] != "allow"}
+    assert set(concerns(card)) == {*modified, "build/notes"}
+
+
+async def test_work_saved_meanwhile_under_a_builds_name_is_not_replaced_unasked(host, user):
+    names = ["build/release.sh", "dist/bundle.js"]
+    user.write("script.sh", f"mkdir -p build dist; echo theirs | tee {' '.join(names)}")
+    started = await host.start("bash script.sh")
+    for name in names:
+        user.write(name, "mine")
+    running = asyncio.create_task(host.finish(*started))
+
+    card = await host.review()
+    await host.answer(card, "deny")
+    await running
+
+    assert concerns(card) == {"build/release.sh": "someone else changed it meanwhile"}
+
+
 async def test_changes_that_nobody_reviews_in_time_are_dropped(host, user):
     user.configure("[approvals]\nholdTimeout = { unattended = 0.1 }")
     draft = user.write("src/draft.py")
