@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -45,7 +45,7 @@ class Repository(NamedTuple):
     def hash_name(self) -> str:
         return self.words("rev-parse", "--show-object-format")[0]
 
-    def index(self) -> list["Blob"]:
+    def staged(self) -> list["Blob"]:
         entries = os.fsdecode(self.git("ls-files", "-z", "--stage")).split("\0")[:-1]
         files = (entry.split("\t", 1) for entry in entries if entry.startswith("100"))
         return [Blob(fields.split()[1], name) for fields, name in files]
@@ -89,7 +89,7 @@ def secret_blobs(repository: Repository, secrecy: Secrecy, notes: Path) -> set[s
     with suppress(OSError, ValueError):
         progress = _Progress.model_validate_json(file.read_bytes())
     tips = repository.words("rev-list", "--no-walk=unsorted", "--all", "--reflog")
-    staged = repository.index()
+    staged = repository.staged()
     new = {blob for blob in _committed(repository, tips, progress.tips) if is_secret(blob.name)}
     new.update(blob for blob in staged if is_secret(blob.name))
     # A file that was staged once, and never committed, left an object with no name.
@@ -104,11 +104,11 @@ def secret_blobs(repository: Repository, secrecy: Secrecy, notes: Path) -> set[s
 
     found = (Blob(id, os.fsdecode(bytes.fromhex(name))) for id, name in progress.found)
     # The same text can be read in the working tree, as when `.env` is a copy of `.env.example`.
-    public = {blob.id for blob in staged if not is_secret(blob.name)} | {blob_id(b"", algorithm)}
+    public = {blob.id for blob in staged if not is_secret(blob.name)} | {_blob_id(b"", algorithm)}
     return {blob.id for blob in found if not is_opened(blob.name)} - public
 
 
-def blob_id(content: bytes, algorithm: str) -> str:
+def _blob_id(content: bytes, algorithm: str) -> str:
     return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
@@ -143,10 +143,7 @@ def _as_blobs(files: Iterable[str], root: str, algorithm: str) -> Iterator[Blob]
                 and os.path.isfile(path)
                 and os.path.getsize(path) <= _LONGEST_HASHED
             ):
-                with open(path, "rb") as file:
-                    header = b"blob %d\0" % os.fstat(file.fileno()).st_size
-                    digest = hashlib.file_digest(file, partial(hashlib.new, algorithm, header))
-                yield Blob(digest.hexdigest(), path[len(root) + 1 :])
+                yield Blob(_blob_id(Path(path).read_bytes(), algorithm), path[len(root) + 1 :])
 
 
 def _settings_without_logins(repository: Repository, blobs: set[Blob]) -> set[Blob]:

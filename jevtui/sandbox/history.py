@@ -98,7 +98,8 @@ class _Cover:
     def _hiding(self, ids: set[str]) -> list[Mount]:
         algorithm, packs = self._repository.hash_name(), Path(self._objects, "pack")
         loose = {id: path for id in ids if os.path.exists(path := self._loose(id))}
-        present, files = set(loose), []
+        present = set(loose)
+        files: list[Path] = []
         for index in packs.glob("*.idx"):
             if not (pack := index.with_suffix(".pack")).exists():
                 continue
@@ -145,7 +146,7 @@ class _Cover:
         repository, size = self._repository, pack.stat().st_size
         kept = [id for id in map(listed.__getitem__, range(len(listed))) if id not in held]
         if size > MAX_COPIED_PACK_BYTES:
-            staged = {blob.id for blob in repository.index()}
+            staged = {blob.id for blob in repository.staged()}
             kinds = repository.words("cat-file", "--batch-check=%(objecttype)", feed=kept)
             kept = [i for i, kind in zip(kept, kinds, strict=True) if kind != "blob" or i in staged]
         if 2 * min(size, MAX_COPIED_PACK_BYTES) > shutil.disk_usage(folder).free:
