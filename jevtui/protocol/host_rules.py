@@ -1,9 +1,11 @@
 """The host's own permission rules, and which of them are the person's."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic_core import to_json
 
 _BUILT_IN = {("read", "*.env", "ask"), ("read", "*.env.*", "ask")}
 # The engine and the person's rules know an action by its name in OpenCode 2.
@@ -54,7 +56,13 @@ def _applies_in_version_1(rule: HostRule) -> bool:
 
 
 def _translate(given: object) -> object:
-    return OpenCodeRules.model_validate(given).translated() if isinstance(given, dict) else given
+    return _translated(to_json(given)) if isinstance(given, dict) else given
+
+
+# Each call of a session brings the same rules.
+@lru_cache(maxsize=8)
+def _translated(text: bytes) -> tuple[HostRule, ...]:
+    return tuple(OpenCodeRules.model_validate_json(text).translated())
 
 
 HostRules = Annotated[tuple[HostRule, ...], BeforeValidator(_translate)]

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from jevtui.errors import JevtuiError
 from jevtui.features.feature import Feature, Services
+from jevtui.features.scrub.allowance import in_thread_unless_light, spend
 from jevtui.features.scrub.marker_key import marker_key
 from jevtui.features.scrub.restoring import Restorer, misplaced
 from jevtui.features.scrub.scanned_files import scanned_files
@@ -53,11 +54,12 @@ class Scrub(Feature):
         is_on = self.services.project(given.workspace).scrub.enabled
 
         def cleaned(text: str) -> str:
+            spend(len(text) + len(given.source))
             # "Run redacted" is a promise of the secret gate, so it holds with scrub off too.
             safe = redact_exposed(text, exposure, self._tagger.mark) if exposure else text
             return self._scrubbed(safe, given, exposure or Exposure()) if is_on else safe
 
-        texts = await asyncio.to_thread(lambda: list(map(cleaned, given.texts)))
+        texts = await in_thread_unless_light(lambda: list(map(cleaned, given.texts)))
         if texts != given.texts:
             labels = _labels(texts) - _labels(given.texts)
             reason = f"{counted(labels.total(), 'value')} redacted: {', '.join(labels)}."

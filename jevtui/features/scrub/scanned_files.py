@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from cachetools import LRUCache
 
+from jevtui.features.scrub.allowance import spend
 from jevtui.features.scrub.shown_files import MAX_SCANNED_FILE_BYTES, repository_of
 from jevtui.secrets.file_values import NO_VALUES, FileValues, values_of
 from jevtui.secrets.names import is_example, is_secret_path
@@ -73,6 +74,8 @@ class ScannedFiles:
             )
             with self._lock:
                 self._cache[key] = version, values
+        # A view is searched for each of them.
+        spend(len(values.pieces) + len(values.rest))
         return values
 
 
@@ -84,6 +87,7 @@ def read_text(path: str) -> str:
     """Empty if it is no file that can be read."""
     try:
         if os.path.isfile(path):
+            spend(os.path.getsize(path))
             with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
                 return file.read(MAX_SCANNED_FILE_BYTES)
     except OSError:

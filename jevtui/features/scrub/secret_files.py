@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from jevtui.features.scrub.scanned_files import read_text
-from jevtui.features.scrub.shown_files import SEARCH_PREFIX, files_below, files_matching
+from jevtui.features.scrub.shown_files import SEARCH_PREFIX, files_below, files_matching, is_file
 from jevtui.protocol.messages import Exposure
 from jevtui.secrets.file_values import SHORTEST_VALUE
 from jevtui.secrets.markers import MARKER, Mark
@@ -81,7 +81,11 @@ def _redact_found(lines: list[str], folders: tuple[str, ...], mark: Mark) -> Ite
             yield redact_values(line, mark)
         elif prefix and _names_secret_file(prefix[1], folders):
             yield prefix[0] + redact_values(line[prefix.end() :], mark)
-        elif section or len(line) < SHORTEST_VALUE or (prefix and _is_file(prefix[1], folders)):
+        elif (
+            section
+            or len(line) < SHORTEST_VALUE
+            or (prefix and _is_searched_file(prefix[1], folders))
+        ):
             yield line
         else:
             secret_files = filter(is_secret_path, files_below(folders))
@@ -115,12 +119,14 @@ class _SecretLines:
 
 def _names_secret_file(name: str, folders: tuple[str, ...]) -> bool:
     # `token: 1` in a YAML file starts the same way.
-    return is_secret_path(name) and ("/" in name or name[0] == "." or _is_file(name, folders))
+    return is_secret_path(name) and (
+        "/" in name or name[0] == "." or _is_searched_file(name, folders)
+    )
 
 
-def _is_file(name: str, folders: tuple[str, ...]) -> bool:
+def _is_searched_file(name: str, folders: tuple[str, ...]) -> bool:
     bases = (base for folder in folders for base in (folder, os.path.dirname(folder)))
-    return any(os.path.isfile(os.path.join(base, name)) for base in bases)
+    return any(is_file(os.path.join(base, name)) for base in bases)
 
 
 def _lines_of(paths: Iterable[str]) -> set[str]:

@@ -7,9 +7,10 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from glob import iglob
 from itertools import islice
-from pathlib import Path
 
+from jevtui.features.scrub.allowance import LOOKUP, UNBOUNDED, spend
 from jevtui.protocol.messages import Exposure
+from jevtui.saving.git import work_tree_of
 from jevtui.secrets.file_values import SHORTEST_VALUE
 from jevtui.secrets.names import has_wildcard
 
@@ -74,6 +75,7 @@ def old_versions(text: str, source: str, workspace: str) -> Iterator[tuple[str, 
         names |= {named[0]: named[1] for named in _FILE_AT_REVISION.finditer(source)}
     if not names:
         return
+    spend(UNBOUNDED)
     try:
         output = subprocess.run(
             ["git", "cat-file", "--batch"],
@@ -95,21 +97,27 @@ def old_versions(text: str, source: str, workspace: str) -> Iterator[tuple[str, 
 
 
 def repository_of(workspace: str) -> str:
-    folders = (Path(workspace), *Path(workspace).parents)
-    return next((str(each) for each in folders if os.path.exists(each / ".git")), workspace)
+    return work_tree_of(workspace) or workspace
+
+
+def is_file(path: str) -> bool:
+    spend(LOOKUP)
+    return os.path.isfile(path)
 
 
 def files_matching(patterns: Iterable[str]) -> Iterator[str]:
     for pattern in patterns:
-        if os.path.isfile(pattern):
+        if is_file(pattern):
             yield pattern
         elif has_wildcard(pattern):
+            spend(UNBOUNDED)
             paths = islice(iglob(pattern, include_hidden=True), MAX_NAMED_FILES)
             yield from filter(os.path.isfile, paths)
 
 
 def files_below(folders: Iterable[str]) -> Iterator[str]:
     for root in folders:
+        spend(UNBOUNDED)
         for folder, children, names in islice(os.walk(root), MAX_FOLDERS):
             children[:] = [child for child in children if child not in _UNSEARCHED]
             yield from (os.path.join(folder, name) for name in names)
@@ -121,4 +129,4 @@ def _existing(names: Iterable[str], bases: tuple[str, ...]) -> dict[str, str]:
         for name in islice(dict.fromkeys(names), MAX_NAMED_FILES)
         for base in reversed(bases)
     )
-    return {name: path for name, path in paths if os.path.isfile(path)}
+    return {name: path for name, path in paths if is_file(path)}
