@@ -7,7 +7,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from jevtui.features.scrub.scanned_files import read_text
-from jevtui.features.scrub.shown_files import SEARCH_PREFIX, files_below, files_matching, is_file
+from jevtui.features.scrub.shown_files import (
+    SEARCH_PREFIX,
+    files_matching,
+    is_file,
+    secret_files_below,
+)
 from jevtui.protocol.messages import Exposure
 from jevtui.secrets.file_values import SHORTEST_VALUE
 from jevtui.secrets.markers import MARKER, Mark
@@ -21,6 +26,7 @@ _FOUND_SETTING = re.compile(
     r"^(([\w./~-]{1,500}?)(?::\d+:|-\d+-|:))((?:export )?\w++=.*)", re.MULTILINE
 )
 _SECTION = re.compile(r"==> (.+) <==|(/.+):")
+_GREP_SUMMARY = re.compile(r"Found \d+ matches(?: \(more matches available\))?|No \w+ found")
 _DIFF = re.compile(r"^--- (.+)\n\+\+\+ (.+)\n((?:(?!--- .+\n\+\+\+ )[-+ @\\].*\n?)+)", re.MULTILINE)
 _HUNK_LINE = re.compile(r"^(@@.*?@@|[-+ ])(.+)", re.MULTILINE)
 _NAME = re.compile(r"""^(?:export )?["']?[\w.-]+["']? ?[=:](?!=|$)""", re.MULTILINE)
@@ -81,15 +87,10 @@ def _redact_found(lines: list[str], folders: tuple[str, ...], mark: Mark) -> Ite
             yield redact_values(line, mark)
         elif prefix and _names_secret_file(prefix[1], folders):
             yield prefix[0] + redact_values(line[prefix.end() :], mark)
-        elif (
-            section
-            or len(line) < SHORTEST_VALUE
-            or (prefix and _is_searched_file(prefix[1], folders))
-        ):
+        elif section or _is_harmless(line, prefix[1] if prefix else line, folders):
             yield line
         else:
-            secret_files = filter(is_secret_path, files_below(folders))
-            secret_lines = secret_lines or _SecretLines(_lines_of(secret_files))
+            secret_lines = secret_lines or _SecretLines(_lines_of(secret_files_below(folders)))
             yield secret_lines.redact(line, mark)
 
 
@@ -115,6 +116,13 @@ class _SecretLines:
         if len(piece) >= SHORTEST_VALUE and piece in self._text and piece not in self._names:
             return line.replace(piece, mark(_LABEL, piece))
         return line
+
+
+def _is_harmless(line: str, name: str, folders: tuple[str, ...]) -> bool:
+    """Whether it is from an ordinary file, or only names one as `grep -l` does, or from none."""
+    if len(line) < SHORTEST_VALUE or _GREP_SUMMARY.fullmatch(line):
+        return True
+    return _is_searched_file(name, folders)
 
 
 def _names_secret_file(name: str, folders: tuple[str, ...]) -> bool:

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from glob import iglob
 from itertools import islice
 
@@ -12,9 +13,10 @@ from jevtui.features.scrub.allowance import LOOKUP, UNBOUNDED, spend
 from jevtui.protocol.messages import Exposure
 from jevtui.saving.git import work_tree_of
 from jevtui.secrets.file_values import SHORTEST_VALUE
-from jevtui.secrets.names import has_wildcard
+from jevtui.secrets.names import has_wildcard, is_secret_path
 
 MAX_NAMED_FILES, MAX_FOLDERS, MAX_OLD_VERSIONS = 2000, 2000, 200
+MAX_FOLDERS_FOR_SECRET_FILES = 50_000
 MAX_SCANNED_FILE_BYTES = 8_000_000
 _GIT_SECONDS = 5
 _UNSEARCHED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", "target"})
@@ -23,10 +25,11 @@ _UNSEARCHED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__",
 SEARCH_PREFIX = re.compile(
     r"(?:[\w.~^/-]+:(?=[^\s:]*[./][^\s:]*:))?([^:\n]{1,500}?)(?:-\d+-|:(?:\d+:)?)"
 )
+# It starts with a literal, and not `^`, which makes the search several times as quick.
 _HEADING = re.compile(
-    r"""^(?:(?:---|\+\+\+) "?(?:[a-z]/)?([^\t\n"]+)|==> (.+) <==|  File "(.+)", line )""",
-    re.MULTILINE,
+    r"""\n(?:(?:---|\+\+\+) "?(?:[a-z]/)?([^\t\n"]+)|==> (.+) <==|  File "(.+)", line )"""
 )
+_LONG_LINE = re.compile(f".{{{SHORTEST_VALUE},}}")
 COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _WORD = re.compile(r"""[^\s"'`\\:;|&<>()=,#?]+""")
 _QUOTED_OR_PATCHED = re.compile(r"""["']([^"'\n]+)["']|(?:File|Move to): ([^\n\\]+)""")
@@ -51,10 +54,10 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
     yield from _existing(named, bases).values()
 
     text = COLOUR.sub("", text) if "\x1b" in text else text
-    yield from _existing(map("".join, _HEADING.findall(text)), bases).values()
-    lines = [line for line in text.split("\n") if len(line) >= SHORTEST_VALUE]
+    yield from _existing(map("".join, _HEADING.findall(f"\n{text}")), bases).values()
+    lines = (line[0] for line in _LONG_LINE.finditer(text))
     # Only a search prefixes its lines. Anything else is worth a look at its start alone.
-    prefixes = map(SEARCH_PREFIX.match, lines if exposure.searched else lines[:200])
+    prefixes = map(SEARCH_PREFIX.match, lines if exposure.searched else islice(lines, 200))
     names = [prefix[1] if prefix else "" for prefix in prefixes]
     files = _existing((name for name in names if exposure.searched or "." in name), bases)
     yield from files.values()
@@ -115,12 +118,28 @@ def files_matching(patterns: Iterable[str]) -> Iterator[str]:
             yield from filter(os.path.isfile, paths)
 
 
-def files_below(folders: Iterable[str]) -> Iterator[str]:
-    for root in folders:
+def files_below(roots: Iterable[str]) -> Iterator[str]:
+    for folder, names in _listings(roots, MAX_FOLDERS):
+        yield from (os.path.join(folder, name) for name in names)
+
+
+def secret_files_below(roots: Iterable[str]) -> Iterator[str]:
+    for folder, names in _listings(roots, MAX_FOLDERS_FOR_SECRET_FILES):
+        yield from _secret_files_in(folder, tuple(names))
+
+
+# Testing the names takes five times as long as listing them.
+@lru_cache(maxsize=5000)
+def _secret_files_in(folder: str, names: tuple[str, ...]) -> list[str]:
+    return list(filter(is_secret_path, (os.path.join(folder, name) for name in names)))
+
+
+def _listings(roots: Iterable[str], most_folders: int) -> Iterator[tuple[str, list[str]]]:
+    for root in roots:
         spend(UNBOUNDED)
-        for folder, children, names in islice(os.walk(root), MAX_FOLDERS):
+        for folder, children, names in islice(os.walk(root), most_folders):
             children[:] = [child for child in children if child not in _UNSEARCHED]
-            yield from (os.path.join(folder, name) for name in names)
+            yield folder, names
 
 
 def _existing(names: Iterable[str], bases: tuple[str, ...]) -> dict[str, str]:

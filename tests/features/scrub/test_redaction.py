@@ -1,6 +1,7 @@
 """Secrets in tool results, and markers in edits."""
 
 import asyncio
+import os
 import subprocess
 
 import pytest
@@ -130,3 +131,17 @@ def test_a_marker_with_a_label_of_the_agents_own_is_refused_too(user):
 
     assert plan.effect == "deny"
     assert "`[REDACTED:API_KEY]` over a real value" in plan.reason
+
+
+async def test_a_search_finds_a_secret_file_that_is_new_or_deep_in_a_monorepo(plugin, user):
+    await output_of(plugin, "grep -rh COLOUR .")
+    for number in range(2100):
+        (user.project / f"packages/{number}").mkdir(parents=True)
+    *_, (last, _, _) = os.walk(user.project / "packages")
+    user.write(f"{last}/.env", "COLOUR=burgundy\n")
+    user.write("src/.env", "COLOUR=vermilion\n")
+
+    read = await output_of(plugin, "grep -rh COLOUR .")
+
+    assert "burgundy" not in read
+    assert "vermilion" not in read
