@@ -64,6 +64,12 @@ class Bubblewrap:
     def has_started(self, run: Path) -> bool:
         return "child-pid" in _status(run)
 
+    def hold(self, run: Path) -> int | None:
+        """Unmounting an overlay flushes the whole disk, and the output stays open until then."""
+        with suppress(OSError, KeyError):
+            return os.open(f"/proc/{_status(run)['child-pid']}/ns/mnt", os.O_RDONLY)
+        return None
+
     def ran_to_its_end(self, run: Path) -> bool:
         return "exit-code" in _status(run)
 

@@ -15,7 +15,7 @@ from jevtui import __version__
 from jevtui.files import replace_whole
 from jevtui.projects import is_within
 from jevtui.sandbox import hiding
-from jevtui.sandbox.folders import name_for
+from jevtui.sandbox.folders import name_for, resolved
 from jevtui.saving.git import Git, GitFailed
 from jevtui.secrets.names import is_secret_path
 
@@ -32,7 +32,7 @@ class Repository(NamedTuple):
 
     @property
     def objects(self) -> str:
-        return os.path.realpath(f"{self.common_folder}/objects")
+        return resolved(f"{self.common_folder}/objects")
 
     def git(self, *arguments: str, feed: Iterable[str] = (), **variables: str) -> bytes:
         variables |= {"GIT_DIR": self.own_folder, "GIT_NO_REPLACE_OBJECTS": "1"}

@@ -9,6 +9,7 @@ from pathlib import Path
 from jevtui.projects import is_within
 from jevtui.sandbox import hiding, toolchains
 from jevtui.sandbox.committed import Repository, Secrecy
+from jevtui.sandbox.folders import resolved
 from jevtui.sandbox.hard_links import with_other_names
 from jevtui.sandbox.history import Histories
 from jevtui.sandbox.view import Access, CannotContain, Mount, View
@@ -40,7 +41,7 @@ class Furnishing:
     ) -> None:
         self._site, self._run, self._cache, self._search = site, run, cache, search
         self._histories = histories
-        self._home = os.path.realpath(site.home)
+        self._home = resolved(site.home)
         self._mounts: list[Mount] = []
         # The mounts that show real files, each with a slash at its end.
         self._shown: tuple[str, ...] = ()
@@ -57,7 +58,7 @@ class Furnishing:
             if os.path.exists(folder) and not os.path.islink(folder):
                 self._add(Mount(folder, Access.READ, folder))
         for paths, access in ((site.readable, Access.READ), (site.writable, Access.WRITE)):
-            for path in map(os.path.realpath, paths):
+            for path in map(resolved, paths):
                 if os.path.exists(path) and not is_within(path, site.project):
                     self._add(Mount(path, access, path))
                     self._searched.append(path)
@@ -77,7 +78,7 @@ class Furnishing:
     def _add_system(self) -> None:
         for path in toolchains.SYSTEM:
             if os.path.islink(path):
-                self._add(Mount(path, Access.LINK, os.path.realpath(path)))
+                self._add(Mount(path, Access.LINK, resolved(path)))
             elif os.path.isdir(path):
                 self._add(Mount(path, Access.READ, path))
         self._mounts.append(Mount("/tmp", Access.WRITE, f"{self._run}/tmp"))
@@ -113,7 +114,7 @@ class Furnishing:
                 folder = self._home + folder.removeprefix(self._site.home)
             if self._is_shown(folder):
                 continue
-            real = os.path.realpath(folder)
+            real = resolved(folder)
             if is_within(self._home, real) or is_within(self._site.project, real) or real == "/tmp":
                 continue
             if not self._is_shown(real):
@@ -138,7 +139,7 @@ class Furnishing:
 
     def _add_other_spellings(self, *paths: str) -> None:
         for path in filter(None, paths):
-            real = os.path.realpath(path)
+            real = resolved(path)
             has_mounts_below = any(is_within(mount.path, path) for mount in self._mounts)
             if real != path and not (self._is_shown(path) or has_mounts_below):
                 self._add(Mount(path, Access.LINK, real))
@@ -157,7 +158,7 @@ class Furnishing:
         sockets = {path for path in hiding.live_sockets() if not is_within(path, site.project)}
         sockets |= {f"{folder}/fsmonitor--daemon.ipc" for folder in site.git_folders}
         candidates = {*secrets, *site.private, *filter(self._is_shown, sockets)}
-        hidden = sorted(set(filter(self._is_shown, map(os.path.realpath, candidates))))
+        hidden = sorted(set(filter(self._is_shown, map(resolved, candidates))))
         if len(hidden) > MAX_HIDDEN_FILES:
             raise CannotContain(f"There are over {MAX_HIDDEN_FILES:,} secret files to hide.")
         notice = self._run / "hidden"
@@ -205,7 +206,7 @@ class Furnishing:
 
     def _hide_in_repository(self, repository: Repository, secrecy: Secrecy) -> None:
         # A remote's address may hold a token.
-        config = os.path.realpath(f"{repository.common_folder}/config")
+        config = resolved(f"{repository.common_folder}/config")
         is_hidden = config in secrecy.hidden or self._is_emptied(config)
         if self._is_shown(config) and not is_hidden and os.path.isfile(config):
             self._hide_secret_lines(config)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from jevtui.sandbox.folders import resolved
+
 # A device and an inode.
 FileId = tuple[int, int]
 # Logins lie near the top of a folder such as `~/.config/gcloud`, above its logs and caches.
@@ -23,7 +25,7 @@ def with_other_names(secrets: Iterable[str]) -> frozenset[FileId]:
                 found = os.stat(path)
                 if stat.S_ISREG(found.st_mode) and found.st_nlink > 1 and found.st_size:
                     linked[file := (found.st_dev, found.st_ino)] = found.st_nlink
-                    known[file].add(os.path.realpath(path))
+                    known[file].add(resolved(path))
     return frozenset(file for file, names in linked.items() if names > len(known[file]))
 
 

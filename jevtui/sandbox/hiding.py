@@ -2,14 +2,16 @@
 
 import os
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
+from jevtui.sandbox.folders import resolved
 from jevtui.sandbox.hard_links import FileId
 from jevtui.sandbox.view import CannotContain
 from jevtui.secrets.names import is_credential_store, is_secret_path, is_secret_variable
@@ -86,30 +88,44 @@ class Search:
         earlier, listings = self._listings.get((root, key), {}), {}
         settled = time.time_ns() - _SETTLED_NS
         found, folders = Found([], [], []), [root]
-        for folder in folders:
-            if len(folders) > MAX_FOLDERS_SEARCHED:
-                limit = f"{MAX_FOLDERS_SEARCHED:,}"
-                raise CannotContain(f"{root} has over {limit} folders to search for secret files.")
-            try:
-                changed_at = os.stat(folder).st_ctime_ns
-                listing = earlier.get(folder)
-                if not listing or listing.changed_at != changed_at:
-                    listing = list_folder(folder, changed_at)
-            except PermissionError:
-                # A name in it could still be opened, by a command that guesses it.
-                if os.access(folder, os.X_OK) or os.stat(folder).st_uid == os.getuid():
-                    found.secrets.append(folder)
-                continue
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            if changed_at < settled:
-                listings[folder] = listing
-            folders += listing.folders
-            found.secrets.extend(listing.secrets)
-            found.links.extend(listing.links)
-            found.git_folders.extend(listing.git_folders)
+        try:
+            # From here, the kernel has fewer names to look up for each folder.
+            top, start = os.open(root, os.O_PATH), len(root) + 1
+        except (FileNotFoundError, NotADirectoryError):
+            return found
+        try:
+            for folder in folders:
+                try:
+                    changed_at = os.stat(folder[start:] or root, dir_fd=top).st_ctime_ns
+                    listing = earlier.get(folder)
+                    if not listing or listing.changed_at != changed_at:
+                        listing = list_folder(folder, changed_at)
+                except PermissionError:
+                    # A name in it could still be opened, by a command that guesses it.
+                    if os.access(folder, os.X_OK) or os.stat(folder).st_uid == os.getuid():
+                        found.secrets.append(folder)
+                    continue
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+                if changed_at < settled:
+                    listings[folder] = listing
+                if listing.folders:
+                    folders += listing.folders
+                    _check_count(root, len(folders))
+                if listing.secrets or listing.links or listing.git_folders:
+                    found.secrets.extend(listing.secrets)
+                    found.links.extend(listing.links)
+                    found.git_folders.extend(listing.git_folders)
+        finally:
+            os.close(top)
         self._listings[root, key] = listings
         return found
+
+
+def _check_count(root: str, folders: int) -> None:
+    if folders > MAX_FOLDERS_SEARCHED:
+        limit = f"{MAX_FOLDERS_SEARCHED:,}"
+        raise CannotContain(f"{root} has over {limit} folders to search for secret files.")
 
 
 def _list(root: str, is_withheld: Withheld | None, folder: str, changed_at: int) -> _Listing:
@@ -166,13 +182,13 @@ def repositories_in(git_folder: str) -> Iterator[str]:
         if "HEAD" in files:
             folders[:] = [name for name in folders if name in ("modules", "worktrees")]
             if "commondir" not in files:
-                yield os.path.realpath(folder)
+                yield resolved(folder)
 
 
 def without_secret_lines(text: str) -> str:
     """A tool's settings as the tool needs them, less any login."""
     lines = text.splitlines(keepends=True)
-    return "".join(line for line in lines if scrub(line) == line and not _LOGIN_LINE.search(line))
+    return "".join(line for line in lines if _is_public(line) and not _LOGIN_LINE.search(line))
 
 
 def public_variables(environment: Mapping[str, str]) -> dict[str, str]:
@@ -185,14 +201,10 @@ def public_variables(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in named.items() if _is_public(f"{name}={value}")}
 
 
-_public: LRUCache[int, bool] = LRUCache(2048)
-
-
-def _is_public(assignment: str) -> bool:
-    # Kept by hash, so that no secret stays in memory.
-    if (key := hash(assignment)) not in _public:
-        _public[key] = scrub(assignment) == assignment
-    return _public[key]
+# Kept by hash, so that no secret stays in memory.
+@cached(LRUCache(2048), key=hash, lock=threading.Lock())
+def _is_public(line: str) -> bool:
+    return scrub(line) == line
 
 
 def live_sockets() -> Iterator[str]:

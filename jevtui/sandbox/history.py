@@ -99,25 +99,36 @@ class _Cover:
         algorithm, packs = self._repository.hash_name(), Path(self._objects, "pack")
         loose = {id: path for id in ids if os.path.exists(path := self._loose(id))}
         present = set(loose)
-        files: list[Path] = []
-        for index in packs.glob("*.idx"):
+        copies: list[Path] = []
+        untouched: list[Path] = []
+        for index in sorted(packs.glob("*.idx")):
             if not (pack := index.with_suffix(".pack")).exists():
                 continue
             listed = PackIndex(index, algorithm)
             if held := {id for id in ids if id in listed}:
                 copy = partial(self._copy_without, held, pack, listed)
-                files += self._keep(name_for(str(pack), *sorted(held)), copy).glob("pack-*")
+                copies += self._keep(name_for(str(pack), *sorted(held)), copy).glob("pack-*")
                 present |= held
             else:
-                files += [index, pack]
+                untouched += [index, pack]
         if not present:
             return []
-        stand_ins = self._keep(name_for(*sorted(present)), partial(_stand_in, present, algorithm))
-        mounts = [Mount(path, Access.READ, f"{stand_ins}/notice") for path in loose.values()]
+
+        def fill(folder: Path) -> None:
+            (folder / "notice").write_text(hiding.HIDDEN_FILE)
+            (shown := folder / "pack").mkdir()
+            write_stand_ins(shown, present, hiding.HIDDEN_FILE.encode(), algorithm)
+            for file in copies:
+                (shown / file.name).hardlink_to(file)
+            # Something to mount on.
+            for file in untouched:
+                (shown / file.name).touch()
+
+        made = self._keep(name_for(*sorted([*present, *map(str, copies + untouched)])), fill)
+        mounts = [Mount(path, Access.READ, f"{made}/notice") for path in loose.values()]
         if packs.is_dir():
-            mounts.append(Mount(str(packs), Access.EMPTY))
-            files += stand_ins.glob("pack-*")
-            mounts += (Mount(f"{packs}/{file.name}", Access.READ, str(file)) for file in files)
+            mounts.append(Mount(str(packs), Access.READ, f"{made}/pack"))
+            mounts += (Mount(str(file), Access.READ, str(file)) for file in untouched)
         # Git LFS keeps there the content that a hidden object only points to.
         if os.path.isdir(large_files := f"{self._repository.common_folder}/lfs/objects"):
             mounts.append(Mount(large_files, Access.EMPTY))
@@ -160,18 +171,17 @@ class _Cover:
         )
 
 
-def _stand_in(ids: set[str], algorithm: str, folder: Path) -> None:
-    (folder / "notice").write_text(hiding.HIDDEN_FILE)
-    write_stand_ins(folder, ids, hiding.HIDDEN_FILE.encode(), algorithm)
-
-
 def _last_changes(repository: Repository) -> list[tuple[str, int]]:
     """A new object changes its folder. The refs that give it a name follow a moment later."""
-    with os.scandir(repository.objects) as entries:
-        paths = [entry.path for entry in entries]
-    paths += (f"{repository.own_folder}/{name}" for name in ("logs/HEAD", "FETCH_HEAD"))
-    changes = []
-    for path in paths:
-        with suppress(FileNotFoundError):
-            changes.append((path, os.stat(path).st_ctime_ns))
-    return changes
+    objects = os.open(repository.objects, os.O_RDONLY)
+    try:
+        logs = (f"{repository.own_folder}/{name}" for name in ("logs/HEAD", "FETCH_HEAD"))
+        changes = []
+        for name in (*os.listdir(objects), *logs):
+            try:
+                changes.append((name, os.stat(name, dir_fd=objects).st_ctime_ns))
+            except FileNotFoundError:
+                continue
+        return changes
+    finally:
+        os.close(objects)

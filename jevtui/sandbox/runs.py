@@ -36,6 +36,7 @@ class Run:
     def __init__(self, folder: Path, record: Record, backend: Backend) -> None:
         self.folder, self.record, self._backend = folder, record, backend
         self._comparison = Comparison(record.started_ns)
+        self._held: int | None = None
 
     @classmethod
     def load(cls, folder: Path, backend: Backend) -> Self | None:
@@ -62,6 +63,11 @@ class Run:
     @property
     def has_started(self) -> bool:
         return self._backend.has_started(self.folder)
+
+    def put_off_teardown(self) -> None:
+        """Until `remove`, so that neither the command's end nor its changes wait for it."""
+        if self._held is None:
+            self._held = self._backend.hold(self.folder)
 
     @property
     def is_running(self) -> bool:
@@ -102,4 +108,9 @@ class Run:
         Scratch(record.scratch).take_back(self.folder / "tmp", [*record.lent, *tops])
 
     def remove(self) -> None:
-        remove(self.folder)
+        try:
+            remove(self.folder)
+        finally:
+            if self._held is not None:
+                os.close(self._held)
+                self._held = None

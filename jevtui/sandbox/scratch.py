@@ -68,14 +68,21 @@ class Scratch:
     def take_back(self, tmp: Path, not_kept: Iterable[str]) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         tmp.chmod(0o700)
-        for path in not_kept:
+        for number, path in enumerate(not_kept):
             if (copy := inside(tmp, path)).parent.resolve() == copy.parent:
-                remove(copy)
-        self._private.mkdir(exist_ok=True)
-        for entry in tmp.iterdir():
-            with suppress(OSError):
-                remove(self._private / entry.name)
-                entry.rename(self._private / entry.name)
+                try:
+                    # To be removed with the run, which nobody waits for.
+                    copy.rename(tmp.with_name(f"discarded-{number}"))
+                except OSError:
+                    remove(copy)
+        try:
+            tmp.rename(self._private)
+        except OSError:
+            # A parallel command has left files too.
+            for entry in tmp.iterdir():
+                with suppress(OSError):
+                    remove(self._private / entry.name)
+                    entry.rename(self._private / entry.name)
         os.utime(self._folder)
 
     def hand_over(self, path: str, leaving: Callable[[str], bool]) -> None:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from jevtui.projects import is_within
+from jevtui.sandbox.folders import resolved
 
 PROGRAMS = (
     "/usr",
@@ -84,7 +85,7 @@ def on_path(home: str, search_path: str) -> Iterator[str]:
         yield spelled
         if is_within(spelled, "/usr"):
             continue
-        prefix, name = os.path.split(os.path.realpath(spelled))
+        prefix, name = os.path.split(resolved(spelled))
         if name == "shims" and any(os.path.isdir(f"{prefix}/{each}") for each in _VERSION_FOLDERS):
             yield prefix
         if name != "bin" or is_within(f"{home}/.local", prefix) or is_within(prefix, "/usr"):
@@ -107,7 +108,7 @@ def python_behind(environment: str) -> Iterator[str]:
     """What a virtual environment's interpreter needs. Its link counts only if it leads to one."""
     program = f"{environment}/bin/python"
     if os.path.islink(program):
-        prefix = os.path.dirname(os.path.dirname(os.path.realpath(program)))
+        prefix = os.path.dirname(os.path.dirname(resolved(program)))
         if glob.glob(f"{glob.escape(prefix)}/lib/python3*/os.py"):
             yield from (f"{prefix}/{part}" for part in ("bin", "lib", "include"))
 

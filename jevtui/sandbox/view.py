@@ -46,6 +46,9 @@ class Backend(Protocol):
 
     def has_started(self, run: Path) -> bool: ...
 
+    def hold(self, run: Path) -> int | None:
+        """A descriptor that puts off the sandbox's slow teardown until it is closed."""
+
     def is_running(self, run: Path) -> bool:
         """Whether any process of the command is alive."""
 

@@ -80,7 +80,9 @@ class EntryPoints:
                     self._files.update(*(_spellings(root, word) for word in _words(value)))
         for folder in hook_folders:
             self._folders |= _spellings(root, folder)
-            self._files.update(map(os.path.realpath, Path(folder).glob("*")))
+            with suppress(OSError, ValueError), os.scandir(folder) as hooks_there:
+                links = (hook.path for hook in hooks_there if hook.is_symlink())
+                self._files.update(map(os.path.realpath, links))
 
     def _read_opencode_config(self, config: Path) -> None:
         with suppress(JevtuiError):

@@ -7,7 +7,6 @@ tells deleting the person's work from deleting what is committed, rebuilt or the
 import os
 from bisect import bisect_left
 from collections.abc import Callable
-from pathlib import PurePath
 from typing import NamedTuple
 
 from jevtui.features.approvals.findings import Finding, Level
@@ -132,7 +131,10 @@ def _is_sweep(finding: Finding) -> bool:
 
 
 def _folders_above(path: str) -> list[str]:
-    return [str(folder) for folder in PurePath(path).parents]
+    folders = []
+    while path != (path := os.path.dirname(path)):
+        folders.append(path)
+    return folders
 
 
 def _from_text_alone(finding: Finding, risk: _Risk | None) -> Finding:

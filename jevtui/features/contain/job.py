@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from contextlib import suppress
 
 from jevtui.errors import JevtuiError
@@ -21,6 +22,11 @@ log = logging.getLogger(__name__)
 
 # A command that is interrupted reports no result, so its end has to be noticed.
 _POLL_SECONDS = 0.2
+# Setting a sandbox up takes longer than this, so even the briefest command is seen running.
+_START_POLL_SECONDS = 0.005
+_USUAL_START_SECONDS = 1
+# So that the reply goes out first.
+_REMOVAL_DELAY_SECONDS = 0.02
 _NEVER_LAUNCHED_SECONDS = 3600
 _NAMES_TOLD = 5
 _DROPPED = "None of this command's changes to files were kept."
@@ -76,19 +82,23 @@ class Job:
             self._record("failed", note)
         with suppress(OSError):
             await asyncio.to_thread(self.run.close)
-        asyncio.get_running_loop().run_in_executor(None, self.run.remove)
+        threading.Timer(_REMOVAL_DELAY_SECONDS, self.run.remove).start()
         return note
 
     async def _wait_for_the_end(self) -> None:
         run = self.run
         while not self._is_reported.is_set():
-            if run.has_started and not run.is_running:
+            pause = _POLL_SECONDS
+            if run.has_started:
+                if not run.is_running:
+                    return
+                run.put_off_teardown()
+            elif self.caller.is_closed or run.age_seconds > _NEVER_LAUNCHED_SECONDS:
                 return
-            is_given_up = self.caller.is_closed or run.age_seconds > _NEVER_LAUNCHED_SECONDS
-            if is_given_up and not run.has_started:
-                return
+            elif run.age_seconds < _USUAL_START_SECONDS:
+                pause = _START_POLL_SECONDS
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._is_reported.wait(), _POLL_SECONDS)
+                await asyncio.wait_for(self._is_reported.wait(), pause)
         pause = 0.001
         while run.is_running:
             await asyncio.sleep(pause := min(2 * pause, _POLL_SECONDS))
