@@ -26,14 +26,14 @@ class Checkout(NamedTuple):
 
 def checkout_of(folder: str, home: str) -> Checkout:
     """Both paths are real ones. The home directory, or a folder above it, is never a project."""
-    root = _top_above(folder, home)
+    root = top_above(folder, home)
     if not root:
         return Checkout(folder, folder)
     while (git_folder := _git_folder(root)) != f"{root}/.git":
         # A `.git` file can name any folder, so it counts only if that repository names it back.
         if _pointer(git_folder, "gitdir") == f"{root}/.git" and (main := _main_tree(git_folder)):
             return Checkout(root, root if is_within(home, main) else main)
-        above = _top_above(os.path.dirname(root), home)
+        above = top_above(os.path.dirname(root), home)
         if not (above and is_within(git_folder, f"{_git_folder(above)}/modules")):
             break
         root = above
@@ -117,7 +117,7 @@ def _exists(path: str) -> bool:
     return os.access(path, os.F_OK, follow_symlinks=False)
 
 
-def _top_above(folder: str, home: str) -> str | None:
+def top_above(folder: str, home: str) -> str | None:
     while not is_within(home, folder):
         if _exists(f"{folder}/.git"):
             return folder

@@ -146,6 +146,8 @@ class Exposure(Message):
     read: tuple[str, ...] = ()
     # The folders that it searches.
     searched: tuple[str, ...] = ()
+    # Where those searches start, which the names that they print are relative to.
+    directories: tuple[str, ...] = ()
     # It does nothing but print secrets.
     whole: bool = False
     # The person lets the agent read them.

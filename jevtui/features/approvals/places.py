@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jevtui.locations import Locations, loader_of
-from jevtui.projects import Checkout, as_on_disk, checkout_of, find_workspace, real_path
+from jevtui.projects import Checkout, as_on_disk, checkout_of, find_workspace, real_path, top_above
 from jevtui.projects import is_within as is_within
 from jevtui.secrets.names import is_code, is_credential_store, is_secret_path
 from jevtui.shell.words import DOWNLOADED, FOUND, TOKEN, UNKNOWN, is_opaque, shown
@@ -185,6 +185,8 @@ class Places:
 
     def checkout_holding(self, real: str) -> Checkout | None:
         """A worktree may be inside another, and a repository of its own inside either."""
+        if top_above(real, self.machine.home) == self.root:
+            return self._checkout
         nearest = checkout_of(real, self.machine.home)
         if nearest.project == self.project:
             return nearest

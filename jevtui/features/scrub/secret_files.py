@@ -9,6 +9,7 @@ from itertools import islice
 from jevtui.features.scrub.scanned_files import read_text
 from jevtui.features.scrub.shown_files import (
     SEARCH_PREFIX,
+    bases_of,
     files_matching,
     is_file,
     secret_files_below,
@@ -59,7 +60,7 @@ def redact_exposed(text: str, exposure: Exposure, mark: Mark) -> str:
     if exposure.whole:
         return redact_values(text, mark)
     if exposure.searched:
-        text = "\n".join(_redact_found(text.split("\n"), exposure.searched, mark))
+        text = "\n".join(_redact_found(text.split("\n"), exposure, mark))
     for line in sorted(_lines_of(files_matching(exposure.files)), key=len, reverse=True):
         value = found[2] or found[3] if (found := _ASSIGNMENT.search(line)) else line
         if len(value) >= SHORTEST_VALUE and value in text:
@@ -73,10 +74,10 @@ def _replace_outside_markers(text: str, value: str, marker: str) -> str:
     return either.sub(lambda found: found[0] if found[1] else marker, text)
 
 
-def _redact_found(lines: list[str], folders: tuple[str, ...], mark: Mark) -> Iterator[str]:
+def _redact_found(lines: list[str], exposure: Exposure, mark: Mark) -> Iterator[str]:
     """A search names a line's file before it, or above it, or (`grep -h`) not at all."""
     secret_lines: _SecretLines | None = None
-    section = ""
+    section, bases = "", bases_of(exposure)
     for line in lines:
         if heading := _SECTION.fullmatch(line):
             section = heading[heading.lastindex or 0]
@@ -85,12 +86,13 @@ def _redact_found(lines: list[str], folders: tuple[str, ...], mark: Mark) -> Ite
         prefix = None if section else SEARCH_PREFIX.match(line)
         if section and is_secret_path(section):
             yield redact_values(line, mark)
-        elif prefix and _names_secret_file(prefix[1], folders):
+        elif prefix and _names_secret_file(prefix[1], bases):
             yield prefix[0] + redact_values(line[prefix.end() :], mark)
-        elif section or _is_harmless(line, prefix[1] if prefix else line, folders):
+        elif section or _is_harmless(line, prefix[1] if prefix else line, bases):
             yield line
         else:
-            secret_lines = secret_lines or _SecretLines(_lines_of(secret_files_below(folders)))
+            secret_files = secret_files_below(exposure.searched)
+            secret_lines = secret_lines or _SecretLines(_lines_of(secret_files))
             yield secret_lines.redact(line, mark)
 
 
@@ -118,22 +120,21 @@ class _SecretLines:
         return line
 
 
-def _is_harmless(line: str, name: str, folders: tuple[str, ...]) -> bool:
+def _is_harmless(line: str, name: str, bases: list[str]) -> bool:
     """Whether it is from an ordinary file, or only names one as `grep -l` does, or from none."""
     if len(line) < SHORTEST_VALUE or _GREP_SUMMARY.fullmatch(line):
         return True
-    return _is_searched_file(name, folders)
+    return _is_searched_file(name, bases)
 
 
-def _names_secret_file(name: str, folders: tuple[str, ...]) -> bool:
+def _names_secret_file(name: str, bases: list[str]) -> bool:
     # `token: 1` in a YAML file starts the same way.
     return is_secret_path(name) and (
-        "/" in name or name[0] == "." or _is_searched_file(name, folders)
+        "/" in name or name[0] == "." or _is_searched_file(name, bases)
     )
 
 
-def _is_searched_file(name: str, folders: tuple[str, ...]) -> bool:
-    bases = (base for folder in folders for base in (folder, os.path.dirname(folder)))
+def _is_searched_file(name: str, bases: list[str]) -> bool:
     return any(is_file(os.path.join(base, name)) for base in bases)
 
 

@@ -48,8 +48,7 @@ _OLD_VERSIONS = re.compile(
 def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> Iterator[str]:
     """Those that the call names, those that the text names, and else all that it searched."""
     yield from files_matching(exposure.files + exposure.read)
-    searched = (base for folder in exposure.searched for base in (folder, os.path.dirname(folder)))
-    bases = tuple(dict.fromkeys([workspace, *searched, repository_of(workspace)]))
+    bases = tuple(dict.fromkeys([workspace, *bases_of(exposure), repository_of(workspace)]))
     named = [source, *_WORD.findall(source), *map("".join, _QUOTED_OR_PATCHED.findall(source))]
     yield from _existing(named, bases).values()
 
@@ -63,6 +62,12 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
     yield from files.values()
     if _MAY_DROP_NAMES.search(source) and not files.keys() >= set(names):
         yield from files_below(exposure.searched)
+
+
+def bases_of(exposure: Exposure) -> list[str]:
+    """The folders that a name in a search's output may be relative to."""
+    folders = (*exposure.directories, *exposure.searched)
+    return list(dict.fromkeys(base for each in folders for base in (each, os.path.dirname(each))))
 
 
 def old_versions(text: str, source: str, workspace: str) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 // A command's output can reach the model later than its result: as a message, if it ran in the
 // background, or from the file that OpenCode saves it in. Both name the shell's id.
 
-/** @typedef {{files: string[], read?: string[], searched: string[], whole: boolean, revealed: boolean}} Exposure */
+/** @typedef {{whole: boolean, revealed: boolean} & Record<string, any>} Exposure */
 
 const SHELL_ID = /\bsh_[0-9A-Za-z]{20,}/
 const MESSAGE = /^(<shell id="\w+"[^]*?">\n)([^]*?)(<\/shell>\n?)?$/
@@ -41,13 +41,9 @@ export function shellOutputs({ ctx, guard }) {
     async exposureOf(input, own) {
       const named = await exposureNamedIn(input)
       if (!named) return own
-      return {
-        ...own,
-        files: [...named.files, ...(own?.files ?? [])],
-        read: [...(named.read ?? []), ...(own?.read ?? [])],
-        searched: [...named.searched, ...(own?.searched ?? [])],
-        whole: Boolean(named.whole || own?.whole),
-      }
+      const lists = Object.keys(named).filter((key) => Array.isArray(named[key]))
+      const joined = lists.map((key) => [key, [...named[key], ...(own?.[key] ?? [])]])
+      return { ...own, ...Object.fromEntries(joined), whole: Boolean(named.whole || own?.whole) }
     },
 
     /**

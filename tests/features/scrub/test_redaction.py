@@ -49,6 +49,10 @@ async def test_a_search_redacts_the_lines_of_secret_files_alone(plugin, user):
         "git grep -n COLOUR HEAD",
         "git show",
         "git grep -h COLOUR",
+        "git grep -h COLOUR HEAD",
+        "grep -rh COLOUR src ./",
+        "grep -rh --include='*' COLOUR",
+        "cd src && grep -rh COLOUR ..",
         "grep -r COLOUR . | cut -d: -f2-",
         "git log -p",
     ):
