@@ -1,5 +1,7 @@
 """The answers to a waiting request: the person's in jevtui, and anyone's at the host's prompt."""
 
+from contextlib import suppress
+
 from cachetools import FIFOCache
 
 from jevtui.engine.always import AlwaysRules
@@ -106,9 +108,10 @@ class Answers:
             waiting = self._take_reply(client, reply)
             if orphan and (is_held or reply.reply == "reject"):
                 is_approved = reply.reply != "reject"
-                await self._stages.answered_late(
-                    orphan.session, orphan.call, is_approved=is_approved
-                )
+                with suppress(JevtuiError):
+                    await self._stages.answered_late(
+                        orphan.session, orphan.call, is_approved=is_approved
+                    )
             elif waiting and reply.reply == "reject":
                 await self._stages.refused(waiting.call)
             elif waiting and is_held and (obstacle := await self._stages.before(waiting.call)):

@@ -185,11 +185,12 @@ class Engine:
     def _disconnected(self, client: Connection) -> None:
         self._clients.discard(client)
         self._last_used = time.monotonic()
+        # Features first, which may need to know what was still waiting.
+        for feature in self._features:
+            feature.disconnected(client)
         for entry in self._inbox.waiting:
             if entry.owner is client:
                 entry.withdraw("host", "OpenCode went away while it waited.")
-        for feature in self._features:
-            feature.disconnected(client)
         self._terminals.disconnected(client)
         self._feed.dashboards.discard(client)
         self._inbox.set_attended(bool(self._feed.dashboards))

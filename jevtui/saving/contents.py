@@ -5,6 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -25,6 +26,19 @@ def look(path: str) -> os.stat_result | None:
         return os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def real_folder(folder: str, known: dict[str, str]) -> str:
+    """`realpath`, for many folders that share their parents. `known` keeps the answers."""
+    unknown, real = [], folder
+    while real not in known and (parent := os.path.dirname(real)) != real:
+        unknown.append(real)
+        real = parent
+    real = known.get(real, real)
+    for each in reversed(unknown):
+        real = os.path.join(real, os.path.basename(each))
+        known[each] = real = os.path.realpath(real) if os.path.islink(real) else real
+    return real
 
 
 def is_folder(status: os.stat_result | None) -> bool:
@@ -105,7 +119,7 @@ def _is_blob(path: str, status: os.stat_result, version: Version) -> bool:
     if version.stamp == status.st_ctime_ns and version.size == status.st_size:
         return stat.S_IMODE(status.st_mode) == version.mode
     blob, _ = blob_of(version)
-    digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % status.st_size)
+    digest = _blob_digest(blob, status.st_size)
     if stat.S_ISLNK(version.mode) and stat.S_ISLNK(status.st_mode):
         digest.update(os.readlink(os.fsencode(path)))
         return digest.hexdigest() == blob
@@ -116,6 +130,28 @@ def _is_blob(path: str, status: os.stat_result, version: Version) -> bool:
         for piece in iter(partial(file.read, PIECE_BYTES), b""):
             digest.update(piece)
     return digest.hexdigest() == blob and not (status.st_mode ^ version.mode) & compared
+
+
+def _blob_digest(like: str, size: int) -> "hashlib._Hash":
+    return hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size)
+
+
+def is_same(database: Database, first: Version, second: Version) -> bool:
+    """Whether two versions are known to be alike, though one be a copy and one a blob of git's."""
+    blob, copy = (first, second) if first.state is State.BLOB else (second, first)
+    if blob.state is not State.BLOB:
+        return first[:3] == second[:3] and (first.state is not State.SKIPPED or first == second)
+    if copy.state is State.BLOB:
+        return blob.data == copy.data and not (blob.mode ^ copy.mode) & stat.S_IXUSR
+    digest = _blob_digest(blob_of(blob)[0], copy.size)
+    if copy.state is State.LINK:
+        digest.update(copy.data)
+    elif copy.state is not State.FILE or (blob.mode ^ copy.mode) & stat.S_IXUSR:
+        return False
+    with suppress(JevtuiError):
+        for piece in pieces_of(database, copy):
+            digest.update(piece)
+    return digest.hexdigest() == blob_of(blob)[0]
 
 
 def _opened(path: str) -> BinaryIO:

@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any
 
-from jevtui.saving.model import ABSENT, Area, CannotSave, Entry, Item, State, Version
+from jevtui.saving.model import ABSENT, Area, Call, CannotSave, Entry, Item, State, Version
 
 MIGRATIONS = (
     """
@@ -46,6 +46,7 @@ MIGRATIONS = (
 # Other sessions save between transactions, so a large job is cut into short ones.
 ROWS_AT_ONCE = 500
 _FEW_ROWS, _FEW_BYTES = 100, 2**20
+_ROW_BYTES = 2048
 
 
 class Database:
@@ -55,7 +56,7 @@ class Database:
         self.path = folder / "saved.db"
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
-        # An upper bound on what has been added since the store was last tidied.
+        # Roughly how much has been written since the store was last tidied.
         self.added_bytes = 0
 
     def close(self) -> None:
@@ -63,6 +64,9 @@ class Database:
             if self._connection:
                 self._connection.close()
             self._connection = None
+
+    def exists(self) -> bool:
+        return os.access(self.path, os.F_OK)
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self._connected() as connection:
@@ -92,6 +96,7 @@ class Database:
         for start in range(0, len(listed), ROWS_AT_ONCE):
             with self.transaction() as connection:
                 connection.executemany(statement, listed[start : start + ROWS_AT_ONCE])
+                self.added_bytes += _ROW_BYTES * min(ROWS_AT_ONCE, len(listed))
             if start + ROWS_AT_ONCE < len(listed):
                 _let_others_in()
 
@@ -112,6 +117,17 @@ class Database:
                 return connection.execute(query, values).fetchall()
         except sqlite3.Error as error:
             raise CannotSave(f"{self.path} cannot be read ({error})") from error
+
+    def open_changes(self, call: Call) -> list[int]:
+        """The subject tells apart the calls of a script, which share its id."""
+        if not (self._connection or self.exists()):
+            return []
+        rows = self.rows(
+            "SELECT id FROM change INDEXED BY change_call "
+            "WHERE session = ? AND call = ? AND subject = ? AND stage = 'open'",
+            *map(storable, (call.session, call.id, call.subject)),
+        )
+        return [row[0] for row in rows]
 
     def entries(self, change: int, most: int = -1, *, is_open: bool) -> list[Entry]:
         """All the files saved for an open change, or the first of what a finished one changed."""
@@ -135,7 +151,7 @@ class Database:
         with self._lock:
             try:
                 is_idle = self._connection and not self._connection.in_transaction
-                if is_idle and not os.access(self.path, os.F_OK):
+                if is_idle and not self.exists():
                     # The person deleted the store. The unlinked file would keep nothing.
                     self.close()
                 self._connection = self._connection or self._open()
@@ -177,6 +193,10 @@ class Database:
 def _let_others_in() -> None:
     """A lock that is taken again at once would never go to the thread that waits for it."""
     time.sleep(0.0002)
+
+
+def storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def key_of(item: Item) -> tuple[bytes, str, bytes]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from jevtui.errors import JevtuiError
 
+AFTERMATH = "+during"
+
 
 class CannotSave(JevtuiError):
     """The message is a clause that gives the cause, such as "the disk is full"."""
@@ -38,6 +40,15 @@ class Call(NamedTuple):
     def tree(self) -> str:
         return self.root or self.session
 
+    @property
+    def aftermath(self) -> "Call":
+        """What changes are filed under while a command's processes outlive its call."""
+        return self._replace(id=self.id + AFTERMATH, subject=f"during: {self.subject}")
+
+    @property
+    def is_aftermath(self) -> bool:
+        return self.id.endswith(AFTERMATH)
+
 
 class Rebuilt(Enum):
     """Whether a path's name says that a build or an install brings it back."""
@@ -60,6 +71,12 @@ class Repository(NamedTuple):
     takes_ignored: bool = False
     drops_refs: bool = False
     enters_submodules: bool = False
+    # It may replace what is staged, though it changes no file.
+    stages: bool = False
+
+    @property
+    def changes_index(self) -> bool:
+        return self.changes_files or self.stages
 
 
 class Scope(NamedTuple):

@@ -1,6 +1,7 @@
 """Compares the disk with what was saved, to find what a call really changed."""
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,9 +15,10 @@ from jevtui.saving.contents import (
     look,
     matches,
     read_version,
+    real_folder,
 )
 from jevtui.saving.git import Git, GitFailed
-from jevtui.saving.model import ABSENT, Entry, Item, Rebuilt, Repository, State, Version
+from jevtui.saving.model import ABSENT, Area, Entry, Item, Rebuilt, Repository, State, Version
 from jevtui.saving.repository import Snapshot, compare
 from jevtui.saving.survey import MAX_SAVED_FILES, children
 
@@ -24,6 +26,8 @@ from jevtui.saving.survey import MAX_SAVED_FILES, children
 _KEPT_BYTES, _READ_BYTES = 16 * 2**20, 128 * 2**20
 # A file's time comes from a clock that lags the real one by a tick.
 _CLOCK_TICK_NS = 20 * 10**6
+# This much is compared in less time than it takes to hand the work to a thread and back.
+_QUICK_FILES, _QUICK_BYTES = 20, 256 * 2**10
 
 
 class Watch(NamedTuple):
@@ -49,7 +53,7 @@ def differences(
             before = {p: v for p, v in then.items() if _is_touched(p, watch)} | before
     _add_new_paths(before, watch.roots, rebuilt)
     reader = _Reader(keep)
-    real_folders: dict[str, bool] = {}
+    real_folders: dict[str, str] = {}
     for path, version in before.items():
         status = look_directly(path, real_folders)
         # A file that can no longer be read has changed.
@@ -61,12 +65,32 @@ def differences(
     return sorted(entries.values())
 
 
-def look_directly(path: str, real_folders: dict[str, bool]) -> os.stat_result | None:
+def is_quick_to_compare(saved: list[Entry], watch: Watch) -> bool:
+    if watch.snapshots or len(saved) > _QUICK_FILES:
+        return False
+    found = {entry.item.path: look(entry.item.path) for entry in saved}
+    size = sum(status.st_size for status in found.values() if status)
+    return size <= _QUICK_BYTES and not any(is_folder(found.get(root)) for root in watch.roots)
+
+
+def marking_later_changes(entries: list[Entry], ended_ns: int) -> list[Entry]:
+    """What a call left is not known for a file that changed between its end and the comparison."""
+
+    def marked(entry: Entry) -> Entry:
+        if entry.item.area is Area.FILE and entry.after.state in (State.FILE, State.BLOB):
+            status = look(entry.item.path)
+            if status and ended_ns < status.st_ctime_ns <= time.time_ns():
+                return entry._replace(after=Version(State.SKIPPED))
+        return entry
+
+    return list(map(marked, entries))
+
+
+def look_directly(path: str, real_folders: dict[str, str]) -> os.stat_result | None:
     """What is reached through a link that has taken a folder's place is not at this path."""
-    if (folder := os.path.dirname(path)) not in real_folders:
-        real_folders[folder] = os.path.realpath(folder) == folder
+    folder = os.path.dirname(path)
     try:
-        return look(path) if real_folders[folder] else None
+        return look(path) if real_folder(folder, real_folders) == folder else None
     except PermissionError:
         return None
 

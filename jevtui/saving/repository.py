@@ -15,6 +15,8 @@ from jevtui.saving.model import ABSENT, Area, Entry, Item, Repository, State, Ve
 
 # Refs under this name keep saved commits from git's clean-up. They are not branches or tags.
 PINS = "refs/jevtui"
+USUAL_REFS = ("refs/heads", "refs/tags", "refs/notes", "refs/stash")
+_NOT_OWN = (f"{PINS}/", "refs/remotes/", "refs/prefetch/")
 # What git keeps of a merge, rebase or cherry-pick that is under way.
 _UNDER_WAY = (
     *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"),
@@ -48,7 +50,7 @@ def take_snapshot(git: Git, scope: Repository, pin: Pin | None = None) -> Snapsh
     with ThreadPoolExecutor() as pool:
         dirty = pool.submit(_dirty, git, scope)
         untracked = pool.submit(_untracked, git, scope)
-        refs, head = read_refs(git)
+        refs, head = read_refs(git, every_kind=scope.drops_refs)
         stashes = read_stashes(git) if refs.pop("refs/stash", None) else {}
         if pin:
             branches = {each for name, each in refs.items() if name.startswith("refs/heads/")}
@@ -57,12 +59,14 @@ def take_snapshot(git: Git, scope: Repository, pin: Pin | None = None) -> Snapsh
         return Snapshot(head, refs, stashes, dirty.result(), untracked.result())
 
 
-def read_refs(git: Git) -> tuple[dict[str, str], str]:
-    """The branches, tags and HEAD, and HEAD's commit if it has one."""
-    listing = git.lines(
-        *("for-each-ref", "--format=%(HEAD)%(refname) %(objectname)"),
-        *("refs/heads", "refs/tags", "refs/notes", "refs/stash"),
-    )
+def read_refs(git: Git, *, every_kind: bool) -> tuple[dict[str, str], str]:
+    """The refs that are this repository's own, and HEAD's commit if it has one."""
+    usual = () if every_kind else USUAL_REFS
+    listing = [
+        line
+        for line in git.lines("for-each-ref", "--format=%(HEAD)%(refname) %(objectname)", *usual)
+        if not line.startswith(_NOT_OWN, 1)
+    ]
     refs = {line[1:].partition(" ")[0]: line.rpartition(" ")[2] for line in listing}
     if branch := next((line[1:].partition(" ")[0] for line in listing if line[0] == "*"), None):
         return refs | {"HEAD": f"ref: {branch}"}, refs[branch]
@@ -81,7 +85,7 @@ def read_stashes(git: Git) -> dict[str, str]:
 
 def _dirty(git: Git, scope: Repository) -> dict[str, tuple[str, str]]:
     dirty: dict[str, tuple[str, str]] = {}
-    if not scope.changes_files:
+    if not scope.changes_index:
         return dirty
     for line in git.status("--untracked-files=no", *pathspecs(scope.within)):
         if line[0] == "1":
@@ -93,6 +97,19 @@ def _dirty(git: Git, scope: Repository) -> dict[str, tuple[str, str]]:
             lines = (_index_line(each, stage) for stage, each in enumerate(stages, 1))
             dirty[name] = (stages[1], "".join(lines))
     return dirty
+
+
+def has_versions_only_staged(git: Git) -> bool:
+    """Whether the index has a version of some file that is in neither HEAD nor the work tree."""
+    within: list[str] = []
+    # This reads no file, and seldom finds any. It fails before the first commit.
+    with suppress(GitFailed):
+        options = ("-z", "--cached", "--name-only", "--diff-filter=AMT", "--ignore-submodules")
+        if not (names := git.fields("diff-index", *options, "HEAD", "--")):
+            return False
+        within = pathspecs(f"{git.root}/{name}" for name in names)
+    lines = git.status("--untracked-files=no", *within)
+    return any(line[0] == "1" and line[2] in "AMT" and line[3] != "." for line in lines)
 
 
 def _index_line(mode_and_blob: str, stage: int = 0) -> str:
@@ -200,7 +217,7 @@ def compare(
 ) -> tuple[list[Entry], dict[str, Version], dict[str, Version]]:
     """What changed of git's own; and what git says of the files that may have, then and now."""
     new = take_snapshot(git, scope)
-    committed = _changed(git, scope, old.head, new.head) if scope.changes_files else {}
+    committed = _changed(git, scope, old.head, new.head) if scope.changes_index else {}
     values = [
         (area, name, was.get(name), now.get(name))
         for area, was, now in (
@@ -222,6 +239,8 @@ def compare(
             "" if each.startswith(_TREE) else each for each in (staged_then, staged_now)
         )
         values.append((Area.INDEX, name, staged_then or None, staged_now or None))
+        if not scope.changes_files:
+            continue
         path = f"{git.root}/{name}"
         if in_old.startswith(_NO_FILE) and not in_new.startswith(_SUBMODULE):
             before[path] = ABSENT
@@ -250,7 +269,7 @@ def current_values(root: str, items: list[Item]) -> dict[Item, Version]:
     git = Git(root)
     areas = {item.area for item in items}
     found = {
-        Area.REF: read_refs(git)[0] if Area.REF in areas else {},
+        Area.REF: read_refs(git, every_kind=True)[0] if Area.REF in areas else {},
         Area.STASH: _numbered(read_stashes(git)) if Area.STASH in areas else {},
         Area.INDEX: {},
     }

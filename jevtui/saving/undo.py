@@ -23,7 +23,7 @@ from jevtui.saving.model import (
     Version,
 )
 from jevtui.saving.outcome import look_directly
-from jevtui.saving.repository import current_values, restore_values
+from jevtui.saving.repository import USUAL_REFS, current_values, restore_values
 from jevtui.saving.restoring import restore_files
 from jevtui.saving.store import Store
 
@@ -53,7 +53,9 @@ def newest(store: Store, waiting: Container[tuple[str, str]] = ()) -> Change:
             target = store.change(change.undoes)
             if target and target.undoable:
                 return target
-        if change.undoable:
+        # An aftermath may be the person's own work, so it is chosen only if that cannot be lost.
+        replaces_files = any(entry.after.state is not State.ABSENT for entry in change.undoable)
+        if change.undoable and not (change.call.is_aftermath and replaces_files):
             return change
     raise JevtuiError("There is nothing to undo.")
 
@@ -75,7 +77,7 @@ def preview_of(change: Change, paths: Collection[str] = ()) -> Preview:
     for root, entries in _by_repository(chosen).items():
         with suppress(GitFailed):
             values |= current_values(root, [entry.item for entry in entries])
-    real_folders: dict[str, bool] = {}
+    real_folders: dict[str, str] = {}
 
     def is_now(item: Item, version: Version) -> bool:
         if item.area is Area.STASH:
@@ -98,7 +100,7 @@ def undo(store: Store, change_id: int | None, paths: Collection[str] = ()) -> Un
         store.finish(call)
         _make_readable(entries)
         try:
-            redo = store.save(call, _replaced(entries), undoes=change.id)
+            redo = store.save(call, _replaced(entries), undoes=change.id).change
         except CannotSave as error:
             message = f"Nothing was undone, because what it would replace cannot be saved: {error}."
             raise JevtuiError(message) from error
@@ -149,7 +151,7 @@ def _by_repository(entries: list[Entry]) -> dict[str, list[Entry]]:
 
 def _make_readable(entries: list[Entry]) -> None:
     """What the call locked its owner out of could not be saved otherwise."""
-    real_folders: dict[str, bool] = {}
+    real_folders: dict[str, str] = {}
     for path in sorted(entry.item.path for entry in entries if entry.item.area is Area.FILE):
         if (status := look_directly(path, real_folders)) and not stat.S_ISLNK(status.st_mode):
             needed = os.R_OK | os.X_OK if is_folder(status) else os.R_OK
@@ -160,7 +162,7 @@ def _make_readable(entries: list[Entry]) -> None:
 
 def _replaced(entries: list[Entry]) -> Scope:
     paths, shallow = [], []
-    real_folders: dict[str, bool] = {}
+    real_folders: dict[str, str] = {}
     for (path, area, _), before, _, _ in entries:
         if area is Area.FILE:
             keeps_contents = before.state in (State.ABSENT, State.FOLDER)
@@ -169,11 +171,19 @@ def _replaced(entries: list[Entry]) -> Scope:
             else:
                 paths.append(path)
     repositories = [
-        Repository(root, changes_files=any(e.item.area is Area.INDEX for e in values))
+        Repository(
+            root,
+            changes_files=any(e.item.area is Area.INDEX for e in values),
+            drops_refs=any(_is_unusual_ref(e.item) for e in values),
+        )
         for root, values in _by_repository(entries).items()
         if os.path.lexists(f"{root}/.git")
     ]
     return Scope(tuple(paths), tuple(shallow), tuple(repositories))
+
+
+def _is_unusual_ref(item: Item) -> bool:
+    return item.area is Area.REF and not item.name.startswith(("HEAD", *USUAL_REFS))
 
 
 def _subject(change: Change) -> str:

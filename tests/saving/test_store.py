@@ -132,7 +132,7 @@ def test_the_last_save_for_a_call_counts(store, root):
     call, scope = Call("s", "c", str(root), "x"), Scope((str(root / "notes.md"),))
     store.save(call, scope)
     write(root, {"notes.md": "typed during the wait"})
-    change = store.save(call, scope)
+    change = store.save(call, scope).change
     (root / "notes.md").unlink()
     assert [each.id for each in store.changes()] == [change]
     undo(store, None)

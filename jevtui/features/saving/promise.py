@@ -6,11 +6,11 @@ from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.findings import Level
 from jevtui.features.approvals.plan import Plan
 from jevtui.features.saving.scope import scopes_of
-from jevtui.features.saving.targets import changes_unknown_files, is_all_saved
+from jevtui.features.saving.targets import is_all_saved, is_saved_in_passing
 from jevtui.saving.model import CannotSave
 from jevtui.saving.store import Store
 from jevtui.saving.threads import in_thread
-from jevtui.shell.operations import CHANGES, Kind
+from jevtui.shell.operations import CHANGES
 
 
 class Promise(NamedTuple):
@@ -24,7 +24,7 @@ def cannot_be_undone(cause: object) -> str:
 
 
 async def promise_for(store: Store, facts: Facts, plan: Plan) -> Promise:
-    if all(f.operation.kind is Kind.MENTION or changes_unknown_files(f) for f in plan.saves):
+    if all(map(is_saved_in_passing, plan.saves)):
         destroys = any(
             finding.level is Level.DESTRUCTIVE or finding.operation.kind in CHANGES
             for finding in facts.findings

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from glob import escape, iglob
 from typing import TypeVar
 
@@ -14,12 +15,14 @@ from jevtui.features.saving.targets import (
     changes_files,
     changes_unknown_files,
     git_command,
+    may_move_refs,
+    stages,
     unpacks,
 )
 from jevtui.protocol.messages import ApprovalRequest
 from jevtui.saving.git import Git, work_tree_of
 from jevtui.saving.model import Call, Rebuilt, Repository, Scope, naming_the_cause
-from jevtui.saving.repository import FETCHED
+from jevtui.saving.repository import FETCHED, has_versions_only_staged
 from jevtui.shell.operations import CHANGES, Kind, Part
 from jevtui.shell.words import TOKEN, is_exact
 
@@ -71,6 +74,7 @@ class _Builder:
         self._shallow: dict[str, bool] = {}
         self._repositories: dict[str, tuple[Repository, bool]] = {}
         self._moved: list[str] = []
+        self._has_versions_only_staged = cache(lambda root: has_versions_only_staged(Git(root)))
 
     def scope(self, *, only_required: bool) -> Scope:
         def chosen(pairs: Iterable[tuple[_T, bool]]) -> tuple[_T, ...]:
@@ -188,6 +192,12 @@ class _Builder:
 
     def _add_command(self, part: Part, root: str) -> None:
         command = git_command(part)
+        if stages(part) and self._has_versions_only_staged(root):
+            self._add_repository(Repository(root, changes_files=False, stages=True), True)
+        if may_move_refs(part):
+            self._add_repository(Repository(root, changes_files=False, drops_refs=True), True)
+        if not command:
+            return
         words = [word for word in part.arguments if is_exact(word)]
         letters = "".join(word for word in words if re.fullmatch(r"-\w+", word))
         sweeps = command in ("clean", "stash")
@@ -220,7 +230,8 @@ class _Builder:
             or command in ("clean", "apply")
             or (sweeps and ("u" in letters or "--include-untracked" in words)),
             takes_ignored=sweeps and (bool(re.search("[axX]", letters)) or "--all" in words),
-            drops_refs=command in ("branch", "update-ref") or bool(re.search("[BC]", letters)),
+            drops_refs=command in ("branch", "update-ref", "replace")
+            or bool(re.search("[BC]", letters)),
             enters_submodules=command == "submodule" or "--recurse-submodules" in words,
         )
         named = [op.path for op in part.operations if op.path and op.kind is not Kind.GIT]

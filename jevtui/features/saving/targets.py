@@ -1,5 +1,7 @@
 """Which of a request's findings change something that can be saved. It reads no disk."""
 
+import re
+
 from jevtui.features.approvals.findings import Finding
 from jevtui.features.approvals.places import Zone
 from jevtui.shell.operations import CHANGES, Kind, Part
@@ -10,7 +12,12 @@ _CHANGE_FILES = frozenset(
     | {"cherry-pick", "revert", "apply", "rm", "mv", "read-tree", "checkout-index", "submodule"}
     | {"bisect", "sparse-checkout", "filter-branch", "filter-repo"}
 )
-_CHANGE_REFS = frozenset({"branch", "tag", "update-ref", "notes"})
+_CHANGE_REFS = frozenset({"branch", "tag", "update-ref", "notes", "replace"})
+# These options of `git commit` take the next word as their value, and those stage files.
+_COMMIT_VALUE = re.compile(
+    r"-[^-mFCctS]*[mFCct]|--(message|file|author|date|trailer|fixup|squash|re\w+-message|cleanup)"
+)
+_COMMIT_STAGES = re.compile(r"-[^-mFCctS]*[aiop].*|--(all|inc|int|only|pat).*", re.DOTALL)
 # These change files that only their input names.
 UNPACKERS = frozenset({"patch", "tar", "unzip"})
 _ON_DISK = (Zone.WORKSPACE, Zone.SCRATCH, Zone.OUTSIDE)
@@ -31,7 +38,8 @@ def _is_target(finding: Finding) -> bool:
         return bool(place and place.zone in _ON_DISK)
     if kind in _LOOKS or finding.operation.beside:
         return False
-    return bool(git_command(finding.part)) or unpacks(finding.part)
+    part = finding.part
+    return bool(git_command(part)) or may_move_refs(part) or stages(part) or unpacks(part)
 
 
 def changes_unknown_files(finding: Finding) -> bool:
@@ -49,12 +57,48 @@ def git_command(part: Part) -> str:
     """The subcommand, if it is one whose changes are saved."""
     if part.name[1:3] == ("pr", "checkout"):
         return "pull"
+    name = _subcommand(part)
+    is_amend = name == "commit" and "--amend" in part.arguments
+    return name if is_amend or name in _CHANGE_FILES or name in _CHANGE_REFS else ""
+
+
+def _subcommand(part: Part) -> str:
     if part.name[:1] != ("git",):
         return ""
     # One that the table does not have is left among the arguments.
-    name = part.name[1] if part.name[1:] else next(iter(part.arguments), "")
-    is_amend = name == "commit" and "--amend" in part.arguments
-    return name if is_amend or name in _CHANGE_FILES or name in _CHANGE_REFS else ""
+    return part.name[1] if part.name[1:] else next(iter(part.arguments), "")
+
+
+def may_move_refs(part: Part) -> bool:
+    """Whether it can write over any local ref, by a refspec in its words or in git's settings."""
+    name, words = _subcommand(part), (*part.name[2:], *part.arguments)
+    if name == "push":
+        # The repository that it pushes to may be this one.
+        return any(word.startswith((".", "/", "file:")) for word in words)
+    if name == "worktree":
+        return any(re.match(r"-\w*B", word) for word in words)
+    return name in ("fetch", "pull", "fast-import") or (name == "remote" and "update" in words)
+
+
+def stages(part: Part) -> bool:
+    """Whether it can put a file's present content in place of a version that is staged."""
+    if (name := _subcommand(part)) != "commit":
+        return name in ("add", "stage", "update-index")
+    words = iter(part.arguments)
+    for word in words:
+        if word[:1] != "-" or _COMMIT_STAGES.fullmatch(word):
+            return True
+        if _COMMIT_VALUE.fullmatch(word):
+            next(words, None)
+    return False
+
+
+def is_saved_in_passing(finding: Finding) -> bool:
+    """Whether it is saved only in case, so that a card can promise nothing on its account."""
+    kind, part = finding.operation.kind, finding.part
+    if kind is Kind.MENTION or changes_unknown_files(finding):
+        return True
+    return kind not in CHANGES and not git_command(part) and not unpacks(part)
 
 
 def changes_files(part: Part) -> bool:

@@ -57,7 +57,7 @@ class Undoing:
     async def _list(self, caller: Caller, query: ChangeQuery) -> list[ChangeSummary]:
         require_person(caller.pid)
         changes = self._store.changes(limit=query.limit, most_entries=_ENTRIES_LISTED)
-        waiting = self._waiting()
+        waiting = self.waiting()
         return await in_thread(lambda: [_brief(each) for each in changes if each.has_run(waiting)])
 
     async def _show(self, caller: Caller, choice: ChangeChoice) -> ChangeDetails:
@@ -90,7 +90,7 @@ class Undoing:
         change = await in_thread(self._find, choice)
         paths, call = _paths(change, choice), change.call
         if not change.is_finished and not self._is_running(call):
-            await in_thread(self._store.finish, call)
+            await in_thread(self._store.finish, call, is_late=True)
         origin = Origin(
             workspace=call.project, session=call.session, call=undo.call_id(change), root=call.root
         )
@@ -113,7 +113,8 @@ class Undoing:
             },
         )
 
-    def _waiting(self) -> set[tuple[str, str]]:
+    def waiting(self) -> set[tuple[str, str]]:
+        """The session and id of each call that waits for an answer."""
         cards = [card for card in self._services.inbox.cards if isinstance(card, Card)]
         return {(card.session, card.verdict.call or card.id) for card in cards}
 
@@ -124,7 +125,7 @@ class Undoing:
                 return change
             raise JevtuiError(f"There is no change {choice.id}. `jevtui changes` lists them.")
         if not choice.call:
-            return undo.newest(self._store, self._waiting())
+            return undo.newest(self._store, self.waiting())
         if change := self._store.change_of(choice.session, choice.call):
             return change
         raise JevtuiError("This call changed nothing that jevtui has saved.")

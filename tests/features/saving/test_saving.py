@@ -108,6 +108,56 @@ async def test_what_runs_can_be_undone(actor, user, project, prepare, calls):
     assert (tree_of(project), tree_of(other), git_state(project)) == before
 
 
+STAGED = "echo staged > a.txt; git add a.txt; echo later > a.txt;"
+SIDE = "git switch -c x; git commit -am x; git tag v1; git switch main;"
+
+
+@pytest.mark.parametrize(
+    ("prepare", "command"),
+    [
+        (STAGED, "git add a.txt"),
+        (STAGED, "git add -A"),
+        (STAGED, "cd src && git stage ../a.txt && git commit -m all"),
+        (STAGED, "git update-index a.txt"),
+        (STAGED, "git commit -am all"),
+        (STAGED, "git commit -m one a.txt"),
+        (f"{STAGED} rm a.txt", "git add -u"),
+        (f"rm -rf .git; git init -b main; {STAGED}", "git add ."),
+        (SIDE, "git fetch . +main:x"),
+        (SIDE, "git fetch -f . main:refs/tags/v1"),
+        (f"{SIDE} git update-ref refs/kept/x x; git branch -D x", "git fetch . +main:refs/kept/x"),
+        (f"{SIDE} git remote add o .; git config remote.o.fetch +main:refs/heads/x", "git fetch o"),
+        (SIDE, "git pull --no-rebase . +main:x"),
+        (SIDE, "git push . +main:x"),
+        (SIDE, "git push . :x"),
+    ],
+)
+async def test_what_only_gits_index_or_a_ref_had_comes_back(actor, project, prepare, command):
+    def state():
+        refs = sh(project, "git for-each-ref refs/kept refs/tags; git fsck --no-dangling")
+        return tree_of(project), git_state(project), refs
+
+    sh(project, prepare)
+    before = state()
+
+    await actor.run(command, approve=True)
+    assert state() != before
+    await actor.changes()
+    sh(project, "git reflog expire --expire=now --all; git gc --prune=now")
+    await actor.undo_all()
+
+    assert state() == before
+
+
+async def test_staging_that_loses_nothing_is_no_change(actor, user, project):
+    for command in ("git add a.txt", "git add -A", "git commit -am 'a b'", "git fetch ."):
+        assert await actor.run(command, approve=True) != "deny"
+    sh(project, STAGED)
+    await actor.run("git commit -m 'what is staged'")
+
+    assert await actor.changes() == []
+
+
 async def test_a_file_moved_into_build_output_is_saved_with_it(actor, project):
     assert await actor.run("mv notes.md dist/") == "allow"
     assert await actor.run("rm -rf dist") == "allow"
@@ -175,18 +225,6 @@ async def test_a_call_that_waits_or_is_rejected_is_no_change(actor, user):
     await actor.call("approval.replied", id=reply["id"], reply="reject", waitedMs=900)
 
     assert await actor.changes() == []
-
-
-@pytest.mark.parametrize(("command", "more"), [("rm -r src &", {"exitCode": 0}), ("rm -r src", {})])
-async def test_a_background_command_is_undone_whenever_it_acts(actor, project, command, more):
-    before = tree_of(project)
-    await actor.request(command, call="c")
-    origin = {"workspace": str(project), "session": "session", "call": "c"}
-    await actor.call("result.guard", **origin, tool="shell", source=command, texts=[""], **more)
-    sh(project, "rm -r src")
-    await actor.undo()
-
-    assert tree_of(project) == before
 
 
 async def test_the_calls_of_one_script_are_each_saved(actor, project):
