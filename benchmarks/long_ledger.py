@@ -17,7 +17,11 @@ from tests.support.user import BIN, User
 LAUNCHES = 5
 # A tab's key, and then what appears in it, in order.
 STAGES = {
-    "3": {"Stats, first results": "Prompts saved", "Stats, by command": "git verb0"},
+    "3": {
+        "Stats, first results": "Prompts saved",
+        "Stats, by command": "git verb0",
+        "Stats, their details": "judged in",
+    },
     "4": {"Tuning, first results": "Prompts at these bars", "Tuning, its list": "src/file"},
 }
 

@@ -27,6 +27,7 @@ SEARCHES = [
     ("only in the oldest message", "narwhal", "Feed the narwhal"),
     ("also a word of the storage format", "completed", "Have you completed"),
     ("the same, only in the oldest message", "status", "Feed the narwhal"),
+    ("a value of the storage format, and nowhere else", "text", "No message matches"),
     ("nowhere", "zebra", "No message matches"),
 ]
 

@@ -146,23 +146,62 @@ async def read_overview(path: Path, period: Period) -> Statistics:
     )
 
 
+async def read_slice_effects(path: Path, period: Period) -> dict[str, Tally]:
+    """The slices with only their `requests` and `effects`, several times sooner."""
+    condition, values = period.as_sql()
+    in_period = f"feature = 'approvals' AND {condition}"
+    totals, stopped = await asyncio.gather(
+        _rows(path, f"SELECT slice, count(*) FROM verdict WHERE {in_period} GROUP BY 1", values),
+        _rows(
+            path,
+            f"""SELECT slice, coalesce(waited_as, effect), count(*)
+                FROM verdict INDEXED BY verdict_notable
+                WHERE (effect != 'allow' OR waited_as IS NOT NULL OR wrong) AND {in_period}
+                GROUP BY 1, 2""",
+            values,
+        ),
+    )
+    slices = {name: Tally(requests=count, effects=Counter(allow=count)) for name, count in totals}
+    # A verdict may have been added between the two queries.
+    for name, effect, count in (row for row in stopped if row[0] in slices):
+        slices[name].effects["allow"] -= count
+        slices[name].effects[effect] += count
+    for tally in slices.values():
+        tally.effects = +tally.effects
+    return _busiest_first(slices)
+
+
 async def read_slices(path: Path, period: Period) -> dict[str, Tally]:
     """This goes through every verdict of the period: there are too many slices to sum each day."""
     condition, values = period.as_sql()
-    rows = await _rows(
-        path,
-        f"""SELECT slice, {KIND}, {SUMS} FROM verdict
-            WHERE feature = 'approvals' AND {condition} GROUP BY 1, 2""",
-        values,
-    )
+    summed = ("count", "ms", "wrong", "tokens")
+    measures = ", ".join(f"{MEASURES[name]} AS {name}" for name in summed)
+
+    async def read(half: str) -> list[Any]:
+        # The LIMIT keeps the subquery apart, so that only its few columns are sorted.
+        return await _rows(
+            path,
+            f"""SELECT slice, kind, {", ".join(f"total({name})" for name in summed)}, 0, 0
+                FROM (SELECT slice, {KIND} AS kind, {measures} FROM verdict
+                      WHERE feature = 'approvals' AND {condition} AND {half} LIMIT -1)
+                GROUP BY 1, 2""",
+            values,
+        )
+
+    judged, others = await asyncio.gather(read("judgment IS NOT NULL"), read("judgment IS NULL"))
+    rows = judged + others
 
     def tallied() -> dict[str, Tally]:
         slices: defaultdict[str, Tally] = defaultdict(Tally)
         for name, kind, *measures in rows:
             _add_requests(slices[name], _kind(kind), _sums(*measures))
-        return dict(sorted(slices.items(), key=lambda item: (-item[1].requests, item[0])))
+        return _busiest_first(slices)
 
     return await asyncio.to_thread(tallied)
+
+
+def _busiest_first(slices: dict[str, Tally]) -> dict[str, Tally]:
+    return dict(sorted(slices.items(), key=lambda item: (-item[1].requests, item[0])))
 
 
 async def _rows(path: Path, query: str, values: Sequence[object]) -> list[Any]:

@@ -13,6 +13,8 @@ from jevtui.opencode.layouts.messages import Message
 # Few enough for OpenCode to go on truncating its log while a whole history is read.
 BATCH_ROWS = 200
 _NO_END = 2**63 - 1
+_KEYS_COUNTED = 4
+_WORD = re.compile(r"\w{1,40}")
 _NEVER_SHOWN = ("type", "status", "id", "callID", "providerID", "finish", "rawFinish")
 
 
@@ -30,12 +32,27 @@ def field(column: str, path: str) -> str:
 def mentions(column: str) -> str:
     """SQL for whether a JSON column has `:search` in a value that may be shown.
 
-    The first test is the fast one. The second keeps a search for a word of the format itself, such
-    as `status`, from sending every row on to be parsed in Python.
+    Parsing the JSON is slow, so two text searches come first. Without the last test, a word of the
+    format itself, such as `completed`, would send every row on to be parsed in Python.
     """
-    return f"""({column} LIKE :stored_search ESCAPE '!' AND iif(json_valid({column}), EXISTS (
-        SELECT 1 FROM json_tree({column}) node WHERE node.atom LIKE :search ESCAPE '!'
-            AND (node.key NOT IN {_NEVER_SHOWN} OR node.path LIKE '%.input%')), TRUE))"""
+    return f"""({column} LIKE :stored_search ESCAPE '!' AND NOT {_only_in_keys(column)}
+        AND iif(json_valid({column}), EXISTS (
+            SELECT 1 FROM json_tree({column}) node WHERE node.atom LIKE :search ESCAPE '!'
+                AND (node.key NOT IN {_NEVER_SHOWN} OR node.path LIKE '%.input%')), TRUE))"""
+
+
+def _only_in_keys(column: str) -> str:
+    """SQL that is true if a few keys end in the search's word, and it occurs nowhere else."""
+
+    def has_fewer(pattern: str, count: int) -> str:
+        return f"{column} NOT LIKE ({' || '.join([pattern] * count)}) ESCAPE '!'"
+
+    cases = " ".join(
+        f"""WHEN {has_fewer(":key_search", count)} THEN FALSE
+            WHEN {has_fewer(":stored_search", count + 1)} THEN TRUE"""
+        for count in range(1, _KEYS_COUNTED + 1)
+    )
+    return f"CASE WHEN :key_search = '' THEN FALSE {cases} ELSE FALSE END"
 
 
 def _containing(text: str) -> str:
@@ -119,6 +136,8 @@ class Layout(ABC):
             session=session,
             search=_containing(search),
             stored_search=_containing(json.dumps(search, ensure_ascii=False)[1:-1]),
+            # In a value, a quote that follows a word and comes before a colon would be escaped.
+            key_search=_containing(f'{search}":') if _WORD.fullmatch(search) else "",
             batch=batch,
             **ends,
         ):

@@ -10,7 +10,13 @@ from textual.widget import Widget
 from jevtui.ledger import report
 from jevtui.ledger.reading import Period
 from jevtui.ledger.scores import Source, read_scores
-from jevtui.ledger.statistics import Statistics, Tally, read_overview, read_slices
+from jevtui.ledger.statistics import (
+    Statistics,
+    Tally,
+    read_overview,
+    read_slice_effects,
+    read_slices,
+)
 from jevtui.ledger.summaries import BANDS
 from jevtui.ui import marks
 from jevtui.ui.context import Context
@@ -66,7 +72,12 @@ class StatsView(PeriodView):
         histories = await read_scores(ledger, period)
         scores = {source: history.histograms(BANDS) for source, history in histories.items()}
         self._take(Counted(period, statistics, scores))
-        if (slices := await read_slices(ledger, period)) != self._slices:
+        if self._slices is None:
+            self._take_slices(await read_slice_effects(ledger, period))
+        self._take_slices(await read_slices(ledger, period))
+
+    def _take_slices(self, slices: dict[str, Tally]) -> None:
+        if slices != self._slices:
             self._slices = slices
             self._draw()
 
