@@ -140,6 +140,8 @@ class Compaction(Feature):
             # A summary would lose the words that the earlier transcript was made to keep.
             any_saving_will_do = request.explicit or run.has_earlier_transcript
             shortfall = "" if any_saving_will_do else _shortfall(run, len(text))
+            if request.explicit and len(text) >= run.before and not run.has_earlier_transcript:
+                shortfall = "Pruned, it would be no shorter."
             if not (reason := _excess(text, limit) or shortfall):
                 run.record_pruned("Took the place of OpenCode's summary.", len(text))
                 _toast(caller, request, run.before, len(text), _AGAIN)
