@@ -37,7 +37,7 @@ def inputs() -> dict[str, tuple[list[str], str]]:
         rows = (row | {"input": read.input, "output": read.text} for read in reads[:size])
         return "\n".join(map(json.dumps, rows))
 
-    plain = ["pending", "log", "stats", "cache", "config show", "check ls"]
+    plain = ["pending", "status", "log", "stats", "cache", "config show", "check ls"]
     return {line: (line.split(), "") for line in plain} | {
         "check --batch, 5,000 lines": (["check", "--batch"], batch(5000)),
         "scrub, 2 kB": (["scrub"], text[:2000]),
