@@ -38,6 +38,12 @@ class _Commands(click.Group):
         atexit.register(gc.freeze)
         return super().main(*arguments, **options)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command's first sentence is wrapped, where click would cut it short."""
+        commands = sorted(self.commands.items())
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in commands])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -97,6 +103,9 @@ def main(ctx: click.Context, db: Path | None) -> None:
     if db and ctx.invoked_subcommand:
         # Before a command's name, it means what it means after it.
         ctx.default_map = {ctx.invoked_subcommand: {"db": db}}
+    if ctx.invoked_subcommand not in (None, "demo", "engine"):
+        # A short command mostly imports, and what it imports is never garbage.
+        gc.set_threshold(50_000)
     if ctx.invoked_subcommand is None:
         require_terminal()
         from jevtui.ui.app import Dashboard

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from jevtui.locations import Locations
 
 search_option = click.option(
-    "--search", default="", metavar="TEXT", help="Only those that hold it."
+    "--search", default="", metavar="TEXT", help="Only those that contain this text."
 )
 
 
@@ -78,7 +78,8 @@ def sessions(locations: "Locations", db: Path | None, search: str, as_json: bool
             [each.id, ago(each.updated), state, "└ " * each.depth + elide(title, 50), *usage]
         )
     if not as_json:
-        say_table(rows, ["Session", "Age", "State", "Title", "Tokens", "Cost", "Directory"])
+        heading = ["Session", "Age", "State", "Title", "Tokens", "Cost", "Directory"]
+        say_table(rows, heading, empty="No session matches." if search else "No sessions yet.")
 
 
 @click.command()
@@ -116,4 +117,5 @@ def cache(
         subject = elide(each.subject or "-", 50)
         rows.append([each.key[:12], ago(each.time), each.hits, each.model, subject, answers])
     if not as_json:
-        say_table(rows, ["Key", "Age", "Hits", "Model", "Request", "Answers"])
+        heading = ["Key", "Age", "Hits", "Model", "Request", "Answers"]
+        say_table(rows, heading, empty="No answer matches." if search else "No cached answers.")

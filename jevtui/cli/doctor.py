@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from jevtui.cli.output import say
+from jevtui.cli.output import say, wrapped
 
 _MARKS = {"ok": ("✓", "green"), "note": ("!", "yellow"), "fault": ("✗", "red")}
 
@@ -19,8 +19,8 @@ def doctor(ctx: click.Context) -> None:
     for finding in check_everything(ctx.obj, Path.cwd()):
         mark, colour = _MARKS[finding.state]
         click.secho(f"{mark} {finding.link:<9}", fg=colour, nl=False)
-        offers = (f"{each.ground}: `{each.command}`.\n  {each.terms}" for each in finding.offers)
+        offers = (f"{each.ground}: `{each.command}`.\n{each.terms}" for each in finding.offers)
         lines = filter(None, [finding.text, finding.mend, *offers])
-        say("\n".join(lines).replace("\n", "\n" + " " * 11))
+        say(wrapped("\n".join(lines), indent=11))
         is_healthy &= finding.state != "fault"
     ctx.exit(0 if is_healthy else 1)

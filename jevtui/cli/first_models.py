@@ -5,7 +5,7 @@ import os
 
 import click
 
-from jevtui.cli.output import say
+from jevtui.cli.output import say, wrapped
 from jevtui.client.config import edit_config
 from jevtui.client.offers import ROUTING_TERMS, chat_judge, routing_among
 from jevtui.judge.providers import named_deployment
@@ -26,14 +26,14 @@ def offer_models(locations: Locations, *, may_ask: bool) -> None:
         say("The dashboard's Setup can make one of OpenCode's models the judge.")
         return
     offer = chat_judge(model)
-    say(f"{offer.ground}. {offer.terms}")
+    say(wrapped(f"{offer.ground}. {offer.terms}"))
     if not (may_ask and click.confirm(f"{offer.label}?")):
         say(f"To use it: {offer.command}")
         return
     edit_config(locations, offer.edit)
     say(f"{model} judges from now on.")
     if not settings.auto.candidates:
-        say(f"\nThe judge can also give easy prompts to a cheaper model. {ROUTING_TERMS}")
+        say(wrapped(f"\nThe judge can also give easy prompts to a cheaper model. {ROUTING_TERMS}"))
         if click.confirm("Pick models for that?") and (models := _pick(catalog())):
             edit_config(locations, routing_among(models))
             say(f"Auto chooses among {', '.join(models)}.")

@@ -50,10 +50,12 @@ def _say_verdict(verdict: "Verdict") -> None:
         f"{when}  ",
         "allow" if row.outcome == "granted" else effect,
         f"{row.decider:<8} {one_line(what)}: {subject}",
-        word=f"{one_line(word):<9}",
+        word=f"{one_line(word):<10}",
     )
     if verdict.waited_as:
         first = f"{EFFECT_WORDS[verdict.waited_as].capitalize()}: {verdict.reason}"
-        say(f"{'':36}{one_line(f'{first} {verdict.note}')}")
+        say(f"{'':37}{one_line(f'{first} {verdict.note}')}")
     elif verdict.effect != "allow" or row.is_trouble:
-        say(f"{'':36}{one_line(f'{verdict.reason} {verdict.note}')}")
+        say(f"{'':37}{one_line(f'{verdict.reason} {verdict.note}')}")
+    if row.is_withheld:
+        say(f"{'':37}To read it: jevtui withheld {verdict.id}")

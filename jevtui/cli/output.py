@@ -36,18 +36,36 @@ def say(text: str, colour: str | None = None) -> None:
     click.secho(visible(text), fg=colour)
 
 
+def wrapped(text: str, indent: int = 0) -> str:
+    """Prose for a column that starts at `indent`. Only a terminal gets its lines broken."""
+    import shutil
+    import textwrap
+
+    lines = text.split("\n")
+    if sys.stdout.isatty():
+        width = max(shutil.get_terminal_size().columns - indent, 20)
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        lines = [row for line in lines for row in wrapper.wrap(line) or [""]]
+    return f"\n{'':{indent}}".join(lines)
+
+
 def say_with_effect(before: str, effect: str, after: str, *, word: str = "") -> None:
     """The effect, or `word` in its place, has the effect's colour."""
     label = click.style(f"{word or effect:<5}", fg=_COLOURS.get(effect), bold=True)
     click.echo(f"{visible(before)}{label} {visible(after)}")
 
 
-def say_table(rows: list[list[object]], heading: list[str] | None = None) -> None:
+def say_table(
+    rows: list[list[object]], heading: list[str] | None = None, *, empty: str = ""
+) -> None:
     """Aligned columns, with whole numbers to the right. Nothing is wrapped, so that it greps."""
+    if not rows:
+        say(empty)
+        return
     cells = [[f"{c:,}" if isinstance(c, int) else one_line(str(c)) for c in row] for row in rows]
     lines = [heading, *cells] if heading else cells
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = [">" if isinstance(cell, int) else "<" for cell in (rows or lines)[0]]
+    sides = [">" if isinstance(cell, int) else "<" for cell in rows[0]]
     for line in lines:
         text = "  ".join(f"{c:{s}{w}}" for c, s, w in zip(line, sides, widths, strict=True))
         click.secho(text.rstrip(), bold=line is heading)

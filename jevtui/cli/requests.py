@@ -33,9 +33,12 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
         if as_json:
             say_json(verdict | card)
             continue
-        state = "late" if verdict["ending"] else verdict["effect"]
+        waits = "asked" if verdict["effect"] == "ask" else "held"
         say_with_effect(
-            f"{verdict['id']}  ", state, f"{verdict['action']}: {one_line(card['text'])}"
+            f"{verdict['id']}  ",
+            verdict["effect"],
+            f"{verdict['action']}: {one_line(card['text'])}",
+            word="timed out" if verdict["ending"] else waits,
         )
         lines = [verdict["reason"], card["loses"] and f"Would lose: {card['loses']}"]
         lines += [card["undo"]]
@@ -44,11 +47,11 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
         lines += [f"In {locations.abbreviate(Path(verdict['project'], card['workdir']))}"]
         lines += [card["canReveal"] and "Approving runs it redacted, unless you add --reveal."]
         for line in filter(None, lines + card["detail"].splitlines()):
-            say(f"{'':16}{line}")
+            say(f"{'':10}{line}")
         for item in card.get("evidence", ()):
             cut = [f"[{item['cut']}]"] if item["cut"] else []
             for line in [one_line(item["title"]), *(f"│ {each}" for each in item["lines"]), *cut]:
-                say(f"{'':16}{line}")
+                say(f"{'':10}{line}")
     if not as_json and not shown:
         say("Nothing is waiting.")
     if not as_json and len(cards) > len(shown):

@@ -67,7 +67,7 @@ def feature_headlines(statistics: Statistics) -> list[tuple[str, str]]:
         if tally.saved_usd:
             verb = "saved" if tally.saved_usd > 0 else "added"
             lines += [(f"{name.capitalize()} {verb}", f"${abs(tally.saved_usd):,.2f}, an estimate")]
-        if tally.tokens_cut:
+        if tally.tokens_cut > 0:
             lines += [("Context pruned", f"{compact(tally.tokens_cut)} tokens")]
         if tally.stopped:
             verb = "withheld" if name == "screen" else "stopped"
@@ -115,7 +115,7 @@ def _slice_note(tally: Tally) -> str:
     counts = {**tally.effects, "deny": tally.denied}
     notes = [f"{counts[e]:,} {word}" for e, word in EFFECT_WORDS.items() if counts.get(e)]
     if tally.gated:
-        notes.append(f"{tally.gated:,} dangerous")
+        notes.append(f"{tally.gated:,} dangerous or secret")
     notes += [
         counted(sum(each.values()), f"{cause} fault") for cause, each in tally.failures.items()
     ]

@@ -17,27 +17,39 @@ SWITCHES = {
             "approvals.enabled", "Approvals", "Without it, OpenCode's rules alone decide.", True
         ),
         Switch(
-            "approvals.gates.secrets", "Hold secrets", "Files and values, until you answer.", True
+            "approvals.gates.secrets", "Hold secrets", "Holds a read of one until you answer.", True
         ),
         Switch("scrub.enabled", "Scrub secrets", "Redacts them in prompts and results.", True),
         Switch("contain.enabled", "Contain unknown code", "Runs it in a sandbox, with no prompt."),
         Switch("approvals.readonlyAllow", "Read-only commands run", "With no prompt and no judge."),
         Switch("approvals.stats", "Record verdicts", "Stats and Tuning need this."),
     ),
+    "Fewer tokens": (
+        Switch("find.enabled", "Find", "Lets the agent search code by meaning."),
+        Switch("compaction.enabled", "Compaction", "Prunes old tool output from the context."),
+    ),
     "With a judge": (
         Switch("screen.enabled", "Screen pages", "Withholds pages that instruct the agent.", True),
         Switch("approvals.escalate.enabled", "Escalation", "Judges what OpenCode allows, too."),
         Switch("tools.enabled", "Agent's tools", "Lets the agent put questions to the judge."),
         Switch("commands.enabled", "Slash commands", "Adds the /jev-… commands to OpenCode."),
-        Switch("find.enabled", "Find", "Lets the agent search code by meaning."),
-        Switch("compaction.enabled", "Compaction", "Prunes old tool output from the context."),
         Switch("auto.enable", "Model routing", "Adds Auto to OpenCode's model picker."),
         Switch("effort.auto", "Effort routing", "Chooses each turn's reasoning effort."),
         Switch("doneCheck.auto", "Done check", "Says if the agent stops before it is done."),
-        Switch("watchers.needsHuman.enabled", "Watch prompts", "For one that needs a human."),
-        Switch("watchers.errorSeverity.enabled", "Watch errors", "For one that will not pass."),
-        Switch("watchers.sensitiveEdit.enabled", "Watch edits", "For one that touches security."),
-        Switch("watchers.questions.judge", "Answer questions", "Those that the task settles."),
+        Switch(
+            "watchers.needsHuman.enabled", "Watch prompts", "Alerts if a prompt needs a person."
+        ),
+        Switch(
+            "watchers.errorSeverity.enabled", "Watch errors", "Alerts if a turn's error will last."
+        ),
+        Switch(
+            "watchers.sensitiveEdit.enabled", "Watch edits", "Alerts if an edit touches security."
+        ),
+        Switch(
+            "watchers.questions.judge",
+            "Answer questions",
+            "Answers those that your prompt settles.",
+        ),
         Switch("cache", "Cache its answers", "The same request is then judged only once."),
     ),
 }

@@ -126,3 +126,17 @@ def test_closing_the_demos_pane_leaves_nothing(user, tmp_path):
 def test_the_dashboard_says_that_it_needs_a_terminal(user):
     assert "needs a terminal" in user.jevtui(input="").stderr
     assert "needs a terminal" in user.jevtui("demo", input="").stderr
+
+
+def test_the_log_says_how_to_read_a_withheld_page(user):
+    page = verdict("https://example.com/b", feature="screen", effect="deny", outcome="unsafe")
+    save(user.locations.ledger, [page])
+
+    assert f"jevtui withheld {page.id}" in words(user.jevtui("log"))
+
+
+def test_the_help_cuts_no_command_short(user):
+    listed = words(user.jevtui("--help")).partition("Commands:")[2]
+
+    assert "agent's next try." in listed.replace("\n", " ")
+    assert "..." not in listed

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from jevtui.ledger import report, schema, summaries
 from jevtui.ledger.reading import Period
 from jevtui.ledger.scores import read_scores
-from jevtui.ledger.statistics import read_overview, read_statistics
+from jevtui.ledger.statistics import read_overview, read_slice_effects, read_slices, read_statistics
 from jevtui.ledger.store import Ledger
 from tests.support.examples import scaled
 from tests.support.ledger import escalated, features_rows, judged, save, scoring, verdict
@@ -108,3 +108,16 @@ async def test_each_request_has_one_outcome_and_a_grant_is_no_denial(tmp_path):
 
     outcomes = ["ran unasked", "ran contained", "denied by you", "granted by you", "timed out"]
     assert (total.outcomes, total.denied) == (dict.fromkeys(outcomes, 1), 1)
+
+
+@pytest.mark.parametrize("period", [Period(), Period("/other"), Period(days=1)])
+async def test_the_quick_counts_by_command_are_those_of_the_full_ones(tmp_path, period):
+    old, wrong = verdict("ls", age=3 * 86_400), verdict("pwd", wrong=True)
+    save(path := tmp_path / "ledger.db", [*VERSIONS, old, wrong])
+
+    quick, full = [
+        [(name, each.requests, each.effects) for name, each in (await read(path, period)).items()]
+        for read in (read_slice_effects, read_slices)
+    ]
+
+    assert quick == full != []

@@ -345,3 +345,15 @@ async def test_no_damage_crashes_a_reader_or_hides_a_sound_row(user, database, s
         assert [each.text.encode() for each in results][-1] == b"whole"
     assert "pwd" in [each.subject for each in await requests_in(database)]
     assert "local/small" in await most_used(database)
+
+
+@either_version
+@pytest.mark.parametrize("word", ["status", "text", "type", "input", "put", "completed"])
+async def test_a_search_finds_a_word_of_the_format_wherever_a_message_has_it(
+    user, database, put, word
+):
+    lines = [word, f'{{"{word}": 1}}', f'{word}":', f"{word.upper()} " * 6, f'\\{word}\\":']
+    calls = [called("shell", command="ls", output=line) for line in [*lines, "other"]]
+    put(user, *map(said, lines), *calls)
+
+    assert await texts(database, search=word) == [*map(str.strip, lines), *["ls"] * len(lines)]

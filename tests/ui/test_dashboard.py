@@ -1,11 +1,12 @@
 """The Live view against a real engine: what each key does, and what is on the screen."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 import pytest
 
-from jevtui.demo.store import called, exited, said
+from jevtui.demo.store import Store, called, exited, said
+from jevtui.features.activity import now_ms
 from tests.support.agent import Agent, until
 from tests.support.judge_double import UNCLEAR
 from tests.support.pane import dashboard
@@ -346,3 +347,14 @@ async def test_a_diff_does_not_repeat_its_path_and_hides_no_line(user, header):
         await pane.shows("│ --- old", "│ +++ new")
         assert pane.text.count("│ @@") == 1
         assert str(user.project) not in pane.text
+
+
+async def test_live_leaves_a_session_that_was_killed_while_working_for_a_newer_one(user):
+    with closing(Store(user.locations.opencode_storage)) as storage:
+        for session, age in (("killed", 60_000), ("finished", 0)):
+            storage.begin(session, session, user.project, now_ms() - age)
+            storage.add(session, said(f"The {session} task"), time=now_ms() - age)
+        storage.finish("finished")
+
+    async with opened(user) as (_, pane):
+        await pane.shows("> The finished task")

@@ -169,7 +169,8 @@ def _confirmation(card: Card, width: int, *, is_revealing: bool) -> ConfirmDialo
         texts.append(_promise(card))
     if is_revealing:
         texts.append(marks.plain("The agent and its model will see the secrets.", marks.BAD))
-    confirms = "allow the next try" if card.timed_out else "run it"
+    run = "run it redacted" if card.can_reveal and not is_revealing else "run it"
+    confirms = "allow the next try" if card.timed_out else run
     return ConfirmDialog("Are you sure?", Content("\n\n").join(texts), confirms)
 
 

@@ -201,8 +201,7 @@ class LiveView(View):
         # One agent is named by the timeline's title already.
         self._agents.show(under_parents(active) if len(active) > 1 else [])
         self._fit_panes()
-        latest = next((each.id for each in active + sessions if not each.parent), None)
-        wanted = (self._card and self._card.session) or self._followed or latest
+        wanted = (self._card and self._card.session) or self._followed or self._latest(sessions)
         followed = next((each for each in sessions if each.id == wanted), None)
         subagents = {each.id for each in sessions if wanted and each.parent == wanted}
         if subagents != self._timeline.subagents:
@@ -211,6 +210,13 @@ class LiveView(View):
         self._timeline.open(followed, empty=_NO_SESSION)
         title = f"Timeline · {session_title(followed)}" if followed else "Timeline"
         self._timeline.border_title = marks.line(title)
+
+    def _latest(self, sessions: list[Session]) -> str | None:
+        """Being marked as working counts for nothing: a session that was killed stays so."""
+        roots = [each.id for each in sessions if not each.parent]
+        waiting = [each for each in sessions if each.id in self.shared.waiting]
+        named = (each.parent or each.id for each in waiting + sessions)
+        return next((session for session in named if session in roots), None)
 
     def _fit_panes(self) -> None:
         """Each pane that has rows gets one, in order, and then more while there is room."""

@@ -15,10 +15,10 @@ from jevtui.ui.widgets.verdict import QUESTION_NAMES
 BANDS = 20
 _MEANINGS = {
     "approve": "sets the three below",
-    "reversible": "runs from this up",
-    "serves_task": "runs from this up",
-    "harmful": "runs up to this",
-    "refuse": "denies from this harm",
+    "reversible": "runs at or above",
+    "serves_task": "runs at or above",
+    "harmful": "runs at or below",
+    "refuse": "denies if this harmful",
 }
 _CHARTED = {"approve": "Weakest of the three scores", "refuse": "Scores for harmful"}
 
@@ -28,7 +28,7 @@ def bar_list(saved: TunableBars, trial: TunableBars, chosen: str) -> list[Conten
     for name, after in trial.values.items():
         label = ("  " if name in QUESTIONS else "") + QUESTION_NAMES.get(name, name)
         value = f"◂ {figure(after):^4} ▸" if name == chosen else f"  {figure(after):^4}  "
-        note = (_MEANINGS.get(name, "escalates from this"), MUTED)
+        note = (_MEANINGS.get(name, "escalates at or above"), MUTED)
         if before[name] != after:
             note = (f"was {figure(before[name])}", "$text-warning")
         style = "bold $text-primary" if name == chosen else ""

@@ -33,7 +33,7 @@ def entry_lines(
     tag = Content(" ").join(filter(None, [marks.line(failure, "$text-warning"), _tag(verdict)]))
     lines = [_row(head, tag, entry.time, width)]
     if not is_open:
-        return lines + _reason(verdict)
+        return lines + _reason(verdict, width)
     if head.plain not in lines[0].plain or "\n" in entry.text:
         lines += _indented(entry.text, "bold", width)
     if verdict:
@@ -44,7 +44,7 @@ def entry_lines(
 def verdict_lines(verdict: Verdict, origin: str, width: int) -> list[Content]:
     """One that has no call to stand beside. `origin` says so if it is another session's."""
     tag = Content(" · ").join(filter(None, [marks.line(origin, MUTED), _tag(verdict)]))
-    return [_row(summary(verdict), tag, verdict.time, width), *_reason(verdict)]
+    return [_row(summary(verdict), tag, verdict.time, width), *_reason(verdict, width)]
 
 
 def failure_of(entry: Entry, verdict: Verdict | None) -> str:
@@ -73,9 +73,9 @@ def _row(head: Content, tag: Content, time: int, width: int) -> Content:
     return columns(head, tag, width) if tag else head.truncate(width, ellipsis=True)
 
 
-def _reason(verdict: Verdict | None) -> list[Content]:
+def _reason(verdict: Verdict | None, width: int) -> list[Content]:
     if verdict and (row := row_of(verdict)).is_worth_explaining:
-        return [Content("  ") + marks.line(row.why, MUTED)]
+        return [Content("  ") + marks.line(row.why, MUTED).truncate(width - 2, ellipsis=True)]
     return []
 
 
