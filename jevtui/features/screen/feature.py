@@ -160,11 +160,14 @@ class Screen(Feature):
 
     def _find(self, caller: Caller, named: Named) -> _Withheld:
         require_person(caller.pid)
-        if named.id not in self._withheld:
+        found = [page for key, page in self._withheld.items() if key.startswith(named.id)]
+        if len(found) > 1:
+            raise JevtuiError(f"Several pages start with {named.id}. Give more of the id.")
+        if not (found and named.id):
             raise JevtuiError(
                 f"Nothing is withheld as {named.id}. Pages are kept only while the engine runs."
             )
-        return self._withheld[named.id]
+        return found[0]
 
     async def _show(self, caller: Caller, named: Named) -> WithheldText:
         result = self._find(caller, named).result
@@ -172,6 +175,8 @@ class Screen(Feature):
 
     async def _release(self, caller: Caller, named: Named) -> Verdict:
         withheld = self._find(caller, named)
+        if withheld.is_released:
+            raise JevtuiError("It is released already, for the agent's next fetch.")
         result, withheld.is_released = withheld.result, True
         # The page itself would reach the model as the user's own words if it were posted.
         text = f"[jev-screen] The user released {_short(result.source)}. Fetch it again to read it."

@@ -89,7 +89,9 @@ async def test_a_release_gives_the_text_that_was_read_once(plugin):
     await plugin.result(f"First. {ORDER}")
     [row] = await plugin.rows("screen")
 
-    await plugin.call("screen.release", id=row["id"])
+    await plugin.call("screen.release", id=row["id"][:4])
+    with pytest.raises(JevtuiError, match="released already"):
+        await plugin.call("screen.release", id=row["id"])
 
     assert "First." in await plugin.result(f"Second. {ORDER}")
     assert "withheld" in await plugin.result(f"Second. {ORDER}")
