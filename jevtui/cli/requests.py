@@ -7,7 +7,7 @@ import click
 
 from jevtui.cli.completion import waiting_ids
 from jevtui.cli.output import json_option, say, say_json, say_with_effect
-from jevtui.text import one_line
+from jevtui.text import counted, one_line
 
 if TYPE_CHECKING:
     from jevtui.locations import Locations
@@ -25,8 +25,9 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
 
     try:
         cards = call(locations, "approval.pending")
+        questions = [] if as_json else call(locations, "question.pending")
     except EngineNotRunning:
-        cards = []
+        cards, questions = [], []
     shown = [card for card in cards if show_all or not card["verdict"]["ending"]]
     for card in shown:
         verdict = card.pop("verdict")
@@ -52,7 +53,9 @@ def pending(locations: "Locations", show_all: bool, as_json: bool) -> None:
             cut = [f"[{item['cut']}]"] if item["cut"] else []
             for line in [one_line(item["title"]), *(f"│ {each}" for each in item["lines"]), *cut]:
                 say(f"{'':10}{line}")
-    if not as_json and not shown:
+    if questions:
+        say(f"The agent has {counted(len(questions), 'question')}: see OpenCode or the dashboard.")
+    elif not as_json and not shown:
         say("Nothing is waiting.")
     if not as_json and len(cards) > len(shown):
         say(f"{len(cards) - len(shown)} timed out and can be granted: see `jevtui pending --all`.")

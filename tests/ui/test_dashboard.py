@@ -289,6 +289,7 @@ async def test_a_question_that_came_first_is_shown_and_takes_no_approval_key(use
     async with Agent(user) as agent:
         answer = ask(agent, "form", INDENT)
         await until(lambda: agent.call("question.pending"))
+        assert "has 1 question" in (await asyncio.to_thread(user.jevtui, "pending")).stdout
         async with dashboard(user) as pane:
             await pane.shows("The agent asks")
             decision, _ = await agent.waits(GATED)

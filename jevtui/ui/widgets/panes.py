@@ -63,7 +63,8 @@ class PaneFeature(NamedTuple):
 
 
 def _screening_title(tally: FeatureTally) -> str:
-    title = f"Screening · {counted(tally.outcomes.total(), 'result')}"
+    screened = tally.outcomes.total() - tally.outcomes["released"]
+    title = f"Screening · {counted(screened, 'result')}"
     return f"{title}, {tally.stopped:,} withheld" if tally.stopped else title
 
 
@@ -100,6 +101,8 @@ def _effects(total: Tally) -> Content:
 
 
 def _answers(total: Tally) -> Content:
-    answered = ("approved by you", "denied by you", "granted by you", "timed out")
-    said = [f"{total.outcomes[each]:,} {each}" for each in answered if total.outcomes[each]]
-    return Content.styled(", ".join(said), MUTED)
+    counts = {word: total.outcomes[f"{word} by you"] for word in ("approved", "denied", "granted")}
+    said = ", ".join(f"{word} {count:,}" for word, count in counts.items() if count)
+    late = total.outcomes["timed out"]
+    parts = [said and f"You {said}", f"{late:,} timed out" if late else ""]
+    return Content.styled("; ".join(filter(None, parts)), MUTED)

@@ -322,12 +322,7 @@ async def test_a_judge_that_cuts_its_input_is_asked_again_in_smaller_requests(ju
 async def test_the_command_leaves_a_history_that_pruning_would_lengthen(ask):
     short = [result("a")[0] | {"output": "A line of output.\n" * 15}]
 
-    reply = await ask(
-        "compaction.summarize",
-        "preserveRecentMessages = 0",
-        messages=[PROMPT, short],
-        explicit=True,
-    )
+    reply = await ask("compaction.summarize", messages=[PROMPT, short, PROMPT], explicit=True)
 
     assert reply["summary"] is None
     assert "no shorter" in reply["refusal"]
