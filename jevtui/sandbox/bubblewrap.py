@@ -17,6 +17,7 @@ import psutil
 
 from jevtui.projects import is_within
 from jevtui.sandbox import seccomp
+from jevtui.sandbox.folders import resolved
 from jevtui.sandbox.view import Access, CannotContain, Mount, View
 
 # The first with overlays.
@@ -27,13 +28,18 @@ _ISOLATION = (
     "--proc /proc --remount-ro /proc --dev /dev --tmpfs /var/tmp"
 )
 # `set -C` refuses a second use, whose status file is there already. `env -i` matters because the
-# command can read bubblewrap's own environment in /proc/1.
+# command can read bubblewrap's own environment in /proc/1. `read` returns when the pipe has no
+# writer, and opening it both ways first keeps the script from waiting for one to come.
 _LAUNCHER = """\
 #!/bin/sh
 set -C
 cd -P . || exit 126
+exec 6<>{run}/gate 7<{run}/gate
+exec 6>&-
+read -r _ <&7
+[ -e {run}/arguments ] || {{ echo "jevtui could not set up its sandbox." >&2; exit 126; }}
 exec /usr/bin/env -i {program} --args 3 --seccomp 4 --json-status-fd 5 --chdir "$PWD" \\
-  -- {shell} "$@" 3<{run}/arguments 4<{run}/filter 5>{run}/status
+  -- {shell} "$@" 3<{run}/arguments 4<{run}/filter 5>{run}/status 7<&-
 """
 
 
@@ -44,14 +50,8 @@ class Bubblewrap:
         _require_recent(*identity)
         return identity
 
-    def write_launcher(self, run: Path, view: View, shell: str) -> Path:
+    def write_launcher(self, run: Path, shell: str) -> tuple[Path, int]:
         program = _program()
-        writable = (Access.COPY_ON_WRITE, Access.WRITE)
-        if any(is_within(program, m.source) for m in view.mounts if m.access in writable):
-            raise CannotContain(f"The agent could change {program}, so it is not used.")
-        arguments = os.fsencode("\0".join([*_arguments(run, view), ""]))
-        (run / "arguments").write_bytes(arguments)
-        (run / "filter").write_bytes(seccomp.program(platform.machine()))
         # OpenCode tells a shell's syntax by its name.
         launcher = run / "bin" / os.path.basename(shell)
         launcher.parent.mkdir()
@@ -59,7 +59,19 @@ class Bubblewrap:
         script = _LAUNCHER.format_map({name: shlex.quote(word) for name, word in words.items()})
         launcher.write_bytes(os.fsencode(script))
         launcher.chmod(0o700)
-        return launcher
+        os.mkfifo(run / "gate")
+        return launcher, os.open(run / "gate", os.O_RDWR)
+
+    def write_view(self, run: Path, view: View) -> None:
+        program = _program()
+        writable = (Access.COPY_ON_WRITE, Access.WRITE)
+        if any(is_within(program, m.source) for m in view.mounts if m.access in writable):
+            raise CannotContain(f"The agent could change {program}, so it is not used.")
+        (run / "filter").write_bytes(seccomp.program(platform.machine()))
+        # Whole or not at all, because the last arguments are those that hide secrets.
+        draft = run / "arguments.draft"
+        draft.write_bytes(os.fsencode("\0".join([*_arguments(run, view), ""])))
+        draft.rename(run / "arguments")
 
     def has_started(self, run: Path) -> bool:
         return "child-pid" in _status(run)
@@ -94,7 +106,7 @@ def _program() -> str:
         raise CannotContain("Containment needs Linux or WSL 2, on x86-64 or ARM64.")
     if not (program := shutil.which("bwrap")):
         raise CannotContain("bubblewrap is not installed. Install version 0.11 or later.")
-    return os.path.realpath(program)
+    return resolved(program)
 
 
 @lru_cache(maxsize=4)

@@ -164,7 +164,7 @@ class Furnishing:
         notice = self._run / "hidden"
         notice.write_text(hiding.HIDDEN_FILE)
         for path in hidden:
-            if self._is_emptied(path):
+            if self._is_emptied(path) or _is_empty_in_etc(path):
                 continue
             if os.path.isdir(path):
                 self._emptied += (f"{path}/",)
@@ -223,3 +223,12 @@ class Furnishing:
         source = self._run / f"stand-in-{len(self._mounts)}"
         source.write_text(text)
         self._mounts.append(Mount(path, Access.READ, str(source)))
+
+
+def _is_empty_in_etc(path: str) -> bool:
+    """Root can read several locks and unused folders there, and each mount takes time."""
+    with suppress(OSError):
+        if path.startswith("/etc/") and os.path.isdir(path):
+            return not os.listdir(path)
+        return path.startswith("/etc/") and os.path.isfile(path) and not os.path.getsize(path)
+    return False

@@ -3,7 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
 
@@ -46,15 +47,26 @@ class Run:
             return None
         return cls(folder, record, backend)
 
-    def write(self, view: View, shell: str) -> Path:
-        """Returns the launcher."""
+    def write_launcher(self, shell: str) -> Path:
+        """It can be started at once, and waits until `furnishing` has ended."""
+        launcher, self._gate = self._backend.write_launcher(self.folder, shell)
+        return launcher
+
+    @contextmanager
+    def furnishing(self) -> Iterator[None]:
+        """Unless `write_view` succeeds in here, the launcher runs nothing."""
+        try:
+            yield
+        finally:
+            os.close(self._gate)
+
+    def write_view(self, view: View) -> None:
         (self.folder / "work").mkdir()
         (self.folder / "upper").mkdir()
         (self.folder / "upper").chmod(os.stat(self.record.project).st_mode & 0o7777)
-        launcher = self._backend.write_launcher(self.folder, view, shell)
         self.record.mount_points = [m.path for m in view.mounts if m.access is not Access.LINK]
         (self.folder / _RECORD).write_text(json.dumps(self.record.model_dump(mode="json")))
-        return launcher
+        self._backend.write_view(self.folder, view)
 
     @property
     def age_seconds(self) -> float:

@@ -61,40 +61,44 @@ class Sandbox:
     def _scratch_folder(self, session: str) -> Path:
         return self._folder / "sessions" / name_for(session)
 
-    def prepare(
+    def begin(
+        self, project: str, shell: str, session: str, label: Mapping[str, JsonValue]
+    ) -> tuple[Run, Path]:
+        """Returns the run and its launcher. This is quick, so the host can start that meanwhile."""
+        folder = self._folder / "runs" / secrets.token_hex(8)
+        if not folder.parent.is_dir():
+            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(parents=True)
+        record = Record(
+            project=project,
+            started_ns=time.time_ns(),
+            scratch=self._scratch_folder(session),
+            lent=[],
+            mount_points=[],
+            label=label,
+        )
+        run = Run(folder, record, self._backend)
+        return run, run.write_launcher(shell)
+
+    def furnish(
         self,
+        run: Run,
         site: Site,
         shell: str,
         environment: Mapping[str, str],
-        *,
-        session: str,
         scratch_paths: Sequence[str] = (),
-        label: Mapping[str, JsonValue] | None = None,
-    ) -> tuple[Run, Path]:
-        """Returns the run and its launcher."""
-        self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        folder = self._folder / "runs" / secrets.token_hex(8)
-        folder.mkdir(parents=True)
-        try:
+    ) -> None:
+        """Must follow `begin`. The launcher waits for it, and runs nothing if it raises."""
+        with run.furnishing():
             cache = self._folder / "caches" / name_for(site.project)
             with self._lock:
-                furnishing = Furnishing(site, folder, cache, self._search, self._histories)
+                furnishing = Furnishing(site, run.folder, cache, self._search, self._histories)
                 view = furnishing.view(environment, shell)
             os.utime(cache)
-            record = Record(
-                project=site.project,
-                started_ns=time.time_ns(),
-                scratch=self._scratch_folder(session),
-                lent=self.scratch(session).lend(folder / "tmp", list(scratch_paths)),
-                mount_points=[],
-                label=label or {},
-            )
-            run = Run(folder, record, self._backend)
-            return run, run.write(view, shell)
-        except BaseException:
-            remove(folder)
-            raise
+            scratch = Scratch(run.record.scratch)
+            run.record.lent = scratch.lend(run.folder / "tmp", list(scratch_paths))
+            run.write_view(view)
 
     def runs(self) -> list[Run]:
         """Those that have not been closed."""
@@ -194,7 +198,8 @@ class Sandbox:
 
     def _probe(self, project: str, script: str) -> Run:
         environment = {"PATH": "/usr/bin:/bin:/run/current-system/sw/bin", "HOME": self._home}
-        run, launcher = self.prepare(Site(project, self._home), "/bin/sh", environment, session="")
+        run, launcher = self.begin(project, "/bin/sh", session="", label={})
+        self.furnish(run, Site(project, self._home), "/bin/sh", environment)
         done = subprocess.run(
             [launcher, "-c", script],
             cwd=project,

@@ -41,8 +41,13 @@ class Backend(Protocol):
     def identity(self) -> object:
         """Changes when the installed program does. Raises `CannotContain` if none will do."""
 
-    def write_launcher(self, run: Path, view: View, shell: str) -> Path:
-        """A program that takes the shell's arguments, works once, and never runs them bare."""
+    def write_launcher(self, run: Path, shell: str) -> tuple[Path, int]:
+        """A program that takes the shell's arguments, works once, and never runs them bare.
+
+        It waits until the descriptor is closed, and then fails unless its view has been written.
+        """
+
+    def write_view(self, run: Path, view: View) -> None: ...
 
     def has_started(self, run: Path) -> bool: ...
 

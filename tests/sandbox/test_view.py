@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from jevtui.sandbox.furnishing import Site
 from jevtui.sandbox.sandbox import Sandbox
 from tests.support.user import made_up_secret
 
@@ -172,6 +173,23 @@ def test_a_launcher_works_once(contained, user):
     assert outputs == ["ran\n", ""]
 
 
+def test_a_launcher_waits_for_its_view_and_runs_nothing_without_one(contained, user):
+    project, outputs = str(user.project), []
+    for is_furnished in (True, False):
+        run, launcher = contained.sandbox.begin(project, "/bin/sh", "one", {})
+        process = subprocess.Popen(
+            [launcher, "-c", "echo $JEVTUI_CONTAINED"], cwd=project, stdout=subprocess.PIPE
+        )
+        if is_furnished:
+            contained.sandbox.furnish(run, Site(project, str(user.home)), "/bin/sh", {})
+        else:
+            with run.furnishing():
+                pass
+        outputs.append((process.communicate()[0], process.returncode))
+
+    assert outputs == [(b"1\n", 0), (b"", 126)]
+
+
 def test_nothing_outlives_the_command(contained, user):
     run = contained.run("(sleep 600; touch late) & echo started")
 
@@ -205,7 +223,8 @@ def test_the_self_test_names_the_cause(user, script, cause):
 def test_a_project_that_takes_no_overlay_fails_its_self_test(contained, user):
     (user.project / "mounted").mkdir()
     test = (
-        "import sys, pathlib; from jevtui.sandbox.sandbox import Sandbox;"
+        "import sys, pathlib; from jevtui.sandbox.furnishing import Site
+from jevtui.sandbox.sandbox import Sandbox;"
         f"sandbox = Sandbox(pathlib.Path('{user.locations.state}'), '{user.home}');"
         "print(sandbox.problem(sys.argv[1]))"
     )

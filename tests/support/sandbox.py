@@ -25,13 +25,16 @@ class Contained:
         self.sandbox = Sandbox(state or user.locations.state / "contain", str(user.home))
 
     def prepare(self, *, scratch_paths=(), environment=None, **site):
-        return self.sandbox.prepare(
-            Site(str(self.user.project), str(self.user.home), **site),
-            shutil.which("bash"),
+        project, shell = str(self.user.project), shutil.which("bash")
+        run, launcher = self.sandbox.begin(project, shell, "one", {})
+        self.sandbox.furnish(
+            run,
+            Site(project, str(self.user.home), **site),
+            shell,
             self.user.environment | (environment or {}),
-            session="one",
-            scratch_paths=[str(path) for path in scratch_paths],
+            [str(path) for path in scratch_paths],
         )
+        return run, launcher
 
     def run(self, command, **how):
         """Leaves the changes in the overlay. The output is in `self.output`."""

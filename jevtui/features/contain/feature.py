@@ -1,8 +1,9 @@
 """Sets up the sandbox for a call that is to be contained, and tells the agent how it went."""
 
 import asyncio
+import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -21,7 +22,10 @@ from jevtui.protocol.methods import Caller, Method
 from jevtui.sandbox import host_shell
 from jevtui.sandbox.runs import Run
 from jevtui.sandbox.view import CannotContain
+from jevtui.saving.threads import in_thread
 from jevtui.shell.operations import CHANGES, Kind
+
+log = logging.getLogger(__name__)
 
 _CALLS_KEPT = 500
 # A command that is still running this long after its result has been sent to the background.
@@ -69,28 +73,40 @@ class Contain(Feature):
             raise JevtuiError("jevtui lost track of this command, so it did not run. Try again.")
         request, locations = call.request, self.services.locations
         label = request.model_dump(mode="json") | {"engine": str(locations.socket)}
-        prepare = partial(
-            self._sandbox.prepare,
+        site, shell = (
             site_of(call.facts, containment),
             host_shell.chosen(launch.shell, launch.environment),
-            launch.environment,
-            session=request.tree,
-            scratch_paths=containment.scratch_paths,
-            label=label,
         )
         try:
-            run, launcher = await asyncio.to_thread(prepare)
+            run, launcher = self._sandbox.begin(site.project, shell, request.tree, label)
         except (CannotContain, OSError) as error:
-            raise JevtuiError(self._give_up(containment.root, str(error))) from error
-        self._follow(run, request, caller)
+            raise JevtuiError(self._give_up(site.project, str(error))) from error
+
+        def furnish() -> str:
+            try:
+                self._sandbox.furnish(
+                    run, site, shell, launch.environment, containment.scratch_paths
+                )
+            except Exception as error:
+                log.exception("cannot set up %s", run.folder)
+                return self._give_up(site.project, str(error))
+            return ""
+
+        self._follow(run, request, caller, asyncio.create_task(in_thread(furnish)))
         if not self._is_tidy:
             self._is_tidy = True
             asyncio.get_running_loop().run_in_executor(None, self._sandbox.tidy)
         return str(launcher)
 
-    def _follow(self, run: Run, request: ApprovalRequest, caller: Caller) -> None:
+    def _follow(
+        self,
+        run: Run,
+        request: ApprovalRequest,
+        caller: Caller,
+        setup: Awaitable[str] | None = None,
+    ) -> None:
         applying = self._applying[run.record.project]
-        self._jobs[_key(request)] = Job(run, request, caller, self.services, applying)
+        self._jobs[_key(request)] = Job(run, request, caller, self.services, applying, setup)
 
     def _give_up(self, root: str, cause: str) -> str:
         self._sandbox.note_failure(root, cause)
@@ -118,7 +134,9 @@ class Contain(Feature):
             notes = ["It runs in a sandbox, and its changes to files will appear when it ends."]
         else:
             output, root = "\n".join(result.texts), job.run.record.project
-            if result.exit_code and not job.ran_to_its_end and output.startswith("bwrap: "):
+            if job.setup_failure:
+                want = job.setup_failure
+            elif result.exit_code and not job.ran_to_its_end and output.startswith("bwrap: "):
                 want = self._give_up(root, output.partition("\n")[0])
             else:
                 want = note_on(job.request.subject, result.exit_code, output, root)

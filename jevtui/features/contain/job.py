@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from jevtui.errors import JevtuiError
@@ -52,7 +53,9 @@ class Job:
         caller: Caller,
         services: Services,
         applying: asyncio.Lock,
+        setup: Awaitable[str] | None,
     ) -> None:
+        """`setup` ends when the launcher may go on, and gives what to say if it failed."""
         self.run, self.request, self.caller = run, request, caller
         self._services, self._applying, self._root = services, applying, run.record.project
         self._places = Places(services.planner.machine, request.workspace)
@@ -60,9 +63,10 @@ class Job:
         self._is_reported = asyncio.Event()
         self.has_ended = asyncio.Event()
         self.ran_to_its_end = False
+        self.setup_failure = ""
         self._review: WaitingReview | None = None
         # What the agent must be told of the changes. Empty if they were simply applied.
-        self.note = asyncio.create_task(self._follow())
+        self.note = asyncio.create_task(self._follow(setup))
 
     def reported_by(self, caller: Caller) -> None:
         self.caller = caller
@@ -70,12 +74,13 @@ class Job:
             self._review.owner = caller
         self._is_reported.set()
 
-    async def _follow(self) -> str:
+    async def _follow(self, setup: Awaitable[str] | None) -> str:
+        self.setup_failure = await setup if setup else ""
         await self._wait_for_the_end()
         self.ran_to_its_end = self.run.ran_to_its_end
         self.has_ended.set()
         try:
-            note = await self._settle()
+            note = "" if self.setup_failure else await self._settle()
         except (OSError, JevtuiError, RecursionError) as error:
             log.exception("cannot apply the changes in %s", self.run.folder)
             note = f"{_DROPPED} They could not be read or applied: {error}"

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from jevtui.client.commands import running_pid
+from jevtui.sandbox.furnishing import MAX_HIDDEN_FILES
 from tests.support.agent import until
 from tests.support.containing_host import ContainingHost
 from tests.support.sandbox import require_bubblewrap, tree
@@ -228,8 +229,9 @@ async def test_what_a_rule_keeps_from_reading_is_hidden(host, user):
 
 
 async def test_the_next_engine_takes_over_a_run(host, user):
-    user.write("script.sh", "touch made")
+    user.write("script.sh", "touch made; echo")
     call, process = await host.start("bash script.sh")
+    await process.stdout.readline()
     os.kill(running_pid(user.locations), signal.SIGKILL)
     await until(lambda: not running_pid(user.locations))
 
@@ -263,12 +265,26 @@ async def test_a_sandbox_that_fails_to_start_leads_to_an_ask(host, user):
     await host.decide("bash script.sh", "one")
     spawn = {"shell": "/bin/sh", "environment": user.environment}
     launcher = await host.call("contain.launch", call="one", **spawn)
+    await until(lambda: (Path(launcher).parents[1] / "arguments").exists())
     (user.home / ".cargo").rename(user.home / "gone")
 
     done = user.run(launcher, "-c", "bash script.sh")
     text = await host.result(done.stderr, "shell", call="one", exitCode=done.returncode)
 
     assert "could not set up its sandbox" in text
+    assert not (user.project / "made").exists()
+    assert (await host.decide("bash script.sh"))["effect"] == "ask"
+
+
+async def test_a_view_that_cannot_be_made_leads_to_an_ask(host, user):
+    assert await host.script("") == (0, "")
+    for number in range(MAX_HIDDEN_FILES + 1):
+        user.write(f"keys/{number}.pem")
+
+    ran = await host.script("touch made")
+
+    assert ran.exit_code
+    assert "secret files to hide. Send it again" in ran.text
     assert not (user.project / "made").exists()
     assert (await host.decide("bash script.sh"))["effect"] == "ask"
 
