@@ -3,9 +3,11 @@
 import hashlib
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -21,7 +23,9 @@ from jevtui.secrets.names import is_secret_path
 
 _COMMITS_AT_ONCE = 2_000
 _LONGEST_HASHED = 10_000_000
-_DIFF_TREE = "diff-tree --stdin -z -r -c --root --raw --no-renames --no-commit-id --diff-filter=d"
+_NEW_FILES = ("-z", "--raw", "--no-renames", "--diff-filter=d")
+_OF_EACH_COMMIT = ("--stdin", "-r", "-c", "--root", "--no-commit-id")
+_INDEX_ENTRY = re.compile(r"(?:^|\0)100\d+ (\w+) \d\t([^\0]+)")
 
 
 class Repository(NamedTuple):
@@ -45,10 +49,9 @@ class Repository(NamedTuple):
     def hash_name(self) -> str:
         return self.words("rev-parse", "--show-object-format")[0]
 
-    def staged(self) -> list["Blob"]:
-        entries = os.fsdecode(self.git("ls-files", "-z", "--stage")).split("\0")[:-1]
-        files = (entry.split("\t", 1) for entry in entries if entry.startswith("100"))
-        return [Blob(fields.split()[1], name) for fields, name in files]
+    def staged(self) -> list[tuple[str, str]]:
+        """The id and the name of each file in the index."""
+        return _INDEX_ENTRY.findall(os.fsdecode(self.git("ls-files", "-z", "--stage")))
 
 
 class Blob(NamedTuple):
@@ -90,8 +93,9 @@ def secret_blobs(repository: Repository, secrecy: Secrecy, notes: Path) -> set[s
         progress = _Progress.model_validate_json(file.read_bytes())
     tips = repository.words("rev-list", "--no-walk=unsorted", "--all", "--reflog")
     staged = repository.staged()
-    new = {blob for blob in _committed(repository, tips, progress.tips) if is_secret(blob.name)}
-    new.update(blob for blob in staged if is_secret(blob.name))
+    added = chain(_committed(repository, tips, progress.tips), _uncommitted(repository, algorithm))
+    new = {blob for blob in added if is_secret(blob.name)}
+    new.update(Blob(id, name) for id, name in staged if f"{root}/{name}" in secrecy.hidden)
     # A file that was staged once, and never committed, left an object with no name.
     new.update(_as_blobs(secrecy.hidden, root, algorithm))
     new -= _settings_without_logins(repository, new)
@@ -103,13 +107,14 @@ def secret_blobs(repository: Repository, secrecy: Secrecy, notes: Path) -> set[s
         return any(is_within(f"{root}/{name}", each) for each in secrecy.opened)
 
     found = (Blob(id, os.fsdecode(bytes.fromhex(name))) for id, name in progress.found)
+    ids = {blob.id for blob in found if not is_opened(blob.name)}
     # The same text can be read in the working tree, as when `.env` is a copy of `.env.example`.
-    public = {blob.id for blob in staged if not is_secret(blob.name)} | {_blob_id(b"", algorithm)}
-    return {blob.id for blob in found if not is_opened(blob.name)} - public
+    public = {id for id, name in staged if id in ids and not is_secret(name)}
+    return ids - public - {_object_id(b"blob", b"", algorithm)}
 
 
-def _blob_id(content: bytes, algorithm: str) -> str:
-    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+def _object_id(kind: bytes, content: bytes, algorithm: str) -> str:
+    return hashlib.new(algorithm, b"%b %d\0%b" % (kind, len(content), content)).hexdigest()
 
 
 def _progress_name(repository: Repository, secrecy: Secrecy) -> str:
@@ -126,13 +131,26 @@ def _committed(repository: Repository, tips: list[str], read: list[str]) -> Iter
     span = [*unread, *(f"^{tip}" for tip in read)]
     commits = repository.words("rev-list", "--ignore-missing", "--stdin", feed=span)
     for start in range(0, len(commits), _COMMITS_AT_ONCE):
-        listing = repository.git(*_DIFF_TREE.split(), feed=commits[start:][:_COMMITS_AT_ONCE])
-        fields = os.fsdecode(listing).split("\0")
-        for entry, name in zip(fields[::2], fields[1::2], strict=False):
-            # A colon and a mode for each parent, the new mode, their ids likewise, and a status.
-            words = entry.split()
-            if words[words[0].count(":")].startswith("100"):
-                yield Blob(words[-2], name)
+        batch = commits[start : start + _COMMITS_AT_ONCE]
+        yield from _listed(repository.git("diff-tree", *_NEW_FILES, *_OF_EACH_COMMIT, feed=batch))
+
+
+def _uncommitted(repository: Repository, algorithm: str) -> Iterator[Blob]:
+    differences_from = partial(repository.git, "diff-index", "--cached", *_NEW_FILES)
+    try:
+        return _listed(differences_from("HEAD", "--"))
+    except GitFailed:
+        # The branch has no commit yet.
+        return _listed(differences_from(_object_id(b"tree", b"", algorithm), "--"))
+
+
+def _listed(raw_diff: bytes) -> Iterator[Blob]:
+    fields = os.fsdecode(raw_diff).split("\0")
+    for entry, name in zip(fields[::2], fields[1::2], strict=False):
+        # A colon and a mode for each parent, the new mode, their ids likewise, and a status.
+        words = entry.split()
+        if words[words[0].count(":")].startswith("100"):
+            yield Blob(words[-2], name)
 
 
 def _as_blobs(files: Iterable[str], root: str, algorithm: str) -> Iterator[Blob]:
@@ -143,7 +161,9 @@ def _as_blobs(files: Iterable[str], root: str, algorithm: str) -> Iterator[Blob]
                 and os.path.isfile(path)
                 and os.path.getsize(path) <= _LONGEST_HASHED
             ):
-                yield Blob(_blob_id(Path(path).read_bytes(), algorithm), path[len(root) + 1 :])
+                yield Blob(
+                    _object_id(b"blob", Path(path).read_bytes(), algorithm), path[len(root) + 1 :]
+                )
 
 
 def _settings_without_logins(repository: Repository, blobs: set[Blob]) -> set[Blob]:

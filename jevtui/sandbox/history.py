@@ -157,7 +157,7 @@ class _Cover:
         repository, size = self._repository, pack.stat().st_size
         kept = [id for id in map(listed.__getitem__, range(len(listed))) if id not in held]
         if size > MAX_COPIED_PACK_BYTES:
-            staged = {blob.id for blob in repository.staged()}
+            staged = {id for id, _ in repository.staged()}
             kinds = repository.words("cat-file", "--batch-check=%(objecttype)", feed=kept)
             kept = [i for i, kind in zip(kept, kinds, strict=True) if kind != "blob" or i in staged]
         if 2 * min(size, MAX_COPIED_PACK_BYTES) > shutil.disk_usage(folder).free:

@@ -68,6 +68,17 @@ def test_no_version_of_a_secret_file_is_in_the_history(contained, user, storage)
     ]
 
 
+def test_a_secret_file_that_was_only_staged_is_hidden(contained, user):
+    user.git("init", "-q")
+    staged = user.write(".env", "plain-words")
+    user.git("add", ".env")
+    staged.unlink()
+
+    contained.run("git cat-file -p :.env")
+
+    assert contained.output == "# jevtui hides this file from contained commands.\n"
+
+
 def test_the_histories_of_inner_repositories_are_covered_too(contained, user):
     user.write(".env", "plain-words")
     user.commit_all()

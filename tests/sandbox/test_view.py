@@ -223,8 +223,7 @@ def test_the_self_test_names_the_cause(user, script, cause):
 def test_a_project_that_takes_no_overlay_fails_its_self_test(contained, user):
     (user.project / "mounted").mkdir()
     test = (
-        "import sys, pathlib; from jevtui.sandbox.furnishing import Site
-from jevtui.sandbox.sandbox import Sandbox;"
+        "import sys, pathlib; from jevtui.sandbox.sandbox import Sandbox;"
         f"sandbox = Sandbox(pathlib.Path('{user.locations.state}'), '{user.home}');"
         "print(sandbox.problem(sys.argv[1]))"
     )
