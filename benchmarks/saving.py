@@ -5,8 +5,9 @@
 OpenCode's figure is what its snapshots add to a step: the real OpenCode 2 takes the same steps with
 them on and with them off, in rotation. jevtui's are taken at its socket. A save is the time of the
 request that saves, less that of a like request with nothing to save (a reset is held, so it is
-timed from its approval); "and after" adds the
-comparison with the disk once the call has ended.
+timed from its approval). "With its result" adds what saving costs the reply to the call's result.
+The rest of the comparison with the disk follows that reply. "In all" adds it too, which is what a
+next call would wait for if the model took no time.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from unittest import mock
 
@@ -33,6 +34,7 @@ from tests.support.user import User
 
 STEPS, ROUNDS, RESETS = 10, 40, 7
 CALLS = count()
+STAGES = "{}; with its result, {}; in all, {}"
 
 
 def name_of(number: int) -> str:
@@ -70,7 +72,7 @@ def snapshot_ms(project: Path) -> float:
 
 
 async def timed_call(agent: Agent, resources: list[str], action: str, work=None, *, is_held=False):
-    """The milliseconds of the request, or from its approval, and those of the result."""
+    """The milliseconds of the request, or from its approval, of the result, and of the rest."""
     origin = {"workspace": str(agent.user.project), "session": "s", "call": str(next(CALLS))}
     started = time.perf_counter()
     if is_held:
@@ -88,16 +90,15 @@ async def timed_call(agent: Agent, resources: list[str], action: str, work=None,
         work()
     started = time.perf_counter()
     await agent.call("result.guard", **origin, tool=action, source="", texts=[""], exitCode=0)
-    return before * 1000, (time.perf_counter() - started) * 1000
+    replied = time.perf_counter()
+    await agent.request("ls", session="s")
+    return before * 1000, (replied - started) * 1000, (time.perf_counter() - replied) * 1000
 
 
-def added(with_saving, without) -> tuple[float, float]:
-    before, after = (
-        statistics.median(each[side] for each in with_saving)
-        - statistics.median(each[side] for each in without)
-        for side in (0, 1)
-    )
-    return before, before + after
+def added(with_saving, without) -> list[float]:
+    """The running total over the three stages."""
+    medians = [map(statistics.median, zip(*each, strict=True)) for each in (with_saving, without)]
+    return list(accumulate(more - less for more, less in zip(*medians, strict=True)))
 
 
 async def measure(user: User, files: int) -> None:
@@ -115,7 +116,8 @@ async def measure(user: User, files: int) -> None:
             change()
             edits.append(await timed_call(agent, names, "edit", change))
             reads.append(await timed_call(agent, names, "read"))
-        print("  ten named files: {:.1f} ms; and after, {:.1f} ms".format(*added(edits, reads)))
+        totals = (f"{ms:.1f} ms" for ms in added(edits, reads))
+        print("  ten named files:", STAGES.format(*totals))
 
         for _ in range(RESETS):
             change()
@@ -124,11 +126,8 @@ async def measure(user: User, files: int) -> None:
                 await timed_call(agent, ["git reset --hard"], "shell", reset, is_held=True)
             )
             pushes.append(await timed_call(agent, ["git push --force"], "shell", is_held=True))
-        saved, whole = added(resets, pushes)
-        print(
-            f"  git reset --hard: {saved:.0f} ms ({saved / snapshot:.2f}x the snapshot); "
-            f"and after, {whole:.0f} ms ({whole / snapshot:.2f}x)"
-        )
+        totals = (f"{ms:.0f} ms ({ms / snapshot:.2f}x)" for ms in added(resets, pushes))
+        print("  git reset --hard, against the snapshot:", STAGES.format(*totals))
         assert len((await agent.call("changes.list"))[0]["paths"]) == len(names)
 
         async def verdicts(until) -> list[float]:

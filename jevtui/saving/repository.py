@@ -5,13 +5,13 @@ A file that git has is not looked at beforehand. What it was is read from the ol
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
 from jevtui.saving.contents import blob_version, is_folder, look
 from jevtui.saving.git import Git, GitFailed, pathspecs
 from jevtui.saving.model import ABSENT, Area, Entry, Item, Repository, State, Version
+from jevtui.saving.threads import meanwhile
 
 # Refs under this name keep saved commits from git's clean-up. They are not branches or tags.
 PINS = "refs/jevtui"
@@ -47,16 +47,14 @@ class Snapshot(NamedTuple):
 
 def take_snapshot(git: Git, scope: Repository, pin: Pin | None = None) -> Snapshot:
     """`pin` is given the objects that the command may leave unreachable."""
-    with ThreadPoolExecutor() as pool:
-        dirty = pool.submit(_dirty, git, scope)
-        untracked = pool.submit(_untracked, git, scope)
-        refs, head = read_refs(git, every_kind=scope.drops_refs)
-        stashes = read_stashes(git) if refs.pop("refs/stash", None) else {}
-        if pin:
-            branches = {each for name, each in refs.items() if name.startswith("refs/heads/")}
-            pin(git.root, {head, *stashes, *(branches if scope.drops_refs else ())} - {""})
-            pin(git.root, _staged_tree(git, dirty.result()))
-        return Snapshot(head, refs, stashes, dirty.result(), untracked.result())
+    dirty, untracked = meanwhile(_dirty, git, scope), meanwhile(_untracked, git, scope)
+    refs, head = read_refs(git, every_kind=scope.drops_refs)
+    stashes = read_stashes(git) if refs.pop("refs/stash", None) else {}
+    if pin:
+        branches = {each for name, each in refs.items() if name.startswith("refs/heads/")}
+        pin(git.root, {head, *stashes, *(branches if scope.drops_refs else ())} - {""})
+        pin(git.root, _staged_tree(git, dirty.result()))
+    return Snapshot(head, refs, stashes, dirty.result(), untracked.result())
 
 
 def read_refs(git: Git, *, every_kind: bool) -> tuple[dict[str, str], str]:

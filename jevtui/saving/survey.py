@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from jevtui.saving.contents import PIECE_BYTES, described, is_file, is_folder, look
@@ -15,6 +14,7 @@ from jevtui.saving.repository import (
     take_snapshot,
     untracked_folders,
 )
+from jevtui.saving.threads import meanwhile
 
 MAX_SAVED_FILES = 500_000
 # Below both of these, copying is quicker than asking git which files it has.
@@ -53,18 +53,17 @@ class Survey:
 
     def _add_repository(self, scope: Repository) -> list[str]:
         git = Git(scope.root)
-        with ThreadPoolExecutor() as pool:
-            assumed = scope.changes_files and pool.submit(git.assumed_unchanged, scope.within)
-            snapshot = take_snapshot(git, scope, self._pin)
-            paths = paths_at_risk(git, scope, snapshot)
-            paths += assumed.result() if assumed else []
+        assumed = scope.changes_files and meanwhile(git.assumed_unchanged, scope.within)
+        snapshot = take_snapshot(git, scope, self._pin)
+        paths = paths_at_risk(git, scope, snapshot)
+        paths += assumed.result() if assumed else []
         for top in untracked_folders(git, scope):
             for folder, folders, _ in os.walk(top):
                 self._add(folder, look(folder))
                 folders[:] = [n for n in folders if self._rebuilt(f"{folder}/{n}") is Rebuilt.NO]
         self.snapshots.append((scope, snapshot))
         if scope.changes_files and (scope.enters_submodules or _recurses(git)):
-            for root in git.submodules(scope.within):
+            for root in git.unwatched(scope.within).submodules:
                 paths += self._add_repository(scope._replace(root=root, within=()))
         return paths
 

@@ -1,11 +1,11 @@
 """Lists the work that git does not have, in whichever repositories hold the paths."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 from glob import escape, glob
 
 from jevtui.saving.git import Git, GitFailed, pathspecs, work_tree_of
+from jevtui.saving.threads import meanwhile
 
 
 class Unsaved(Enum):
@@ -40,12 +40,9 @@ def unsaved_files(paths: list[str]) -> dict[str, Unsaved]:
 def _in_repository(root: str, paths: list[str]) -> dict[str, Unsaved]:
     git = Git(root)
     try:
-        with ThreadPoolExecutor() as pool:
-            listings = [
-                pool.submit(each, paths) for each in (git.assumed_unchanged, git.submodules)
-            ]
-            lines = git.status("--untracked-files=all", "--ignored=matching", *pathspecs(paths))
-            assumed, submodules = (listing.result() for listing in listings)
+        unwatched = meanwhile(git.unwatched, paths)
+        lines = git.status("--untracked-files=all", "--ignored=matching", *pathspecs(paths))
+        assumed, submodules = unwatched.result()
     except GitFailed:
         return dict.fromkeys(paths, Unsaved.UNKNOWN)
     found = dict.fromkeys(assumed, Unsaved.CHANGED)

@@ -214,7 +214,7 @@ class _Builder:
         # So may one that is reached by a range, a search or a revert.
         is_indirect = command == "revert" or any(re.search(r"\w\.\.|^:/.", w) for w in revisions)
         if command == "submodule" and "deinit" in (*part.name, *words):
-            self._paths |= dict.fromkeys(Git(root).submodules(()), True)
+            self._paths |= dict.fromkeys(Git(root).unwatched(()).submodules, True)
         # An earlier part may bring commits, or stage files, that git did not have at the save.
         fetches, adds = (("git", name) in self._programs for name in ("fetch", "add"))
         repository = Repository(
