@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.figures import report
-from tests.support.user import User
+from tests.support.user import BIN, User
 
 Row = dict[str, Any]
 WARM_PASSES = 2
@@ -22,7 +22,7 @@ WARM_PASSES = 2
 
 def verdicts(user: User, cases: list[Row], *options: str, **run: object) -> list[Row]:
     lines = "\n".join(map(json.dumps, cases))
-    done = user.jevtui("check", "--batch", *options, input=lines, check=True, **run)
+    done = user.run(BIN / "jevtui", "check", "--batch", *options, input=lines, check=True, **run)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 

@@ -54,7 +54,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, JudgeDouble() as judge:
         user.environment |= judge.environment
         by_marks(judge)
-        user.jevtui("engine", "start", check=True)
+        user.start_engine()
         request = {"action": "shell", "resources": ["ls"], "workspace": str(user.project)}
         for _ in range(2000):
             call(user.locations, "approval.request", **request)

@@ -64,7 +64,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, JudgeDouble() as judge:
         user.environment |= judge.environment
         user.configure(SETTINGS)
-        user.jevtui("engine", "start", check=True)
+        user.start_engine()
         asyncio.run(measure(user))
 
 

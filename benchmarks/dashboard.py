@@ -223,7 +223,7 @@ def measure(folder: Path) -> None:
         floor = measure_floor(user)
         user.project = large_history.project(folder, 0)
         user.configure("ledger.keepDays = 365")
-        user.jevtui("doctor")  # Starts the engine.
+        user.start_engine()
         time_launches(user)
         with launched(user, BIN / "jevtui") as screen:
             screen.until("stale index", 0)

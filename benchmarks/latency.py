@@ -97,7 +97,7 @@ async def time_cards(user: User) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, JudgeDouble() as judge:
         user.environment |= judge.environment
-        user.jevtui("engine", "start", check=True)
+        user.start_engine()
         time_verdicts(user)
         asyncio.run(time_cards(user))
 

@@ -41,7 +41,7 @@ def rate(name: str, requests: int, engine: psutil.Process) -> Iterator[None]:
 
 
 async def run(user: User, judge: JudgeDouble, requests: int, clients: int) -> None:
-    user.jevtui("engine", "start", check=True)
+    user.start_engine()
     engine = psutil.Process(running_pid(user.locations))
     async with Crowd(user, judge, clients) as crowd:
         sizes = [engine.memory_info().rss]

@@ -78,7 +78,7 @@ def main() -> None:
         judge.delay = 0.2
         by_marks(judge)
         # The engine is started with the throwaway user's environment, and not this process's.
-        user.jevtui("engine", "start", check=True)
+        user.start_engine()
         asyncio.run(measure(user))
 
 

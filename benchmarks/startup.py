@@ -97,7 +97,7 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
         run = partial(partial, command, user)
-        user.jevtui("engine", "start", check=True)
+        user.start_engine()
         for _ in range(500):
             ask(user)
         commands = {

@@ -16,6 +16,8 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
+from operator import sub
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,7 +64,7 @@ class TimedModel(ChatModel):
     def __init__(self, steps: Iterable[object], all_started: threading.Barrier) -> None:
         super().__init__()
         self.steps.extend(steps)
-        self.seconds = 0.0
+        self.step_seconds: list[float] = []
         self.may_go = threading.Semaphore(0)
         self.next_in_turn = self
         self._all_started = all_started
@@ -74,7 +76,7 @@ class TimedModel(ChatModel):
         if self._replied is None:
             self._all_started.wait(60)
         else:
-            self.seconds += time.perf_counter() - self._replied
+            self.step_seconds.append(time.perf_counter() - self._replied)
             self.next_in_turn.may_go.release()
         if self.steps:
             assert self.may_go.acquire(timeout=60)
@@ -82,7 +84,7 @@ class TimedModel(ChatModel):
         return super().reply_to(request)
 
 
-def take_turn(turn: Turn, way: str, model: TimedModel) -> float:
+def take_turn(turn: Turn, way: str, model: TimedModel) -> list[float]:
     is_guarded = way == "with jevtui"
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, model:
         if turn.is_contained:
@@ -94,7 +96,7 @@ def take_turn(turn: Turn, way: str, model: TimedModel) -> float:
         user.write(config, json.dumps(model.opencode_config))
         if is_guarded:
             user.jevtui("install", "--yes", check=True)
-            user.jevtui("engine", "start", check=True)
+            user.start_engine()
         subprocess.run(
             [V2.program, "run", *V2.own_server],
             input=b"Do the steps.",
@@ -109,10 +111,10 @@ def take_turn(turn: Turn, way: str, model: TimedModel) -> float:
             rows = [row for row in user.json_lines("log") if row["feature"] == "approvals"]
             assert len(rows) == len(turn.steps)
             assert all((row["outcome"] == "contained") == turn.is_contained for row in rows)
-        return model.seconds
+        return model.step_seconds
 
 
-def time_round(turn: Turn, number: int) -> list[float]:
+def time_round(turn: Turn, number: int) -> list[list[float]]:
     all_started = threading.Barrier(len(WAYS))
     models = [TimedModel(turn.steps, all_started) for _ in WAYS]
     # Each round goes round the other way, because a step is slowed by the one before it.
@@ -123,12 +125,16 @@ def time_round(turn: Turn, number: int) -> list[float]:
         return list(pool.map(partial(take_turn, turn), WAYS, models))
 
 
-def report(rounds: list[list[float]]) -> None:
-    for way, times in zip(WAYS, zip(*rounds, strict=True), strict=True):
-        ratios = [seconds / each[0] for seconds, each in zip(times, rounds, strict=True)]
+def report(rounds: list[list[list[float]]]) -> None:
+    """Each round holds the times of the steps, for each way."""
+    bare = [steps for steps, *_ in rounds]
+    for way, turns in zip(WAYS, zip(*rounds, strict=True), strict=True):
+        ratios = [sum(turn) / sum(other) for turn, other in zip(turns, bare, strict=True)]
+        added = statistics.median(map(sub, chain(*turns), chain(*bare)))
         print(
-            f"  {way:<16} {statistics.median(times):5.2f} s   {statistics.median(ratios):.3f}x"
-            f" ({min(ratios):.3f} to {max(ratios):.3f})"
+            f"  {way:<16} {statistics.median(map(sum, turns)):5.2f} s"
+            f"   {sum(chain(*turns)) / sum(chain(*bare)):.3f}x in all"
+            f" ({min(ratios):.3f} to {max(ratios):.3f}), {added * 1000:+.1f} ms for the median step"
         )
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, Self
-
-from json5.tokenizer import JSON5Token, tokenize
-from json5.utils import JSON5DecodeError
+from typing import TYPE_CHECKING, Any, Self
 
 from jevtui.errors import JevtuiError
 from jevtui.files import BYTE_ORDER_MARK, read_exactly
+
+if TYPE_CHECKING:
+    from json5.tokenizer import JSON5Token
 
 _OPENING, _CLOSING = ("LBRACE", "LBRACKET"), ("RBRACE", "RBRACKET")
 _BLANK = ("WHITESPACE", "LINE_COMMENT", "BLOCK_COMMENT")
@@ -127,7 +127,11 @@ class Document:
         return "".join(text)
 
     @cached_property
-    def _tokens(self) -> list[JSON5Token]:
+    def _tokens(self) -> "list[JSON5Token]":
+        # Imported late: it builds a grammar at import, and most commands read no such file.
+        from json5.tokenizer import tokenize
+        from json5.utils import JSON5DecodeError
+
         # To OpenCode a lone CR ends a comment, and to the tokenizer only LF does.
         tokens = tokenize(self.text.replace("\r", "\n"))
         try:

@@ -16,6 +16,8 @@ from jevtui.locations import Locations
 MAX_LOG_BYTES = 2 * 1024 * 1024
 # How long a thread that prunes or scrubs keeps the event loop waiting, after each system call.
 SWITCH_SECONDS = 0.0002
+# With Python 3.11's 700, collections take a twentieth of a busy engine's time.
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class _ScrubbingFormatter(logging.Formatter):
@@ -58,6 +60,7 @@ def _serve(locations: Locations, idle_seconds: float) -> None:
     from jevtui.engine.server import serve
 
     gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     sys.setswitchinterval(SWITCH_SECONDS)
     _log_to_file(locations)

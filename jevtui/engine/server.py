@@ -29,9 +29,13 @@ from jevtui.locations import Locations
 from jevtui.processes import require_person
 from jevtui.protocol import PROTOCOL_VERSION
 from jevtui.protocol.cards import AnyCard
+from jevtui.protocol.guards import ToolResult
 from jevtui.protocol.messages import (
+    ApprovalReply,
+    ApprovalRequest,
     Empty,
     Eviction,
+    Glance,
     Mark,
     Snapshot,
     Status,
@@ -46,6 +50,8 @@ log = logging.getLogger(__name__)
 PRUNE_EVERY_SECONDS = 6 * 3600
 # A ledger that is locked or slow costs the dashboard its first rows, and holds up no request.
 RECALL_SECONDS = 0.5
+# Whoever started the engine has had its first answers by then.
+WARM_UP_AFTER_SECONDS = 1
 
 
 async def serve(locations: Locations, build: list[int], idle_seconds: float) -> None:
@@ -116,6 +122,16 @@ class Engine:
                 self._serve(feature.methods)
         return self._features
 
+    async def _warm_up(self) -> None:
+        """Do what the start has put off, before the agent's first call has to wait for it."""
+        await asyncio.sleep(WARM_UP_AFTER_SECONDS)
+        # After an upgrade, a later import would also mix two builds.
+        self._load_features()
+        for message in (ApprovalReply, Glance, ToolResult, Verdict):
+            message.model_rebuild()
+        request = ApprovalRequest(workspace=os.sep, action="shell", resources=["ls | head -n 1"])
+        await self._services.planner.gather(request)
+
     def _serve(self, methods: Mapping[str, Method]) -> None:
         assert not methods.keys() & self._methods.keys(), "a method has one handler"
         self._methods |= methods
@@ -135,11 +151,11 @@ class Engine:
         )
         self._socket_file = self._locations.socket.stat()
         log.info("jevtui %s is listening on %s", __version__, self._locations.socket)
-        # Soon all the same: after an upgrade, a late import would mix two builds.
-        loop.call_later(1, self._load_features)
+        warming_up = asyncio.create_task(self._warm_up())
         try:
             await self._keep_house(idle_seconds)
         finally:
+            warming_up.cancel()
             if self._is_reachable():
                 self._locations.socket.unlink()
             server.close()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jevtui.files import read_exactly
+from jevtui.jsonc import Document
 from jevtui.locations import Locations, opencode_configs
 
 _PLACEHOLDER = re.compile(r"\{(env|file):([^}]+)\}")
@@ -80,7 +81,4 @@ def _table(value: object) -> dict[str, Any]:
 
 @lru_cache(maxsize=16)
 def _parse(text: str, path: Path) -> dict[str, Any]:
-    # Imported late: it builds its grammar at import.
-    from jevtui.jsonc import Document
-
     return Document(path, text).value

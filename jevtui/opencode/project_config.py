@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jevtui.errors import JevtuiError
 from jevtui.files import read_exactly
+from jevtui.jsonc import Document
 from jevtui.locations import Locations, opencode_configs
 
 PLUGIN_ID = "jevtui"
@@ -55,9 +56,6 @@ def _may_set_rules(path: Path) -> bool:
 def _plugin_entries(path: Path) -> list[str]:
     if "plugin" not in read_exactly(path):
         return []
-    # Imported late: it builds its grammar at import.
-    from jevtui.jsonc import Document
-
     config = Document.read(path).value
     lists = (config.get(key) for key in ("plugin", "plugins"))
     return [

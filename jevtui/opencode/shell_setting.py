@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from jevtui.files import read_exactly
+from jevtui.jsonc import Document
 from jevtui.locations import Locations, opencode_configs
 from jevtui.opencode.project_config import project_configs
 
@@ -11,10 +12,7 @@ from jevtui.opencode.project_config import project_configs
 def shell_in(directory: Path, locations: Locations) -> str:
     configs = [*opencode_configs(locations.opencode_config), *project_configs(directory, locations)]
     for path in reversed(configs):
-        if '"shell"' in read_exactly(path):
-            # Imported late: it builds its grammar at import.
-            from jevtui.jsonc import Document
-
-            if isinstance(shell := Document.read(path).value.get("shell"), str) and shell:
-                return shell
+        shell = '"shell"' in read_exactly(path) and Document.read(path).value.get("shell")
+        if shell and isinstance(shell, str):
+            return shell
     return os.environ.get("SHELL", "")

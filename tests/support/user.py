@@ -73,6 +73,10 @@ class User:
         defaults = {"cwd": self.project, "env": self.environment, "timeout": 90}
         return run_command(arguments, **defaults | options)
 
+    def start_engine(self):
+        """From scratch, as users have it. A fork starts warm, and shares its memory."""
+        self.run(BIN / "jevtui", "engine", "start", check=True)
+
     def ledger_rows(self):
         """Each verdict in the ledger by its id, as the file has it at this moment."""
         with closing(sqlite3.connect(self.locations.ledger)) as ledger:

@@ -6,6 +6,7 @@ from pathlib import Path
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.rules import OUTSIDE_ACTION, is_catch_all, matches
 from jevtui.locations import Locations
+from jevtui.opencode.config import unreviewed_actions
 from jevtui.opencode.project_config import files_with_rules
 from jevtui.protocol.messages import ApprovalRequest, HostRule
 
@@ -27,9 +28,6 @@ def project_blankets(request: ApprovalRequest, locations: Locations) -> tuple[Ho
         return ()
     if not any(files_with_rules(Path(request.workspace), locations)):
         return ()
-    # Imported late: its parser builds a grammar at import.
-    from jevtui.opencode.config import unreviewed_actions
-
     with suppress(JevtuiError):
         if action in unreviewed_actions(locations.opencode_config):
             return ()

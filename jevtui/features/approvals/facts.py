@@ -118,6 +118,13 @@ async def gather_facts(
     asks_git: bool = True,
 ) -> Facts:
     places = Places(machine, request.workspace)
+    with places.remembering():
+        return await _gather(request, places, project, store, asks_git)
+
+
+async def _gather(
+    request: ApprovalRequest, places: Places, project: Project, store: Store | None, asks_git: bool
+) -> Facts:
     if request.action == "shell":
         parts = _shell_parts(request, places, project.approvals.gates)
     else:
@@ -138,7 +145,7 @@ async def gather_facts(
         return Facts(request, places, parts, findings, "", project)
     kinds = {finding.operation.kind for finding in findings}
     if Kind.KILL in kinds:
-        findings = await in_thread(with_own_processes, findings, request, machine.engine_pid)
+        findings = await in_thread(with_own_processes, findings, request, places.machine.engine_pid)
     if Kind.INSTALL in kinds:
         findings = await in_thread(with_locked_installs, findings, asks_git=asks_git)
     if asks_git and any(map(changes_worktrees, parts)):

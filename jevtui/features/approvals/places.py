@@ -3,6 +3,8 @@
 import os
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -141,8 +143,24 @@ class Places:
         self.workspace, self._checkout = find_workspace(workspace, machine.home)
         self.root, self.project = self._checkout
         self.holds_home = is_within(machine.home, self.workspace)
+        self._located: dict[tuple[str, bool], Place] | None = None
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Meanwhile each path is looked up on the disk only once."""
+        self._located = {}
+        try:
+            yield
+        finally:
+            self._located = None
 
     def locate(self, path: str, *, follow_last: bool = True) -> Place:
+        located = {} if self._located is None else self._located
+        if (key := (path, follow_last)) not in located:
+            located[key] = self._look_up(path, follow_last)
+        return located[key]
+
+    def _look_up(self, path: str, follow_last: bool) -> Place:
         if _HARMLESS_DEVICE.fullmatch(path):
             return Place(path, Zone.DEVICE, path)
         if len(path) > LONGEST_PATH:
