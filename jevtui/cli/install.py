@@ -42,7 +42,7 @@ def install(locations: "Locations", yes: bool, switch_off: bool | None, review: 
 
     require_person(os.getpid())
     plan = plan_install(locations, review=review)
-    say(f"The plugin goes in {locations.abbreviate(plan.folder)}.")
+    say(plan.destination(locations))
     if plan.note:
         say(plan.note, "yellow")
     if plan.change:

@@ -1,6 +1,7 @@
 """Printing for people and for programs."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -45,7 +46,9 @@ def wrapped(text: str, indent: int = 0) -> str:
     if sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns - indent, 20)
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
-        lines = [row for line in lines for row in wrapper.wrap(line) or [""]]
+        # A command in backticks stays in one piece, so that it can be copied.
+        joined = (re.sub("`.*?`", lambda code: code[0].replace(" ", "\0"), line) for line in lines)
+        lines = [row.replace("\0", " ") for line in joined for row in wrapper.wrap(line) or [""]]
     return f"\n{'':{indent}}".join(lines)
 
 

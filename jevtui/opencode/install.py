@@ -24,7 +24,7 @@ from jevtui.opencode.config import (
     with_rules_first,
     without_rules,
 )
-from jevtui.opencode.terminal_config import add_terminal_half, remove_terminal_half
+from jevtui.opencode.terminal_config import TERMINAL_CONFIG, add_terminal_half, remove_terminal_half
 
 REVIEW_RULES = [{"action": action, "resource": "*", "effect": "ask"} for action in REVIEWED_ACTIONS]
 _REVIEW_RULES_UNDER = {
@@ -68,6 +68,13 @@ class InstallPlan:
     note: str = ""
     # The change empties a config that an earlier install made.
     drops_config: bool = False
+
+    def destination(self, locations: Locations) -> str:
+        terminal_config = locations.abbreviate(locations.opencode_config / TERMINAL_CONFIG)
+        return (
+            f"The plugin goes in {locations.abbreviate(self.folder)}.\n"
+            f"It is also listed in {terminal_config}, so that OpenCode 1 can show held requests."
+        )
 
     def apply(self) -> Path | None:
         """Returns the backup of OpenCode's config, if one was made."""

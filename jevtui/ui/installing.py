@@ -29,7 +29,7 @@ async def offer_install(app: App[Any], context: Context) -> None:
 
 class InstallDialog(Dialog[bool]):
     def __init__(self, plan: InstallPlan, locations: Locations, old_plugins: list[str]) -> None:
-        texts = [marks.plain(f"The plugin goes in\n{locations.abbreviate(plan.folder)}")]
+        texts = [marks.plain(plan.destination(locations))]
         texts += [marks.plain(plan.note, "$text-warning")]
         if old_plugins:
             found = f"Found {', '.join(old_plugins)}, which jevtui replaces. To bring its options "

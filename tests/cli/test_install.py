@@ -284,3 +284,10 @@ def test_doctor_names_the_broken_link_and_its_cure(healthy, judge, breakage, lin
 
     assert advice in done.stdout.partition(f"✗ {link}")[2]
     assert done.returncode == 1
+
+
+def test_install_names_each_file_of_opencodes_before_it_asks(user):
+    shown = user.jevtui("install", input="n\n").stdout.partition("Install?")[0]
+
+    assert "~/.config/opencode/tui.jsonc" in shown
+    assert "~/.config/opencode/opencode.json" in shown
