@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from jevtui.features.approvals import steps
 from jevtui.features.approvals.contain_step import contain
+from jevtui.features.approvals.containment import asks_to_leave
 from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.matched_rules import MatchedRules
 from jevtui.features.approvals.plan import Plan
@@ -56,6 +57,8 @@ def _for_the_person(plan: Plan, facts: Facts) -> Plan:
         reason = f"You granted it once. {plan.reason}"
         return Plan("allow", "person", plan.step, reason, needs=plan.needs)
     can_prompt = request.can_prompt and request.host_effect is not None
-    # Under `--auto` the host approves every ask, which would turn a failure into an approval.
-    is_safe_to_ask = plan.by != "fail" or facts.person_answers
+    # Under `--auto` the host approves every ask, which would turn a failure into an approval:
+    # the judge's, or that of a command in the sandbox.
+    follows_failure = plan.by == "fail" or (facts.containment and asks_to_leave(request))
+    is_safe_to_ask = facts.person_answers or not follows_failure
     return plan if can_prompt and is_safe_to_ask else replace(plan, effect="hold")

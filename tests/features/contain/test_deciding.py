@@ -66,6 +66,15 @@ def test_a_trusted_task_is_contained_only_on_request(fate, user):
     assert fate("python repro.py") == "ask"
 
 
+def test_the_way_out_is_held_where_only_auto_would_answer(fate):
+    leaving = "# jevtui: outside\npython repro.py"
+
+    assert fate(leaving, person_answers=True) == "ask"
+    assert fate(leaving, person_answers=False) == "hold"
+    assert fate(leaving, person_answers=False, can_contain=False) == "hold"
+    assert fate("# jevtui: outside\nls", person_answers=False) == "allow"
+
+
 def test_the_way_out_goes_to_the_judge(fate, user, judge):
     assert (fate("python repro.py"), judge.requests) == ("contained", [])
     plan = assess(user, "# jevtui: outside\npython -c 'print(1)'", can_contain=True).plan
