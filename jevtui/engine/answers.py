@@ -1,7 +1,5 @@
 """The answers to a waiting request: the person's in jevtui, and anyone's at the host's prompt."""
 
-from contextlib import suppress
-
 from cachetools import FIFOCache
 
 from jevtui.engine.always import AlwaysRules
@@ -106,18 +104,37 @@ class Answers:
         async with holding_latch(self._services.locations, reply.id) as is_held:
             orphan = self._orphan(reply.id)
             waiting = self._take_reply(client, reply)
-            if orphan and (is_held or reply.reply == "reject"):
-                is_approved = reply.reply != "reject"
-                with suppress(JevtuiError):
+            if not (verdict := orphan or (waiting and waiting.verdict)):
+                return
+            is_approved = reply.reply != "reject"
+            try:
+                if orphan and (is_held or not is_approved):
                     await self._stages.answered_late(
                         orphan.session, orphan.call, is_approved=is_approved
                     )
-            elif waiting and reply.reply == "reject":
+                elif waiting and not is_approved:
+                    await self._stages.refused(waiting.call)
+                elif waiting and is_held and (obstacle := await self._stages.before(waiting.call)):
+                    raise JevtuiError(obstacle)
+            except JevtuiError as error:
+                await self._stop_if_possible(client, verdict, waiting, error)
+
+    async def _stop_if_possible(
+        self, client: Caller, verdict: Verdict, waiting: WaitingRequest | None, obstacle: Exception
+    ) -> None:
+        """Once its prompt is answered, OpenCode lets a plugin stop a command and no other call."""
+        if verdict.action == "shell":
+            if waiting:
+                waiting.end("denied", "fail", str(obstacle))
                 await self._stages.refused(waiting.call)
-            elif waiting and is_held and (obstacle := await self._stages.before(waiting.call)):
-                # It is too late to stop the call. What was saved when it was asked about remains.
-                title, session = "Not saved as it is now", waiting.verdict.session
-                client.notify("notice", Notice(title=title, message=obstacle, session=session))
+            else:
+                self._amend(verdict, "denied", "fail")
+                await self._stages.answered_late(verdict.session, verdict.call, is_approved=False)
+            raise obstacle
+        if note := await self._stages.runs_unready(verdict.session, verdict.call):
+            notice = Notice(title="Not saved as usual", message=note, session=verdict.session)
+            client.notify("notice", notice)
+            self._feed.publish("notice", notice)
 
     def _take_reply(self, client: Caller, reply: HostReply) -> WaitingRequest | None:
         ending: Ending = "denied" if reply.reply == "reject" else "approved"
@@ -126,7 +143,8 @@ class Answers:
         shown = (each for each in self._inbox.entries(WaitingRequest) if each.card.id == reply.id)
         waiting = self._answered_asks.pop(reply.id, None) or next(shown, None)
         if not waiting:
-            self._amend_orphan(reply.id, ending, by)
+            if left := self._orphan(reply.id):
+                self._amend(left, ending, by)
         elif waiting.owner is client and waiting.is_at_host_prompt:
             self._note_who_answers(waiting, is_person=is_person)
             if waiting.verdict.ending != ending:
@@ -148,9 +166,8 @@ class Answers:
         is_orphan = left and (left.waited_as, left.ending, left.by) == ("ask", "withdrawn", "fail")
         return left if is_orphan else None
 
-    def _amend_orphan(self, verdict_id: str, ending: Ending, by: Decider) -> None:
-        if left := self._orphan(verdict_id):
-            effect = "allow" if ending == "approved" else "deny"
-            outcome = {"effect": effect, "by": by, "ending": ending, "ended": now_ms(), "note": ""}
-            is_kept = self._services.project(left.project).approvals.stats
-            self._feed.record(left.model_copy(update=outcome), durably=is_kept)
+    def _amend(self, left: Verdict, ending: Ending, by: Decider) -> None:
+        effect = "allow" if ending == "approved" else "deny"
+        outcome = {"effect": effect, "by": by, "ending": ending, "ended": now_ms(), "note": ""}
+        is_kept = self._services.project(left.project).approvals.stats
+        self._feed.record(left.model_copy(update=outcome), durably=is_kept)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from jevtui.errors import JevtuiError
 from jevtui.locations import Locations
 
 # The plugin stops waiting for a latch that is not touched, since the engine may have died.
@@ -14,7 +15,10 @@ _TOUCH_EVERY_SECONDS = 0.25
 
 @asynccontextmanager
 async def holding_latch(locations: Locations, request_id: str) -> AsyncIterator[bool]:
-    """Whether the plugin is waiting. If so, it goes on when the block ends."""
+    """Whether the plugin is waiting. If so, it goes on when the block ends.
+
+    If the block raises `JevtuiError`, the plugin is told to stop the call, and why.
+    """
     latch = Path(f"{locations.socket}.{request_id}.latch")
     if not (request_id.isalnum() and os.path.exists(latch)):
         yield False
@@ -22,9 +26,14 @@ async def holding_latch(locations: Locations, request_id: str) -> AsyncIterator[
     touching = asyncio.create_task(_keep_touching(latch))
     try:
         yield True
+    except JevtuiError as error:
+        # A full disk refuses this too. The plugin then stops the call for want of an answer.
+        with suppress(OSError):
+            latch.write_text(str(error), errors="replace")
+    else:
+        latch.unlink(missing_ok=True)
     finally:
         touching.cancel()
-        latch.unlink(missing_ok=True)
 
 
 async def _keep_touching(latch: Path) -> None:

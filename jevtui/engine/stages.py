@@ -58,6 +58,10 @@ class Stages:
         for feature in self._features():
             await feature.answered_late(session, call, is_approved=is_approved)
 
+    async def runs_unready(self, session: str, call: str) -> str:
+        notes = [await feature.runs_unready(session, call) for feature in self._features()]
+        return " ".join(filter(None, notes))
+
     def turn_ended(self, session: str) -> None:
         for feature in self._features():
             feature.turn_ended(session)

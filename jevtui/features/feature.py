@@ -117,7 +117,14 @@ class Feature:
         """The call was made ready, and then rejected at the host's prompt."""
 
     async def answered_late(self, session: str, call: str, *, is_approved: bool) -> None:
-        """An earlier engine made the call ready, and the host's prompt has now been answered."""
+        """An earlier engine made the call ready, and the host's prompt has now been answered.
+
+        It may raise as `before` does.
+        """
+
+    async def runs_unready(self, session: str, call: str) -> str:
+        """Getting the call ready again has failed, and nothing can stop it. Says what was done."""
+        return ""
 
     def turn_ended(self, session: str) -> None:
         """In any way. The calls that were interrupted will have no result."""

@@ -2,7 +2,7 @@
 
 import { execFile } from "node:child_process"
 import { EventEmitter, once } from "node:events"
-import { rmSync, statSync, writeFileSync } from "node:fs"
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { createConnection } from "node:net"
 import { promisify } from "node:util"
 
@@ -12,6 +12,7 @@ const PING_EVERY_MS = 5_000
 const PINGS_MISSED = 3
 // The engine touches a latch while it works, so one that is this old has been abandoned.
 const LATCH_STALE_MS = 5_000
+const NO_ANSWER = "jevtui's engine did not answer, so what this changes was not saved."
 
 /** @typedef {{resolve: (result: any) => void, reject: (error: Error) => void}} Call */
 
@@ -93,19 +94,28 @@ export class Engine {
    * between an answer at its prompt and the call, but its event comes first, and on this thread.
    * @param {string} method
    * @param {{id: string}} params
+   * @returns {string} Why the call must not run, if it must not.
    */
   notifyAndBlock(method, params) {
-    if (!this.#opened?.socket.writable) return
+    if (!this.#opened?.socket.writable) return NO_ANSWER
     const { socket, path } = this.#opened
     const latch = `${path}.${params.id}.latch`
     const pause = new Int32Array(new SharedArrayBuffer(4))
     try {
-      writeFileSync(latch, "")
+      try {
+        writeFileSync(latch, "")
+      } finally {
+        socket.write(lineOf({ method, params }))
+      }
+      for (let found; (found = statSync(latch, { throwIfNoEntry: false })); Atomics.wait(pause, 0, 0, 1)) {
+        if (found.size || Date.now() - found.mtimeMs > LATCH_STALE_MS) return readFileSync(latch, "utf8") || NO_ANSWER
+      }
+      return ""
+    } catch {
+      return NO_ANSWER
     } finally {
-      socket.write(lineOf({ method, params }))
+      rmSync(latch, { force: true })
     }
-    while (Date.now() - (statSync(latch, { throwIfNoEntry: false })?.mtimeMs ?? 0) < LATCH_STALE_MS) Atomics.wait(pause, 0, 0, 1)
-    rmSync(latch, { force: true })
   }
 
   connect() {

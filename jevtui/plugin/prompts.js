@@ -7,6 +7,7 @@
  * @property {string} id The engine's.
  * @property {Evaluation} evaluation
  * @property {(exposure?: object) => void} onApproved
+ * @property {(reason: string) => void} stop Keeps the call from running, though its prompt was answered.
  * @property {string} [requestID] OpenCode's, once its prompt is up.
  * @property {number} [since] From when the person could have answered it.
  * @property {{approved: boolean, message: string, exposure?: object}} [answer] Given in jevtui.
@@ -72,7 +73,10 @@ export class Prompts {
         const replied = { id: ask.id, reply, waitedMs: time - (ask.since ?? time) }
         // After an answer in jevtui, the engine has just got the call ready.
         if (reply === "reject" || ask.answer?.approved) this.#engine.notify("approval.replied", replied)
-        else this.#engine.notifyAndBlock("approval.replied", replied)
+        else {
+          const refusal = this.#engine.notifyAndBlock("approval.replied", replied)
+          if (refusal) ask.stop(`jevtui did not run this. ${refusal}`)
+        }
       } else if (ask.evaluation.sessionID === sessionID && reply !== "once") {
         // OpenCode passes such a reply on to the session's other prompts, which nobody has read.
         ask.since = time

@@ -65,10 +65,12 @@ class Store:
         limits = self._limits()
         copying.check(self.database, scope, min(limits.call_bytes, limits.store_bytes))
 
-    def save(self, call: Call, scope: Scope, *, undoes: int | None = None) -> Saved:
+    def save(
+        self, call: Call, scope: Scope, *, undoes: int | None = None, any_size: bool = False
+    ) -> Saved:
         """Save the scope as it is now, in place of any earlier save for this unfinished call."""
         limits = self._limits()
-        limit = min(limits.call_bytes, limits.store_bytes) if undoes is None else limits.store_bytes
+        limit = limits.store_bytes if any_size else min(limits.call_bytes, limits.store_bytes)
         return Copy(self.database, call, undoes).make(scope, limit)
 
     def save_again(
@@ -83,6 +85,11 @@ class Store:
                 repositories = tuple(repository for repository, _ in watch.snapshots)
                 scope = Scope((*watch.roots, *files), tuple(folders), repositories, rebuilt)
                 self.save(under or call, scope)
+
+    def paths_of(self, call: Call) -> list[str]:
+        """What an unfinished save covers."""
+        saves = filter(None, map(self._load, self.database.open_changes(call)))
+        return [entry.item.path for saved in saves for entry in saved.entries]
 
     def forget(self, call: Call) -> None:
         """The call did not run, so what was saved for it is not needed."""

@@ -100,7 +100,7 @@ def undo(store: Store, change_id: int | None, paths: Collection[str] = ()) -> Un
         store.finish(call)
         _make_readable(entries)
         try:
-            redo = store.save(call, _replaced(entries), undoes=change.id).change
+            redo = store.save(call, _replaced(entries), undoes=change.id, any_size=True).change
         except CannotSave as error:
             message = f"Nothing was undone, because what it would replace cannot be saved: {error}."
             raise JevtuiError(message) from error

@@ -87,3 +87,39 @@ def test_what_is_typed_while_opencodes_own_prompt_waits_is_saved(opencode, user,
     tui.type("Go on.")
     eventually(lambda: opencode.model.turns_finished > turns)
     assert "The user undid `rm notes.md`" in json.dumps(opencode.model.conversation)
+
+
+@both_hosts
+def test_what_cannot_be_saved_after_opencodes_prompt_is_not_lost(opencode, user, mine):
+    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
+    user.configure(f"{rule}\n{user.locations.config.read_text()}[saving]\nmaxCallMegabytes = 0.5")
+    tui, grown = opencode.tui(), "typed during the wait\n" * 50_000
+    steps = {
+        "notes.md": shell("rm notes.md"),
+        "plan.md": ("write", {"path": "plan.md", "content": "gone\n"}),
+    }
+    opencode.prompt(tui, *steps.values())
+    for name in steps:
+        wait_for_prompt(tui, name)
+        user.write(name, grown)
+        tui.press("Enter")
+    results = opencode.finish(tui)
+
+    assert "jevtui did not run this" in results[0]
+    assert "too large" in results[0]
+    assert [effect for effect, _ in opencode.log()] == ["deny", "allow"]
+    user.jevtui("undo", "--yes", check=True)
+    assert [(user.project / name).read_text() == grown for name in steps] == [True, True]
+
+
+def test_a_command_that_runs_on_is_not_credited_with_later_work(opencode, user, mine):
+    command = "sed -i d plan.md; sleep 60"
+    session = opencode.serve().session("local/puppet")
+    opencode.model.steps.append(("shell", {"command": command, "background": True}))
+    session.prompt("Do the steps.")
+    eventually(lambda: opencode.model.turns_finished and user.json_lines("changes"))
+    eventually(lambda: "not seen to end" not in user.jevtui("undo", input="n\n").stdout)
+    user.write("plan.md", "by the person")
+
+    subjects = [change["subject"] for change in user.json_lines("changes")]
+    assert subjects == [f"during: {command}", command]

@@ -21,6 +21,7 @@ import { lendTexts } from "./restoring.js"
  * @property {boolean} [isRestored] Its input had markers, which became secrets again.
  * @property {boolean} [hasPrompted]
  * @property {boolean} [hasEnded]
+ * @property {string} [refusal] Why it must not start, though its prompt was answered.
  * @property {object} [exposure]
  */
 
@@ -80,7 +81,8 @@ export async function approvals(host) {
     Object.assign(call, { decision, exposure: decision.exposure, isApproved: decision.by === "person" })
     if (decision.effect === "ask") {
       const onApproved = (exposure = decision.exposure) => void Object.assign(call, { exposure, isApproved: true })
-      prompts.expect({ id: decision.id, evaluation: evaluationOf(call), onApproved })
+      const stop = (/** @type {string} */ refusal) => void Object.assign(call, { refusal })
+      prompts.expect({ id: decision.id, evaluation: evaluationOf(call), onApproved, stop })
     }
   }
 
@@ -141,6 +143,7 @@ export async function approvals(host) {
       if (sessionID) env.OPENCODE_SESSION_ID = sessionID
       const call = calls.get(callKey(sessionID, callID))
       if (!call?.decision) return
+      if (call.refusal) throw new Error(call.refusal)
       const { command, workdir } = call.args ?? {}
       const isChanged = call.tool !== "bash" || command !== call.input.command || workdir !== call.input.workdir
       const isUnasked = call.decision.effect === "ask" && !call.hasPrompted && !call.isApproved

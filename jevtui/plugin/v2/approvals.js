@@ -16,6 +16,7 @@ import { evaluatedSubject, unevaluatedSubject } from "./requests.js"
  * @property {boolean} [isContained]
  * @property {boolean} [isStarting] Its command is about to be given a shell.
  * @property {Promise<string>} [launcher]
+ * @property {{command: string}} [spawn] What OpenCode will start, once any prompt is answered.
  */
 
 // After `external_directory`, these tools are evaluated again for what they really do.
@@ -81,6 +82,7 @@ export async function approvals(host) {
     for (const call of calls.values()) {
       if (!call.isStarting || shellSubject(call.event.input).resources[0] !== spawn.command) continue
       shell = basename(spawn.shell)
+      call.spawn = spawn
       if (call.shell && call.shell !== shell) await decideCommand(call)
     }
   })
@@ -120,7 +122,11 @@ export async function approvals(host) {
     evaluation.effect = decision?.effect ?? "deny"
     evaluation.message = decision?.message
     if (decision?.effect === "allow") onApproved()
-    if (decision?.effect === "ask") prompts.expect({ id: decision.id, evaluation, onApproved })
+    // Nothing stops an edit by then, not even an interrupt. A command has yet to be read.
+    const stop = (/** @type {string} */ reason) => {
+      if (call?.spawn) call.spawn.command = `printf '%s\\n' '${reason.replace(/['\\]/g, " ")}' >&2; exit 1`
+    }
+    if (decision?.effect === "ask") prompts.expect({ id: decision.id, evaluation, onApproved, stop })
   })
 
   events.on("permission.asked", (event) => prompts.raised(event.data, event.created))

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,58 @@ async def test_an_ask_that_is_answered_after_a_restart_is_saved_again(actor, use
         await later.undo_all()
 
     assert (project / "notes.md").read_text() == "typed meanwhile"
+
+
+async def answer_at_the_host(actor, ask):
+    """Returns what the plugin is left in its latch: why the call must not run, if it must not."""
+    latch = Path(f"{actor.user.locations.socket}.{ask['id']}.latch")
+    latch.touch()
+    await actor.call("approval.replied", id=ask["id"], reply="once", waitedMs=900)
+    return latch.read_text() if latch.exists() else ""
+
+
+@pytest.fixture
+def small_limit(user, project):
+    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
+    user.configure(f"{rule}{user.locations.config.read_text()}[saving]\nmaxCallMegabytes = 0.5")
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+async def test_what_outgrows_the_limit_at_the_hosts_prompt_is_stopped_or_saved(
+    small_limit, actor, user, project, restarts
+):
+    command = await actor.request("rm db.sqlite3", call="command")
+    edit = await actor.request("notes.md", "edit", call="edit")
+    write(project, dict.fromkeys(("db.sqlite3", "notes.md"), bytes(2**20)))
+    before = tree_of(project)
+    async with AsyncExitStack() as stack:
+        if restarts:
+            await asyncio.to_thread(stop_engine, user.locations)
+            actor = await stack.enter_async_context(Actor(user))
+
+        assert "too large" in await answer_at_the_host(actor, command)
+        assert await answer_at_the_host(actor, edit) == ""
+        user.write("notes.md", "gone")
+        assert [change["subject"] for change in await actor.changes()] == ["edit notes.md"]
+        await actor.undo()
+
+    assert tree_of(project) == before
+
+
+async def test_an_edit_that_the_store_fails_after_the_prompt_is_kept_aside(
+    small_limit, actor, user, project
+):
+    edit = await actor.request("notes.md", "edit", call="edit")
+    user.write("notes.md", "typed meanwhile")
+    status = git_state(project)
+    shutil.rmtree(user.locations.saved)
+    user.write(user.locations.saved, "in the way")
+
+    assert await answer_at_the_host(actor, edit) == ""
+
+    [kept] = project.glob(".jevtui-kept-*/notes.md")
+    assert (kept.read_text(), git_state(project)) == ("typed meanwhile", status)
+    assert str(kept) in actor.notifications("notice")[-1]["message"]
 
 
 @pytest.mark.parametrize(
