@@ -91,7 +91,9 @@ def secret_blobs(repository: Repository, secrecy: Secrecy, notes: Path) -> set[s
     progress = _Progress()
     with suppress(OSError, ValueError):
         progress = _Progress.model_validate_json(file.read_bytes())
-    tips = repository.words("rev-list", "--no-walk=unsorted", "--all", "--reflog")
+    fetched = re.findall(r"(?m)^\w+(?=\t)", _text_of(f"{repository.own_folder}/FETCH_HEAD"))
+    named = ("--no-walk=unsorted", "--ignore-missing", "--all", "--reflog", "--stdin")
+    tips = repository.words("rev-list", *named, feed=fetched)
     staged = repository.staged()
     added = chain(_committed(repository, tips, progress.tips), _uncommitted(repository, algorithm))
     new = {blob for blob in added if is_secret(blob.name)}
@@ -119,10 +121,13 @@ def _object_id(kind: bytes, content: bytes, algorithm: str) -> str:
 
 def _progress_name(repository: Repository, secrecy: Secrecy) -> str:
     """It changes when commits that were read, or lie behind those, have to be read again."""
-    shallow = Path(repository.common_folder, "shallow")
-    boundary = shallow.read_text() if shallow.exists() else ""
+    boundary = _text_of(f"{repository.common_folder}/shallow")
     keys = (repository.common_folder, repr(secrecy.is_withheld), boundary, __version__)
     return f"{name_for(*keys)}.json"
+
+
+def _text_of(path: str) -> str:
+    return Path(path).read_text(errors="replace") if os.path.isfile(path) else ""
 
 
 def _committed(repository: Repository, tips: list[str], read: list[str]) -> Iterator[Blob]:

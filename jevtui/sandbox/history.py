@@ -11,15 +11,17 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from glob import escape, glob
 from pathlib import Path
 
 from cachetools import LRUCache
 
 from jevtui.errors import JevtuiError
 from jevtui.sandbox import hiding
+from jevtui.sandbox.changes import Fingerprint, fingerprint, look_at
 from jevtui.sandbox.committed import Repository, Secrecy, secret_blobs
 from jevtui.sandbox.folders import name_for, remove
 from jevtui.sandbox.packs import PackIndex, write_stand_ins
@@ -41,14 +43,14 @@ class Histories:
 
     def mounts(self, repository: Repository, secrecy: Secrecy) -> list[Mount]:
         """There are none for most repositories, which never held a secret file."""
-        state = (secrecy, _last_changes(repository))
         cover = self._covers.get(repository)
         # One that is overtaken while it is made ends first, so that its work is not done twice.
-        if not cover or (cover.wait() and not (cover.state == state and cover.renew())):
+        is_ready = bool(cover and cover.wait())
+        if not cover or (is_ready and not cover.still_serves(secrecy)):
             outdated = cover.kept if cover else []
-            cover = self._covers[repository] = _Cover(repository, state, self._folder)
-            cover.start(secrecy, outdated)
-        if cover.wait() and cover.state == state and cover.mounts is not None:
+            cover = self._covers[repository] = _Cover(repository, secrecy, self._folder, outdated)
+            is_ready = cover.wait()
+        if is_ready and cover.mounts is not None:
             return cover.mounts
         return [Mount(repository.objects, Access.EMPTY)]
 
@@ -56,36 +58,43 @@ class Histories:
 class _Cover:
     """The mounts for one state of a repository. They are worked out in a thread of their own."""
 
-    def __init__(self, repository: Repository, state: object, folder: Path) -> None:
-        self.state = state
+    def __init__(
+        self, repository: Repository, secrecy: Secrecy, folder: Path, outdated: list[Path]
+    ) -> None:
+        """`outdated` are the folders that the last cover kept."""
         self.mounts: list[Mount] | None = None
-        self._repository, self._folder = repository, folder
-        self._objects = repository.objects
         self.kept: list[Path] = []
+        self._repository, self._secrecy, self._folder = repository, secrecy, folder
+        self._objects = repository.objects
+        # What the mounts depend on, as it was before it was read.
+        self._watched: dict[str, Fingerprint | None] = {}
         self._deadline = time.monotonic() + MAX_HISTORY_WAIT_SECONDS
-
-    def start(self, secrecy: Secrecy, outdated: list[Path]) -> None:
-        """`outdated` are the folders that the last cover used."""
-        self._thread = threading.Thread(target=self._make, args=[secrecy, outdated], daemon=True)
+        self._thread = threading.Thread(target=self._make, args=[outdated], daemon=True)
         self._thread.start()
 
     def wait(self) -> bool:
         self._thread.join(max(0, self._deadline - time.monotonic()))
         return not self._thread.is_alive()
 
-    def renew(self) -> bool:
-        """Marks its files as used. False if they have been tidied away."""
+    def still_serves(self, secrecy: Secrecy) -> bool:
+        """This also marks its folders as used."""
         try:
             for folder in self.kept:
                 os.utime(folder)
-        except FileNotFoundError:
+            is_unchanged = all(fingerprint(look_at(p)) == was for p, was in self._watched.items())
+        except OSError:
             return False
-        return True
+        return is_unchanged and secrecy == self._secrecy
 
-    def _make(self, secrecy: Secrecy, outdated: list[Path]) -> None:
+    def _watch(self, paths: Iterable[str]) -> None:
+        self._watched |= {path: fingerprint(look_at(path)) for path in paths}
+
+    def _make(self, outdated: list[Path]) -> None:
         try:
             self._folder.mkdir(exist_ok=True)
-            ids = secret_blobs(self._repository, secrecy, self._folder)
+            self._watch([*_naming_objects(self._repository), f"{self._objects}/pack"])
+            ids = secret_blobs(self._repository, self._secrecy, self._folder)
+            self._watch(map(self._loose, ids))
             mounts = self._hiding(ids) if ids else []
             self.mounts = mounts if len(mounts) <= _MOST_MOUNTS else None
             # For the next tidying, because a command that is about to start may name them.
@@ -171,17 +180,11 @@ class _Cover:
         )
 
 
-def _last_changes(repository: Repository) -> list[tuple[str, int]]:
-    """A new object changes its folder. The refs that give it a name follow a moment later."""
-    objects = os.open(repository.objects, os.O_RDONLY)
-    try:
-        logs = (f"{repository.own_folder}/{name}" for name in ("logs/HEAD", "FETCH_HEAD"))
-        changes = []
-        for name in (*os.listdir(objects), *logs):
-            try:
-                changes.append((name, os.stat(name, dir_fd=objects).st_ctime_ns))
-            except FileNotFoundError:
-                continue
-        return changes
-    finally:
-        os.close(objects)
+def _naming_objects(repository: Repository) -> Iterator[str]:
+    """The files and folders of which one changes whenever git stages or commits something."""
+    common = repository.common_folder
+    yield from (f"{common}/{name}" for name in ("packed-refs", "reftable", "shallow", "worktrees"))
+    yield from (folder for folder, _, _ in os.walk(f"{common}/refs"))
+    yield from (f"{repository.own_folder}/{name}" for name in ("index", "FETCH_HEAD"))
+    for work_tree in (common, *glob(f"{escape(common)}/worktrees/*")):
+        yield f"{work_tree}/HEAD"

@@ -79,6 +79,20 @@ def test_a_secret_file_that_was_only_staged_is_hidden(contained, user):
     assert contained.output == "# jevtui hides this file from contained commands.\n"
 
 
+def test_a_fetch_or_a_repack_between_commands_uncovers_nothing(contained, user):
+    user.commit_all()
+    user.git("clone", "-q", ".", "../other")
+    contained.run("true")
+    user.write(user.home / "other/.env", "plain-words")
+    user.git("-C", "../other", "add", ".env")
+    user.git("-C", "../other", "commit", "-qm", "Add")
+
+    for step in ("fetch -q ../other", "branch theirs FETCH_HEAD", "repack -qad"):
+        user.git(*step.split())
+        contained.run("git show FETCH_HEAD:.env")
+        assert contained.output == "# jevtui hides this file from contained commands.\n"
+
+
 def test_the_histories_of_inner_repositories_are_covered_too(contained, user):
     user.write(".env", "plain-words")
     user.commit_all()
