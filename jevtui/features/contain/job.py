@@ -139,7 +139,7 @@ class Job:
                         return self._note_on(left)
             verdict = await self._ask(weight)
             if verdict.effect != "allow":
-                return _note_on_dropping(verdict, weight, self._root)
+                return _note_on_dropping(verdict, weight, self._places)
             approved = weight
 
     def _save_and_apply(self, changes: list[Change]) -> dict[str, str]:
@@ -157,7 +157,7 @@ class Job:
                 store.finish(self._saved_as, scope.rebuilt)
 
     async def _ask(self, weight: Weight) -> Verdict:
-        card = await asyncio.to_thread(review_of, weight, self.request, self._root)
+        card = await asyncio.to_thread(review_of, weight, self.request, self._places)
         self._review = WaitingReview(card, self.caller, self.request.tree, self._services)
         self._services.inbox.show(self._review)
         self._services.inbox.announce(self._review, "Changes to review")
@@ -166,7 +166,7 @@ class Job:
     def _note_on(self, left: dict[str, str]) -> str:
         if not left:
             return ""
-        named = [f"{name_of(path, self._root)} ({why})" for path, why in left.items()]
+        named = [f"{name_of(path, self._places)} ({why})" for path, why in left.items()]
         note = f"This command's changes were applied, except to {_some_of(named)}."
         self._record("failed", note)
         return note
@@ -176,12 +176,12 @@ class Job:
         activity.record(outcome, reason, "fail" if outcome == "failed" else "gate", stopped=True)
 
 
-def _note_on_dropping(verdict: Verdict, weight: Weight, root: str) -> str:
+def _note_on_dropping(verdict: Verdict, weight: Weight, places: Places) -> str:
     cause = {
         "denied": "The user declined them.",
         "timeout": "They needed the user's approval, and nobody answered.",
     }.get(verdict.ending or "", "")
-    named = _some_of([name_of(path, root) for path in weight.concerns])
+    named = _some_of([name_of(path, places) for path in weight.concerns])
     about = f"It is about {named}." if named else ""
     advice = "Do not make that change in another way; go on without it, or ask the user."
     return " ".join(filter(None, [_DROPPED, cause, verdict.note, verdict.reason, about, advice]))

@@ -5,6 +5,7 @@ import os
 
 from jevtui.errors import JevtuiError
 from jevtui.features.activity import new_verdict_id, now_ms, storable
+from jevtui.features.approvals.places import Places
 from jevtui.features.contain.diffs import diff_of
 from jevtui.features.contain.weighing import Weight
 from jevtui.features.feature import Services
@@ -67,13 +68,13 @@ class WaitingReview(Answerable):
         return verdict
 
 
-def review_of(weight: Weight, command: ApprovalRequest, root: str) -> Review:
+def review_of(weight: Weight, command: ApprovalRequest, places: Places) -> Review:
     concerns = weight.concerns
     changes = [c for c in weight.notable if not c.is_folder or c.path in concerns]
     changes.sort(key=lambda change: change.path not in concerns)
     listed, unlisted = changes[:MAX_FILES_LISTED], changes[MAX_FILES_LISTED:]
     written = [c for c in listed if c.path in concerns and c.source and not c.is_folder]
-    diffs = [_diff(change, root) for change in written[:_DIFFS_SHOWN]]
+    diffs = [_diff(change, places) for change in written[:_DIFFS_SHOWN]]
     if undiffed := written[_DIFFS_SHOWN:]:
         diffs.append(f"@@ The text of {counted(len(undiffed), 'more file')} is not shown\n")
     verdict = Verdict(
@@ -94,13 +95,14 @@ def review_of(weight: Weight, command: ApprovalRequest, root: str) -> Review:
     return Review(
         verdict=verdict,
         text=scrub(command.subject),
+        workdir=scrub(_readable(places.workspace if places.workspace != verdict.project else "")),
         task=command.task,
         loses=scrub(_readable("; ".join(weight.loses[:3]))),
         detail="".join(diffs),
         files=tuple(
             ChangedFile(
                 action=change.action.value,
-                path=name_of(change.path, root),
+                path=name_of(change.path, places),
                 concern=scrub(_readable(concerns.get(change.path, ""))),
             )
             for change in listed
@@ -110,8 +112,9 @@ def review_of(weight: Weight, command: ApprovalRequest, root: str) -> Review:
     )
 
 
-def name_of(path: str, root: str) -> str:
-    return scrub(_readable(path.removeprefix(f"{root}/")))
+def name_of(path: str, places: Places) -> str:
+    """From where OpenCode started, as the agent and the card's reason name it."""
+    return scrub(_readable(places.locate(path, follow_last=False).name))
 
 
 def _readable(text: str) -> str:
@@ -119,8 +122,8 @@ def _readable(text: str) -> str:
     return os.fsencode(text).decode(errors="replace")
 
 
-def _diff(change: Change, root: str) -> str:
-    name = name_of(change.path, root)
+def _diff(change: Change, places: Places) -> str:
+    name = name_of(change.path, places)
     if os.path.islink(change.source):
         return scrub(_readable(f"@@ {name}: a link to {os.readlink(change.source)}\n"))
     if is_secret_path(change.path) or (diff := diff_of(change)) is None:

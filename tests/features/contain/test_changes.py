@@ -315,3 +315,17 @@ async def test_git_reads_in_a_worktree_from_a_folder_below_its_top(host, user):
 
     assert ran == (0, "Save\n")
     assert (user.home / "other/top").exists()
+
+
+async def test_a_card_names_the_worktree_and_its_files_as_the_agent_does(host, user):
+    user.git("worktree", "add", "-q", "../other")
+    workspace = user.home / "other/src"
+    for name in ("near", "../far"):
+        user.write(workspace / name)
+    running = asyncio.create_task(host.script("rm near ../far", workspace=str(workspace)))
+
+    card = await host.review()
+    await host.answer(card, "deny")
+
+    assert (card["workdir"], list(concerns(card))) == (str(workspace), ["../far", "near"])
+    assert "It is about ../far, near." in (await running).text
