@@ -21,6 +21,7 @@ SCRIPTS = {
     "edits 3 files": "for n in 0 1 2; do echo $RANDOM >> src/0/file$n.py; done",
 }
 FILES_IN_A_FOLDER = 10
+MANY_FILES = 1_000
 
 
 async def compare(host: ContainingHost, srt: list[object], runs: int) -> None:
@@ -52,6 +53,25 @@ async def compare(host: ContainingHost, srt: list[object], runs: int) -> None:
             print(line)
 
 
+async def time_each_file(host: ContainingHost, runs: int) -> None:
+    """From the command's end to the reply: weighing, saving and applying."""
+    scripts = {
+        "created": f"mkdir many; cd many; for n in {{1..{MANY_FILES}}}; do echo $n > $n; done",
+        "deleted": "rm -r many",
+    }
+    times: dict[str, list[float]] = {name: [] for name in scripts}
+    for _ in range(runs):
+        for name, script in scripts.items():
+            host.user.write("script.sh", script)
+            call, process = await host.start("bash script.sh")
+            await process.wait()
+            started = time.perf_counter()
+            assert await host.finish(call, process) == (0, "")
+            times[name].append((time.perf_counter() - started) * 1000 / MANY_FILES)
+    for name, each in times.items():
+        print(f"  each of {MANY_FILES:,} files {name}: {statistics.median(each):.2f} ms")
+
+
 async def measure(user: User, rival: Path | None, sizes: list[int], runs: int) -> None:
     settings = {
         "network": {"allowedDomains": [], "deniedDomains": []},
@@ -61,6 +81,9 @@ async def measure(user: User, rival: Path | None, sizes: list[int], runs: int) -
     program = rival and rival.absolute() / "node_modules/.bin/srt"
     srt = [program, "--settings", path] if program and program.exists() else []
     user.write(".env", "A=b\n")
+    user.commit_all()
+    # Or git would still be packing a large commit while the commands are timed.
+    user.git("config", "gc.autoDetach", "false")
     async with ContainingHost(user) as host:
         for size in sizes:
             for number in range(size):
@@ -69,6 +92,7 @@ async def measure(user: User, rival: Path | None, sizes: list[int], runs: int) -
             user.commit_all()
             print(f"A project of {size:,} files")
             await compare(host, srt, runs)
+        await time_each_file(host, runs=3)
 
 
 def main() -> None:
