@@ -1,9 +1,12 @@
-"""Times scripted turns of 100 calls in the real OpenCode 2, with and without jevtui.
+"""Times scripted turns of 100 calls in the real OpenCode, with and without jevtui.
 
 Whole turns vary by more than jevtui adds. So three OpenCodes take their steps in rotation, and a
 slow moment falls on all alike: one without jevtui, one with it, and a second without, which shows
 the noise. A step is timed from the model's reply to its next request, so OpenCode's start is left
 out. The model answers at once: a real one would shrink jevtui's share.
+
+The settings are the defaults, with saving and containment. `--opt-ins` adds a judge, which is the
+test double, with its tools, and switches on compaction and find.
 """
 
 import argparse
@@ -22,9 +25,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.support.chat_model import ChatModel, shell
-from tests.support.hosts import V2
+from tests.support.hosts import V1, V2
+from tests.support.judge_double import JudgeDouble
 from tests.support.user import User
 
+HOSTS = {"1": V1, "2": V2}
+OPT_INS = "compaction = true\nfind = true"
 WAYS = ("without jevtui", "with jevtui", "without, again")
 # Nothing but running it tells what it does, so it is contained.
 SCRIPT = """
@@ -55,7 +61,7 @@ EDITS = [
 ]
 TURNS = {
     "safe": Turn(SAFE_CALLS * 25, "hello", 75),
-    "edits": Turn(EDITS, "Edited", 100),
+    "edits": Turn(EDITS, "Edit", 100),
     "contained": Turn([shell(f"python script.py {n}") for n in range(100)], "finished", 100, True),
 }
 
@@ -84,21 +90,30 @@ class TimedModel(ChatModel):
         return super().reply_to(request)
 
 
-def take_turn(turn: Turn, way: str, model: TimedModel) -> list[float]:
-    is_guarded = way == "with jevtui"
-    with tempfile.TemporaryDirectory() as root, User(Path(root)) as user, model:
-        if turn.is_contained:
-            user.allow_bubblewrap()
+def take_turn(turn: Turn, options: argparse.Namespace, way: str, model: TimedModel) -> list[float]:
+    is_guarded, host = way == "with jevtui", HOSTS[options.host]
+    model.translate = host.step
+    with (
+        tempfile.TemporaryDirectory() as root,
+        User(Path(root)) as user,
+        model,
+        JudgeDouble() as judge,
+    ):
+        host.prepare(user)
+        user.allow_bubblewrap()
         user.write("script.py", SCRIPT)
         user.write("src/count.py", "count = 0\n")
         user.commit_all()
         config = user.locations.opencode_config / "opencode.json"
-        user.write(config, json.dumps(model.opencode_config))
+        user.write(config, json.dumps(host.config(model.opencode_config)))
         if is_guarded:
+            if options.opt_ins:
+                user.environment |= judge.environment
+                user.configure(OPT_INS)
             user.jevtui("install", "--yes", check=True)
             user.start_engine()
         subprocess.run(
-            [V2.program, "run", *V2.own_server],
+            [host.program, "run", *host.own_server],
             input=b"Do the steps.",
             cwd=user.project,
             env=user.environment,
@@ -114,7 +129,7 @@ def take_turn(turn: Turn, way: str, model: TimedModel) -> list[float]:
         return model.step_seconds
 
 
-def time_round(turn: Turn, number: int) -> list[list[float]]:
+def time_round(turn: Turn, options: argparse.Namespace, number: int) -> list[list[float]]:
     all_started = threading.Barrier(len(WAYS))
     models = [TimedModel(turn.steps, all_started) for _ in WAYS]
     # Each round goes round the other way, because a step is slowed by the one before it.
@@ -122,7 +137,7 @@ def time_round(turn: Turn, number: int) -> list[list[float]]:
         model.next_in_turn = models[(place + (-1) ** number) % len(models)]
     models[number % len(models)].may_go.release()
     with ThreadPoolExecutor(len(WAYS)) as pool:
-        return list(pool.map(partial(take_turn, turn), WAYS, models))
+        return list(pool.map(partial(take_turn, turn, options), WAYS, models))
 
 
 def report(rounds: list[list[list[float]]]) -> None:
@@ -142,10 +157,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turn", choices=TURNS, action="append", help="all of them by default")
     parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--host", choices=HOSTS, default="2", help="the version of OpenCode")
+    parser.add_argument("--opt-ins", action="store_true")
     options = parser.parse_args()
     for name in options.turn or TURNS:
         print(name, flush=True)
-        report([time_round(TURNS[name], number) for number in range(options.rounds)])
+        report([time_round(TURNS[name], options, number) for number in range(options.rounds)])
 
 
 if __name__ == "__main__":
