@@ -12,6 +12,8 @@ from unicodedata import normalize
 
 from cachetools import TTLCache, cached
 
+from jevtui.git_folders import pointer, work_tree_of
+
 
 class Checkout(NamedTuple):
     # The top of the working tree; for a submodule, of its superproject's. Without git, the folder.
@@ -118,11 +120,8 @@ def _exists(path: str) -> bool:
 
 
 def top_above(folder: str, home: str) -> str | None:
-    while not is_within(home, folder):
-        if _exists(f"{folder}/.git"):
-            return folder
-        folder = os.path.dirname(folder)
-    return None
+    top = work_tree_of(folder)
+    return top if top and not is_within(home, top) else None
 
 
 def _git_folder(root: str) -> str:
@@ -141,11 +140,5 @@ def _main_tree(worktree_git_folder: str) -> str:
 
 
 def _pointer(folder: str, name: str) -> str:
-    """The path in one of git's one-line files. Empty if there is no such file."""
-    path = f"{folder}/{name}"
-    with suppress(OSError, ValueError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                line = os.fsdecode(file.readline(8192)).removeprefix("gitdir: ").rstrip("\r\n")
-            return as_on_disk(os.path.realpath(os.path.join(folder, line)))
-    return ""
+    path = pointer(folder, name)
+    return path and as_on_disk(os.path.realpath(path))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cachetools import TTLCache
 
+from jevtui.git_folders import common_folder, own_folder, work_tree_of
 from jevtui.saving.model import CannotSave
 
 # Only a git that hangs meets this. A slow one is waited for, so that load changes no verdict.
@@ -31,15 +32,6 @@ class Unwatched(NamedTuple):
     assumed_unchanged: list[str]
     # Those that are checked out.
     submodules: list[str]
-
-
-def work_tree_of(path: str) -> str | None:
-    """The root of the innermost repository, worktree or submodule that holds the path."""
-    while not os.path.lexists(os.path.join(path, ".git")):
-        if path == (parent := os.path.dirname(path)):
-            return None
-        path = parent
-    return path
 
 
 def by_work_tree(paths: Iterable[str]) -> dict[str | None, list[str]]:
@@ -63,19 +55,11 @@ class Git:
 
     @cached_property
     def folder(self) -> str:
-        """Where git keeps this work tree's HEAD and index."""
-        pointer = Path(self.root, ".git")
-        if not pointer.is_file():
-            return os.path.realpath(pointer)
-        named = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()
-        return os.path.realpath(os.path.join(self.root, named))
+        return os.path.realpath(own_folder(self.root))
 
     @cached_property
     def common_folder(self) -> str:
-        """Where the objects and refs are, which linked worktrees share."""
-        pointer = Path(self.folder, "commondir")
-        named = os.fsdecode(pointer.read_bytes()).strip() if pointer.is_file() else "."
-        return os.path.realpath(os.path.join(self.folder, named))
+        return os.path.realpath(common_folder(self.root))
 
     @cached_property
     def settings(self) -> dict[str, str]:

@@ -11,11 +11,12 @@ from cachetools import TTLCache
 from jevtui.errors import JevtuiError
 from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.places import Place, Places, runs_later
+from jevtui.git_folders import work_tree_of
 from jevtui.jsonc import Document
 from jevtui.locations import opencode_configs
 from jevtui.projects import is_within
 from jevtui.sandbox.changes import fingerprint
-from jevtui.saving.git import Git, by_work_tree, work_tree_of
+from jevtui.saving.git import Git, by_work_tree
 from jevtui.shell.operations import Kind
 
 _OPENCODE_KEYS = ("plugin", "plugins", "mcp", "formatter", "lsp", "provider", "providers", "shell")
@@ -161,10 +162,8 @@ def _opencode_configs(root: str, places: Places) -> list[Path]:
 
 def _git_files(root: str, home: str) -> list[str]:
     """The folder of hooks, and then the configs."""
-    own = common = f"{root}/.git"
-    with suppress(OSError):
-        git = Git(root)
-        own, common = git.folder, git.common_folder
+    git = Git(root)
+    own, common = git.folder, git.common_folder
     settings = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
     return [
         *(f"{common}/hooks", f"{common}/config", f"{own}/config.worktree"),

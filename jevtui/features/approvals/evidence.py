@@ -13,7 +13,7 @@ from jevtui.features.approvals.findings import Finding, Level
 from jevtui.features.approvals.git_status import Unsaved, unsaved_files
 from jevtui.features.approvals.patterns import fixed_folder, may_match
 from jevtui.features.approvals.places import Places, Zone
-from jevtui.saving.git import work_tree_of
+from jevtui.git_folders import work_tree_of
 from jevtui.saving.threads import in_thread
 from jevtui.shell.operations import Kind, Part
 from jevtui.text import counted

@@ -4,7 +4,8 @@ import os
 from enum import Enum
 from glob import escape, glob
 
-from jevtui.saving.git import Git, GitFailed, pathspecs, work_tree_of
+from jevtui.git_folders import work_tree_of
+from jevtui.saving.git import Git, GitFailed, pathspecs
 from jevtui.saving.threads import meanwhile
 
 

@@ -4,7 +4,8 @@ import os
 from pathlib import PurePosixPath
 
 from jevtui.features.approvals.findings import Finding, Level
-from jevtui.saving.git import Git, GitFailed, work_tree_of
+from jevtui.git_folders import work_tree_of
+from jevtui.saving.git import Git, GitFailed
 from jevtui.shell.operations import Kind
 
 # A package manager makes these itself, manifests and all.

@@ -2,7 +2,8 @@
 
 import re
 
-from jevtui.saving.git import Git, GitFailed, work_tree_of
+from jevtui.git_folders import work_tree_of
+from jevtui.saving.git import Git, GitFailed
 from jevtui.shell.operations import Part
 
 _HARMLESS_OPTIONS = frozenset({"-u", "--set-upstream", "-q", "--quiet", "-v", "--verbose"})

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 
 from jevtui.errors import JevtuiError
+from jevtui.git_folders import work_tree_of
 
 
 def list_files(workspace: str, folder: str) -> list[str]:
@@ -17,20 +18,12 @@ def list_files(workspace: str, folder: str) -> list[str]:
             os.mkdir(f"{empty}/{name}")
         with open(f"{empty}/HEAD", "w") as head:
             head.write("ref: refs/heads/none\n")
-        root = _repository_of(folder) or workspace
+        root = work_tree_of(folder) or workspace
         files = _list(empty, root, folder)
         # A repository further up, such as one of dotfiles, may ignore the whole workspace.
         return (
             _list(empty, workspace, folder) if not files and len(root) < len(workspace) else files
         )
-
-
-def _repository_of(folder: str) -> str | None:
-    while not os.path.lexists(f"{folder}/.git"):
-        if folder == "/":
-            return None
-        folder = os.path.dirname(folder)
-    return folder
 
 
 def _list(empty: str, root: str, folder: str) -> list[str]:

@@ -19,8 +19,9 @@ from jevtui.features.saving.targets import (
     stages,
     unpacks,
 )
+from jevtui.git_folders import work_tree_of
 from jevtui.protocol.messages import ApprovalRequest
-from jevtui.saving.git import Git, work_tree_of
+from jevtui.saving.git import Git
 from jevtui.saving.model import Call, Rebuilt, Repository, Scope, naming_the_cause
 from jevtui.saving.repository import FETCHED, has_versions_only_staged
 from jevtui.shell.operations import CHANGES, Kind, Part

@@ -10,8 +10,8 @@ from glob import iglob
 from itertools import islice
 
 from jevtui.features.scrub.allowance import LOOKUP, UNBOUNDED, spend
+from jevtui.git_folders import work_tree_of
 from jevtui.protocol.messages import Exposure
-from jevtui.saving.git import work_tree_of
 from jevtui.secrets.file_values import SHORTEST_VALUE
 from jevtui.secrets.names import has_wildcard, is_secret_path
 

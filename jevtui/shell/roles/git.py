@@ -1,8 +1,8 @@
 """The arguments that only git takes."""
 
-import posixpath
 import re
 
+from jevtui.git_folders import common_folder
 from jevtui.secrets.names import has_wildcard
 from jevtui.shell.call import Call, quoted
 from jevtui.shell.operations import Kind
@@ -100,11 +100,7 @@ def _lacks_branch(call: Call, folder: str, branch: str) -> bool:
     if not is_exact(folder) or not re.fullmatch(r"\w[\w./-]*", branch):
         return False
     disk = call.disk
-    git = f"{list(call.folders_up_from(folder))[-1]}/.git"
-    if link := disk.read(git):
-        # In a linked worktree, `.git` is a file, and the branches are in the common folder.
-        git = posixpath.join(posixpath.dirname(git), link.removeprefix("gitdir:").strip())
-        git = posixpath.join(git, (disk.read(f"{git}/commondir") or "").strip())
+    git = common_folder(list(call.folders_up_from(folder))[-1], disk.read)
     packed = disk.read(f"{git}/packed-refs") if disk.exists(f"{git}/packed-refs") else ""
     if packed is None or not disk.is_folder(f"{git}/refs/heads"):
         return False

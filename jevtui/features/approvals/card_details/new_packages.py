@@ -21,8 +21,9 @@ from jevtui.features.approvals.card_details.install_commands import (
 from jevtui.features.approvals.card_details.manifests import Packages, normal_name, packages_in
 from jevtui.features.approvals.card_details.readable import read_start, why_withheld
 from jevtui.features.approvals.facts import Facts
+from jevtui.git_folders import work_tree_of
 from jevtui.protocol.evidence import Evidence
-from jevtui.saving.git import Git, GitFailed, work_tree_of
+from jevtui.saving.git import Git, GitFailed
 from jevtui.shell.operations import CHANGES, Part
 from jevtui.shell.words import is_exact, shown
 from jevtui.text import counted

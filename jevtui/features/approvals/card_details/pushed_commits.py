@@ -7,8 +7,9 @@ from typing import NamedTuple
 from jevtui.features.approvals.card_details.push_targets import HEADS, TAGS, Push, Update
 from jevtui.features.approvals.facts import Facts
 from jevtui.features.approvals.pushes import is_push
+from jevtui.git_folders import work_tree_of
 from jevtui.protocol.evidence import Evidence
-from jevtui.saving.git import Git, GitFailed, work_tree_of
+from jevtui.saving.git import Git, GitFailed
 from jevtui.shell.operations import Part
 from jevtui.shell.words import TOKEN, is_exact, shown
 from jevtui.text import counted, elide
