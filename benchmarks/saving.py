@@ -58,7 +58,7 @@ def snapshot_ms(project: Path) -> float:
             options = {"cwd": project, "env": user.environment, "capture_output": True}
             subprocess.run(command, input=b"Do the steps.", check=True, **options)
             assert any(user.locations.opencode_data.glob("snapshot/*")) == is_on
-            return model.seconds * 1000 / STEPS
+            return sum(model.step_seconds) * 1000 / STEPS
 
     all_started = threading.Barrier(2)
     steps = [shell(f"echo {n} >> {name_of(n)}") for n in range(STEPS)]

@@ -11,7 +11,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from jevtui.saving import copying, upkeep
 from jevtui.saving.contents import PieceWriter, digests_of
@@ -31,11 +33,17 @@ from jevtui.saving.model import (
 )
 from jevtui.saving.outcome import Watch, differences, is_quick_to_compare, marking_later_changes
 from jevtui.saving.repository import Snapshot
-from jevtui.saving.threads import start_thread
 
 _COLUMNS = "id, time, session, call, project, subject, root, undoes, watch"
 _UNTIDY_BYTES = 8 * 2**20
 _NOTHING_REBUILT = Scope().rebuilt
+
+
+class Finishing(NamedTuple):
+    # It blocks, and must be run.
+    rest: Callable[[], None]
+    # Whether the disk has been looked at already.
+    is_compared: bool
 
 
 class Store:
@@ -110,24 +118,27 @@ class Store:
         for change in self.database.open_changes(call):
             self._finish(self._load(change), rebuilt, is_late=is_late)
 
-    def finish_soon(
-        self, call: Call, saved: Saved, rebuilt: Callable[[str], Rebuilt]
-    ) -> tuple[Future[None], bool]:
-        """`finish` without blocking, and whether the disk has been compared already.
-
-        Whatever reads the store's history waits for the rest.
-        """
-        writer, entries = PieceWriter(self.database, lambda: saved.change), None
+    def finish_soon(self, call: Call, saved: Saved, rebuilt: Callable[[str], Rebuilt]) -> Finishing:
+        """The part of `finish` that does not block. Reading the history waits for the rest."""
+        writer, ended_ns = PieceWriter(self.database, lambda: saved.change), time.time_ns()
+        work, is_compared = partial(self._finish, saved, rebuilt, ended_ns=ended_ns), False
         with suppress(OSError):
             if is_quick_to_compare(saved.entries, saved.watch):
                 entries = differences(saved.entries, saved.watch, rebuilt, writer.keep)
-        if entries is None:
-            finishing = start_thread(self._finish, saved, rebuilt, ended_ns=time.time_ns())
-        else:
-            finishing = start_thread(self._record, saved, entries, writer)
-        self._finishing[finishing] = call.tree
-        finishing.add_done_callback(self._finishing.pop)
-        return finishing, entries is not None
+                work, is_compared = partial(self._record, saved, entries, writer), True
+        done: Future[None] = Future()
+        # A waiter that is cancelled cannot cancel what is running.
+        done.set_running_or_notify_cancel()
+        self._finishing[done] = call.tree
+
+        def rest() -> None:
+            try:
+                work()
+            finally:
+                del self._finishing[done]
+                done.set_result(None)
+
+        return Finishing(rest, is_compared)
 
     def finishing(self, tree: str | None = None) -> list[Future[None]]:
         """What `finish_soon` has under way, for one session and its subagents or for all."""

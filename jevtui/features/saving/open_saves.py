@@ -9,7 +9,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -19,7 +18,7 @@ from jevtui.features.saving.lingering import Lingering
 from jevtui.saving.copying import Saved
 from jevtui.saving.model import Call, CannotSave, Rebuilt
 from jevtui.saving.store import Store
-from jevtui.saving.threads import in_thread
+from jevtui.saving.threads import in_thread, start_thread
 
 log = logging.getLogger(__name__)
 
@@ -92,11 +91,12 @@ class OpenSaves:
         if not save.saved:
             await self._finish_late(save.call, save.rebuilt)
             return
-        finishing, is_compared = self._store.finish_soon(save.call, save.saved, save.rebuilt)
-        finishing.add_done_callback(_log_failure)
-        # Only git is slow enough to be worth leaving until after the reply.
-        if not (is_compared or save.saved.watch.snapshots):
-            await asyncio.wait([asyncio.wrap_future(finishing)])
+        rest, is_compared = self._store.finish_soon(save.call, save.saved, save.rebuilt)
+        if is_compared or save.saved.watch.snapshots:
+            # After the reply has gone, which a thread would slow. Git is too slow to wait for.
+            asyncio.get_running_loop().call_soon(start_thread, _logging_failure, rest)
+        else:
+            await asyncio.shield(asyncio.wrap_future(start_thread(_logging_failure, rest)))
         self.tidy_if_due()
 
     def outlive(self, saves: list[OpenSave], *, may_be_unseen: bool = False) -> None:
@@ -182,6 +182,8 @@ async def _runs_for(processes: Lingering, seconds: float, pause: float) -> bool:
     return are_running
 
 
-def _log_failure(finishing: Future[None]) -> None:
-    if cause := finishing.exception():
-        log.error("cannot note what a call changed: %s", cause)
+def _logging_failure(finish: Callable[[], None]) -> None:
+    try:
+        finish()
+    except Exception:
+        log.exception("cannot note what a call changed")
