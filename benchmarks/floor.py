@@ -16,7 +16,8 @@ class Params(BaseModel):
 
 class Request(BaseModel):
     id: int
-    params: Params
+    # The plugin's ping has none.
+    params: Params = Params(resources=[""])
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
