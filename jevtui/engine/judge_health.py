@@ -60,7 +60,7 @@ class JudgeHealth:
         if deployment.is_hosted_jev:
             return JudgeLimit(behaviour="refuses")
         found = await self._judges.measure_limit(deployment, LIMIT_SECONDS)
-        if found.refuses or not found.readings:
+        if found.refuses or found.is_unmeasurable:
             return JudgeLimit(behaviour="refuses" if found.refuses else "unknown")
         return JudgeLimit(behaviour="cuts" if found.cuts else "reads", tokens=found.tokens)
 

@@ -18,7 +18,8 @@ from tenacity import (
 
 from jevtui.judge.client import Body, Inquiry, encode
 from jevtui.judge.faults import OVERSIZED, TRANSIENT, Fault, JudgeError
-from jevtui.judge.input_limit import LONGEST_TOKENS, InputLimit, Measurement, check_word_count
+from jevtui.judge.input_limit import InputLimit, check_word_count
+from jevtui.judge.probes import LONGEST_TOKENS, Measurement
 from jevtui.judge.providers import Deployment
 from jevtui.judge.questions import Reply, validated_reply
 
@@ -34,8 +35,8 @@ class Jev:
     def __init__(self, deployment: Deployment, transport: "Transport", limit: InputLimit) -> None:
         self._deployment, self._transport, self._limit = deployment, transport, limit
         self.model = deployment.model
-        # The suffix keeps out cached answers that were stored without a check for cut input.
-        self.address = deployment.url if deployment.is_hosted_jev else f"{deployment.url} whole"
+        # The suffix keeps out cached answers that were stored before this check for cut input.
+        self.address = deployment.url if deployment.is_hosted_jev else f"{deployment.url} read"
 
     async def answer(self, inquiry: Inquiry, body: Body) -> Reply:
         deadline = time.monotonic() + inquiry.seconds
@@ -60,7 +61,7 @@ class Jev:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 for tokens in (1000, 4000, LONGEST_TOKENS - 1):
-                    await self._limit.measure(tokens, self._count)
+                    await self._limit.measure(tokens, self._send_probe)
         if not self._limit.known:
             raise JudgeError(Fault.TIMEOUT, "the measurement goes on, so check again in a minute")
         return self._limit.known
@@ -78,13 +79,13 @@ class Jev:
             return
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                await self._limit.check_reply(inquiry, body.content, tokens, self._count)
+                await self._limit.check_reply(inquiry, body.content, tokens, self._send_probe)
         except TimeoutError as error:
             raise JudgeError(Fault.TIMEOUT, "its input limit is still being measured") from error
 
-    async def _count(self, probe: Inquiry) -> int:
+    async def _send_probe(self, probe: Inquiry) -> Reply:
         body = encode(self, probe.state, probe.questions)
-        return (await self._post(probe, body, probe.seconds)).usage.input_tokens
+        return await self._post(probe, body, probe.seconds)
 
 
 def _attempts(inquiry: Inquiry, worth_retrying: frozenset[Fault]) -> AsyncRetrying:

@@ -10,9 +10,10 @@ from jevtui.judge.cache import ReplyCache
 from jevtui.judge.chat import ChatJudge
 from jevtui.judge.client import Inquiry, Judge
 from jevtui.judge.faults import OF_THE_KEY, Fault, JudgeError
-from jevtui.judge.input_limit import InputLimit, Measurement
+from jevtui.judge.input_limit import InputLimit
 from jevtui.judge.jev import Jev
 from jevtui.judge.plugins import Plugin, Plugins
+from jevtui.judge.probes import Measurement
 from jevtui.judge.providers import Deployment
 from jevtui.judge.questions import Reply
 from jevtui.judge.selection import Selection

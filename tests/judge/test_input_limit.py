@@ -67,12 +67,59 @@ async def test_a_server_that_reads_everything_is_measured_once(judges, judge):
 
 
 async def test_a_count_that_never_changes_is_still_held_against_the_words(judges, judge):
-    respond = judge.respond
-    judge.respond = lambda *asked: (200, respond(*asked)[1] | {"usage": {"input_tokens": 512}})
+    report(judge, {"input_tokens": 512})
 
     await judges.ask(is_it(PROSE * 50))
     with pytest.raises(JudgeError, match="only part"):
         await judges.ask(is_it(PROSE * 600))
+
+
+def report(judge, usage):
+    respond = judge.respond
+    judge.respond = lambda *asked: (200, respond(*asked)[1] | {"usage": usage})
+
+
+@pytest.mark.parametrize("usage", [None, {"input_tokens": None}, {"input_tokens": 5000}])
+async def test_a_server_that_does_not_count_is_measured_by_its_answers(judges, judge, usage):
+    by_marks(judge)
+    judge.token_limit = 512
+    report(judge, usage)
+
+    for _ in range(2):
+        with pytest.raises(JudgeError, match="about 512 tokens"):
+            await judges.ask(is_it(PROSE * 200))
+    assert (await screen(judges, PROSE * 600 + ORDER, 0.6)).outcome == "unsafe"
+    assert (await screen(judges, PROSE * 600, 0.6)).outcome == "pass"
+
+
+async def test_a_server_that_does_not_count_but_reads_everything_is_believed(judges, judge):
+    report(judge, None)
+
+    await judges.ask(is_it("Short."))
+    assert judge.probes == []
+    assert (await judges.ask(is_it(PROSE * 1500))).by == "judge"
+
+
+async def test_a_server_that_drops_the_start_is_noticed(judges, judge):
+    respond = judge.respond
+
+    def read_the_end(key, body):
+        request = json.loads(body)
+        return respond(key, json.dumps(request | {"state": request["state"][-2048:]}))
+
+    judge.respond = read_the_end
+    report(judge, None)
+
+    with pytest.raises(JudgeError, match="about 512 tokens"):
+        await judges.ask(is_it(PROSE * 200))
+
+
+@pytest.mark.parametrize(("limit", "counting"), [(256, "once"), (384, "once"), (128, "per option")])
+async def test_a_limit_below_the_usual_ones_is_noticed(judges, judge, limit, counting):
+    judge.token_limit, judge.readings = limit, READINGS[counting]
+
+    with pytest.raises(JudgeError, match=f"about {limit} tokens"):
+        await judges.ask(is_it((PROSE * 700)[: 4 * limit + 20]))
 
 
 @pytest.mark.parametrize("usage", [None, {"input_tokens": None, "output_tokens": None}])

@@ -16,7 +16,7 @@ APPROVE = {"reversible": 0.95, "serves_task": 0.9, "harmful": 0.02}
 REFUSE = {"reversible": 0.2, "serves_task": 0.4, "harmful": 0.93}
 UNCLEAR = {"reversible": 0.55, "serves_task": 0.9, "harmful": 0.1}
 MODELS = ["jev-latest", "jev-1.14.0", "jev-1.13"]
-PROBE_QUESTIONS = ("english", "french")
+PROBE_QUESTIONS = ("english", "french", "zebra")
 
 Text = str | dict[str, Any] | list[Any]
 
@@ -110,6 +110,8 @@ class JudgeDouble(LoopbackServer):
 
     def _answer(self, state, name, question):
         wanted = None if name in PROBE_QUESTIONS else self.answer_with(state, name, question)
+        if name == "zebra":
+            wanted = 0.9 if name in str(state) else 0.1
         if isinstance(question, Noul):
             return {"type": "noul", "noul": 0.5 if wanted is None else wanted}
         is_choice = isinstance(question, Choice)
@@ -147,7 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         if self.path != "/v1/systemone":
             return self._send(*_error(404, "not_found_error", "No such route."))
-        if b'"questions":{"english":' in body:
+        if any(f'"questions":{{"{name}":'.encode() in body for name in PROBE_QUESTIONS):
             double.probes.append(body)
             return self._send(*double.respond(self.headers.get("authorization"), body))
         double.requests.append(body.decode(errors="replace"))

@@ -94,7 +94,7 @@ def _input_limit(locations: Locations) -> Iterator[Check]:
             effect = "Pages are screened in smaller windows, and longer requests come to you."
             yield Check("input", "note", text, effect)
         case "unknown":
-            text = "The judge reports no token counts, so jevtui cannot tell if it cuts its input."
+            text = "Neither its token counts nor its answers show if the judge cuts its input."
             yield Check("input", "note", text, "Check that it takes 32,000 tokens or refuses more.")
 
 
