@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 
 from jevtui.errors import JevtuiError
-from jevtui.git_folders import work_tree_of
+from jevtui.git_folders import common_folder, work_tree_of
 
 
 def list_files(workspace: str, folder: str) -> list[str]:
@@ -29,7 +29,8 @@ def list_files(workspace: str, folder: str) -> list[str]:
 def _list(empty: str, root: str, folder: str) -> list[str]:
     command = ["git", "-c", "core.fsmonitor=false", f"--git-dir={empty}", f"--work-tree={root}"]
     command += ["--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard"]
-    if os.path.isfile(exclude := f"{root}/.git/info/exclude"):
+    repository = os.path.realpath(common_folder(root))
+    if os.path.isfile(exclude := f"{repository}/info/exclude"):
         command.append(f"--exclude-from={exclude}")
     try:
         done = subprocess.run(
@@ -45,6 +46,9 @@ def _list(empty: str, root: str, folder: str) -> list[str]:
     files = []
     for name in os.fsdecode(done.stdout).split("\0")[:-1]:
         path = f"{root.rstrip('/')}/{name}"
-        # Git stops at a submodule, or any other repository inside this one.
-        files += _list(empty, path[:-1], path[:-1]) if name.endswith("/") else [path]
+        if not name.endswith("/"):
+            files.append(path)
+        # Git stops at any repository inside this one. A worktree of this one would repeat each hit.
+        elif os.path.realpath(common_folder(inner := path[:-1])) != repository:
+            files += _list(empty, inner, inner)
     return files

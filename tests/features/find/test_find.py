@@ -224,3 +224,15 @@ def test_a_judge_that_reads_little_is_asked_about_fewer_passages_at_a_time(user,
     judge.answer_with = lambda state, name, question: 1 if name in state else 0
 
     assert "ranked by the judge" in user.jevtui("find", "walrus").stdout
+
+
+async def test_a_worktree_shares_the_exclusions_and_does_not_repeat_the_main_tree(user):
+    user.write("a.py", "walrus\n")
+    user.commit_all()
+    user.write(".git/info/exclude", "notes.md\n")
+    user.git("worktree", "add", "-q", "trees/inner")
+    user.write("trees/inner/notes.md", "walrus\n")
+
+    assert await found(user) == ["a.py"]
+    assert await found(user, workspace=user.project / "trees/inner") == ["a.py"]
+    assert await found(user, folder="trees/inner") == ["trees/inner/a.py"]
