@@ -59,13 +59,18 @@ class Locations(NamedTuple):
 
     @property
     def opencode_storage(self) -> Path:
-        """Some release channels have a file of their own. The one last written is in use."""
+        return self.opencode_storages[0]
+
+    @property
+    def opencode_storages(self) -> list[Path]:
+        """Some release channels have a file of their own. The one last written comes first."""
         usual = self.opencode_data / "opencode.db"
         if named := os.environ.get("OPENCODE_DB"):
-            return self.opencode_data / named
+            return [self.opencode_data / named]
         if os.environ.get("OPENCODE_DISABLE_CHANNEL_DB") in ("1", "true"):
-            return usual
-        return max([usual, *self.opencode_data.glob("opencode-*.db")], key=_last_written)
+            return [usual]
+        channels = self.opencode_data.glob("opencode-*.db")
+        return sorted([usual, *channels], key=_last_written, reverse=True)
 
     def project_folders(self, start: Path) -> list[Path]:
         """The folder and those above it, as far as OpenCode would take a project's config from."""

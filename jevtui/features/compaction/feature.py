@@ -62,7 +62,8 @@ class Compaction(Feature):
         return [tool] if project.compaction.enabled else []
 
     async def _recall(self, caller: Caller, origin: Origin, wanted: recall.Recall) -> str:
-        return await recall.recall(self.services.locations.opencode_storage, origin.session, wanted)
+        databases = self.services.locations.opencode_storages
+        return await recall.recall(databases, origin.session, wanted)
 
     async def _offered(self, caller: Caller, origin: Origin) -> bool:
         """Whether there is a `/jev-compact`."""

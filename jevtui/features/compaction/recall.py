@@ -1,6 +1,7 @@
 """`jev_recall`: gives back a result that was pruned."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -32,14 +33,20 @@ class Recall(BaseModel):
     offset: int = Field(default=0, ge=0, description="Where to go on, if a page ended early.")
 
 
-async def recall(database: Path, session: str, wanted: Recall) -> str:
+async def recall(databases: Sequence[Path], session: str, wanted: Recall) -> str:
+    """One engine serves the OpenCodes of every release channel, so any file may have it."""
     handle = wanted.id.strip(" []").rpartition(" ")[2]
-    results = await find_results(database, session, lambda *call: handle_of(*call) == handle)
-    if not results:
-        raise JevtuiError(
-            f"This session has no result {handle!r}. Check the id, or run the tool again."
-        )
-    return await asyncio.to_thread(_page, results, wanted.offset)
+    failures = []
+    for database in databases:
+        try:
+            found = await find_results(database, session, lambda *call: handle_of(*call) == handle)
+        except JevtuiError as error:
+            failures += [error] if database.exists() else []
+            continue
+        if found:
+            return await asyncio.to_thread(_page, found, wanted.offset)
+    missing = f"This session has no result {handle!r}. Check the id, or run the tool again."
+    raise failures[0] if failures else JevtuiError(missing)
 
 
 def _text_of(result: StoredResult) -> str:

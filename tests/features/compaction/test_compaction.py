@@ -1,6 +1,7 @@
 """The feature's methods, called as the plugin calls them."""
 
 import json
+import os
 import re
 from unittest.mock import Mock
 
@@ -231,6 +232,17 @@ async def test_what_was_written_keeps_its_id_when_pruned_again_and_is_recalled(u
     wanted = {"id": STUB.fullmatch(second["inputs"]["0"]["pruned"])[1]}
     text = await ask("tool.call", name="jev_recall", arguments=wanted)
     assert text.endswith(f"to write]\n{call['input']['content']}")
+
+
+async def test_recall_finds_a_session_while_another_channel_is_in_use_too(user, ask):
+    store(user, called("shell", output="Built.", command="make"))
+    usual = user.locations.opencode_storage
+    os.utime(usual.rename(usual.with_name("opencode-local.db")), (1, 1))
+    user.write(usual, "Written later, and not readable.")
+    wanted = {"id": handle_of("call", {"command": "make"})}
+
+    assert user.locations.opencode_storage == usual
+    assert (await ask("tool.call", name="jev_recall", arguments=wanted)).endswith("Built.")
 
 
 def with_instructions(name, rule):
