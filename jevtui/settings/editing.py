@@ -194,7 +194,7 @@ def with_values(text: str, path: Path, project: str | None, values: Mapping[Keys
 
 
 def apply(path: Path, change: Change) -> None:
-    _require_valid(change.after, path)
+    _require_valid(change.after)
     with _locked(path):
         if read_exactly(path) != change.before:
             raise JevtuiError("The config has changed since, so nothing was written.")
@@ -235,13 +235,13 @@ def _edited(
         raise JevtuiError(f"{path} is laid out in a way that jevtui cannot edit. Edit it by hand.")
     if "\r\n" in text:
         changed = changed.replace("\n", "\r\n")
-    _require_valid(changed, path)
+    _require_valid(changed)
     return changed
 
 
-def _require_valid(text: str, path: Path) -> None:
+def _require_valid(draft: str) -> None:
     try:
-        parse_settings(text, path)
+        parse_settings(draft, None)
     except JevtuiError as error:
         raise JevtuiError(f"Nothing was changed. {error}") from error
 

@@ -23,7 +23,8 @@ def read_config(path: Path) -> str:
     return read_exactly(path)
 
 
-def parse_settings(text: str, path: Path) -> Settings:
+def parse_settings(text: str, path: Path | None) -> Settings:
+    """`path` is the file that holds this very text, if one does."""
     text = text.removeprefix(BYTE_ORDER_MARK)
     try:
         return Settings.model_validate(tomllib.loads(text))
@@ -32,7 +33,7 @@ def parse_settings(text: str, path: Path) -> Settings:
 
         raise JevtuiError(scrub(describe_bad_toml(error, text, path))) from error
     except RecursionError as error:
-        raise JevtuiError(f"{path}: it is nested too deeply to be read.") from error
+        raise JevtuiError(f"{path or 'The config'}: it is nested too deeply to be read.") from error
     except ValidationError as error:
         from jevtui.settings.mistakes import describe_mistakes
 

@@ -20,7 +20,9 @@ _SHORTHANDS = {"true, false": False, "a number": 0.5, "a text": "text"}
 _KNOWN_BY_ANOTHER_NAME = {"deny": "refuse", "mode": "onApprove and onRefuse"}
 
 
-def describe_bad_toml(error: tomllib.TOMLDecodeError, text: str, path: Path) -> str:
+def describe_bad_toml(error: tomllib.TOMLDecodeError, text: str, path: Path | None) -> str:
+    if not path:
+        return "It would not be valid TOML."
     lines = text.split("\n")
     place = re.search(r"at line (\d+), column (\d+)", str(error))
     line = int(place[1]) if place else len(text.splitlines())
@@ -32,13 +34,15 @@ def describe_bad_toml(error: tomllib.TOMLDecodeError, text: str, path: Path) -> 
     return f"{path}:{line}: this is not valid TOML: {error}{odd}"
 
 
-def describe_mistakes(error: ValidationError, text: str, path: Path) -> str:
+def describe_mistakes(error: ValidationError, text: str, path: Path | None) -> str:
+    """Without a path the text is a draft, whose lines nobody can look up."""
     lines: dict[str, str] = {}
     for mistake in error.errors():
         line, keys = _locate(text, mistake["loc"])
         name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)[1:]
+        place = f"{path}:{line}: " if path else ""
         # A value that fits no type of a union is reported once for each.
-        lines.setdefault(name + mistake["type"][:7], f"{path}:{line}: {name}: {cause_of(mistake)}")
+        lines.setdefault(name + mistake["type"][:7], f"{place}{name}: {cause_of(mistake)}")
     return "\n".join(lines.values())
 
 

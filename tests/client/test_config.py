@@ -59,3 +59,9 @@ async def test_an_engine_that_reads_another_file_is_passed_by(user):
     async with Agent(user):
         edit_config(other, SetValues(values={"cache": "false"}))
     assert (other.config.exists(), user.locations.config.exists()) == (True, False)
+
+
+def test_a_refused_change_names_the_key_and_no_line_of_its_draft(user):
+    complaint = user.jevtui("config", "set", "approvals.onGate", "maybe").stderr
+
+    assert "Nothing was changed. approvals.onGate: should be" in complaint
