@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 from pydantic_core import to_json
 
 from jevtui.features.approvals import escalation
+from jevtui.features.approvals.judge_inquiry import was_sent_whole
 from jevtui.features.feature import Feature, Tool
 from jevtui.features.tools.many import BATCH_QUESTIONS, ManyArguments, judge_many
 from jevtui.judge.client import Inquiry, Questions
@@ -110,6 +111,8 @@ class Tools(Feature):
         report: dict[str, JsonValue] = {
             "jevtui": "undecided" if plan.needs else plan.effect,
             "reason": plan.reason,
-            "category": escalation.category_of(reply),
         }
+        if not was_sent_whole(facts, reply):
+            return report | {"unjudged": "It is too long for the judge to see whole."}, reply
+        report["category"] = escalation.category_of(reply)
         return report | dict(escalation.scores_of(reply)), reply

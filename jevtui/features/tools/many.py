@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 from pydantic_core import to_json
 
 from jevtui.judge.client import Inquiry, Questions
-from jevtui.judge.faults import JudgeError
+from jevtui.judge.faults import OVERSIZED, JudgeError
 from jevtui.judge.judges import Judges
 from jevtui.judge.questions import Answer, ChoiceAnswer, NoulAnswer, Question, Rating, Reply
 from jevtui.protocol.messages import Origin
@@ -47,14 +48,19 @@ async def judge_many(
     """The report, and one of its judgments. Raises `JudgeError` if no item was judged."""
     context = scrub_data(given.context)
 
-    async def ask(batch: dict[str, Question]) -> Reply | JudgeError:
+    async def ask(batch: dict[str, Question]) -> list[Reply | JudgeError]:
         state: JsonValue = {"context": context or "Each question brings its own item."}
         try:
-            return await judges.ask(Inquiry(state, Questions(batch), is_bulk=True), origin, caller)
+            inquiry = Inquiry(state, Questions(batch), is_bulk=True)
+            return [await judges.ask(inquiry, origin, caller)]
         except JudgeError as error:
-            return error
+            if error.fault not in OVERSIZED or len(batch) == 1:
+                return [error]
+        # This judge takes less than Jev. Halving leaves out only the items that are too long.
+        items, half = [*batch.items()], len(batch) // 2
+        return await ask(dict(items[:half])) + await ask(dict(items[half:]))
 
-    outcomes = await asyncio.gather(*map(ask, _batches(given)))
+    outcomes = [*chain.from_iterable(await asyncio.gather(*map(ask, _batches(given))))]
     replies = [each for each in outcomes if isinstance(each, Reply)]
     faults = [each for each in outcomes if isinstance(each, JudgeError)]
     if not replies:

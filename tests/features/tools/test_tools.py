@@ -84,3 +84,20 @@ async def test_a_failed_judgment_is_an_error_and_is_recorded(plugin, judge):
         await plugin.tool("jev_decide", state="x", questions={"q": YES_NO})
 
     assert [row["outcome"] for row in await plugin.rows("tools")] == ["failed"]
+
+
+async def test_an_item_that_is_too_long_for_the_judge_leaves_the_others_judged(plugin, judge):
+    respond, too_long = judge.respond, {"detail": {"error_type": "max_tokens_exceeded"}}
+    judge.respond = lambda key, body: (400, too_long) if len(body) > 3000 else respond(key, body)
+
+    text = await plugin.tool("jev_judge_many", question=YES_NO, items=["a", "b " * 2000, "c", "d"])
+
+    assert [row["id"] for row in json.loads(text)["items"] if "unjudged" in row] == ["2"]
+
+
+async def test_a_command_that_the_judge_saw_in_part_gets_no_scores(plugin, judge):
+    judge.token_limit = 512
+
+    report = json.loads(await plugin.tool("jev_classify_command", command="twiddle " + "1 " * 1100))
+
+    assert report.keys() == {"jevtui", "reason", "unjudged", "model"}
