@@ -20,8 +20,9 @@ export const RECALL = "jev_recall"
 const PART_LENGTH = 500_000
 
 /** After a compaction OpenCode loads a folder's instructions again, though a transcript has them. */
-export function repeatsInstructions(/** @type {string} */ text, /** @type {string} */ summary) {
-  return text.startsWith("Instructions from: ") && text.split(/\n\n(?=Instructions from: )/).every((file) => summary.includes(`${file}\n</instructions-`))
+export function withoutRepeats(/** @type {string} */ text, /** @type {string} */ summary) {
+  if (!text.startsWith("Instructions from: ")) return text
+  return text.split(/\n\n(?=Instructions from: )/).filter((file) => !summary.includes(`${file}\n</instructions-`)).join("\n\n")
 }
 
 /**

@@ -182,9 +182,7 @@ def test_two_sessions_at_once_keep_their_own_cuts(opencode, user):
     assert [text.count("south_") for text in last["south"]] == [120] * 3
 
 
-def test_compacting_keeps_every_word_until_it_is_repeated_with_no_new_output(
-    opencode, user, summarized
-):
+def test_compacting_keeps_every_word_however_often_it_is_repeated(opencode, user, summarized):
     user.configure(ON)
     session = Session(opencode)
     session.say("Keep the heliotrope rule.", *reads(user, 5))
@@ -208,11 +206,10 @@ def test_compacting_keeps_every_word_until_it_is_repeated_with_no_new_output(
     session.command("/compact")
     session.tui.wait_for("pruned old tool output")
     assert summarized == []
-    # With no new output since, the person wants a short summary.
-    session.say("That is too long.")
+    session.say("Only talk.")
     session.command("/compact")
-    assert len(summarized) == 1
-    assert "Written by the summarizer" in session.say("Go on.")
+    assert "Keep the heliotrope rule." in session.say("Go on.")
+    assert summarized == []
 
 
 def test_clean_mode_gives_the_summarizer_a_pruned_history_and_a_reminder(
@@ -300,6 +297,8 @@ def test_a_long_editing_session_keeps_its_words_and_instructions_and_sheds_the_r
 ):
     user.configure(LIVE)
     user.write("lib/AGENTS.md", "Indent with heliotrope tabs.")
+    user.write("lib/deep/AGENTS.md", "Quote with ochre marks.")
+    user.write("lib/deep/d.py", "d = 1")
     for name in "abc":
         user.write(f"lib/{name}.py", "\n".join(f"{name}_{n} = 'some padding'" for n in range(200)))
     body = "\n".join(f"written_{n} = compute({n}, 'some padding')" for n in range(150))
@@ -336,6 +335,11 @@ def test_a_long_editing_session_keeps_its_words_and_instructions_and_sheds_the_r
     assert read.count("A long brief.") == 5000
     assert read.count("Begin.") == read.count("Read b.") == 1
     assert sizes[1] < sizes[0]
+
+    # The known file is loaded again in one piece with a new one.
+    session.compact()
+    read = turn("Read d.", ("read", {"path": "lib/deep/d.py"}))
+    assert read.count("heliotrope tabs") == read.count("ochre marks") == 1
 
 
 @both_hosts

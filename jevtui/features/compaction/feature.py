@@ -31,10 +31,9 @@ from jevtui.settings.models import Project
 from jevtui.text import compact, counted
 
 DEFAULT_WINDOW = 128_000
-# After a try at live pruning, the history must grow by this share of the window before the next.
+# Between two passes, a history must grow by this share of the window, or of the target in `auto`.
 RETRY_STEP = 0.1
 MAX_SESSIONS = 1000
-_AGAIN = "For a short summary that loses detail, send a message and run /compact again."
 
 
 class Compaction(Feature):
@@ -44,6 +43,8 @@ class Compaction(Feature):
         self._tried_at: LRUCache[str, int] = LRUCache(MAX_SESSIONS)
         # By session: the tokens and the window of its last request, until it is idle or compacted.
         self._last_request: LRUCache[str, tuple[int, int]] = LRUCache(MAX_SESSIONS)
+        # By session: the tokens of its first request after a compaction, once that has come.
+        self._resumed_at: LRUCache[str, int | None] = LRUCache(MAX_SESSIONS)
         self._uploads = Uploads()
 
     @property
@@ -82,10 +83,16 @@ class Compaction(Feature):
             if last := self._last_request.pop(moment.session, None):
                 size, window = (size, window) if size else last
             target = options.auto.tokens or (options.auto.share or 0) * window
+            # Its words alone may be past the target, and each compaction costs the prompt cache.
+            resumed_at = self._resumed_at.get(moment.session)
+            if resumed_at is not None and 0 <= size - resumed_at < target * RETRY_STEP:
+                return "later"
             # A subagent has finished, and its history will not be read again.
             return "now" if 0 < target <= size and moment.tree == moment.session else "later"
         if moment.at == "request":
             self._last_request[moment.session] = size, window
+            if self._resumed_at.get(moment.session, 0) is None:
+                self._resumed_at[moment.session] = size
             if not options.live or size < window * options.compact_at_percent / 100:
                 return "later"
             tried_at = self._tried_at.get(moment.session)
@@ -113,7 +120,7 @@ class Compaction(Feature):
             size = self._tried_at[request.session] - tokens(run.before - after)
             self._tried_at[request.session] = size
             self._last_request[request.session] = size, _window(request, run.options)
-        _toast(caller, request, run.before, after, "Every message is kept.")
+        _toast(caller, request, run.before, after)
         return run.cuts
 
     async def _summarize(self, caller: Caller, request: SummaryRequest) -> SummaryReply:
@@ -122,10 +129,6 @@ class Compaction(Feature):
         action = "command" if request.explicit else "summary"
         run = await asyncio.to_thread(Pass, self.services, caller, request, action)
         limit = run.options.max_summary_tokens or _window(request, run.options) // 2
-        is_repeated = run.has_earlier_transcript and not run.results
-        if is_repeated and not request.explicit and tokens(run.before) <= limit:
-            # It fits and nothing was added, so a short summary is what the person is after.
-            return await _stand_down(run, request, "There is no new tool output to prune.")
         try:
             await run.plan()
         except JudgeError as error:
@@ -145,7 +148,8 @@ class Compaction(Feature):
                 shortfall = "Pruned, it would be no shorter."
             if not (reason := _excess(text, limit) or shortfall):
                 run.record_pruned("Took the place of OpenCode's summary.", len(text))
-                _toast(caller, request, run.before, len(text), _AGAIN)
+                _toast(caller, request, run.before, len(text))
+                self._resumed_at[request.session] = None
                 return SummaryReply(summary=text, is_transcript=run.options.summary == "transcript")
             if request.explicit:
                 return await _stand_down(run, request, reason)
@@ -207,7 +211,9 @@ async def _reminder(run: Pass) -> str | None:
     return summary.REMINDER if await run.needs_reminder() else None
 
 
-def _toast(caller: Caller, origin: Origin, before: int, after: int, note: str) -> None:
-    message = f"From {compact(tokens(before))} tokens to {compact(tokens(after))}. {note}"
+def _toast(caller: Caller, origin: Origin, before: int, after: int) -> None:
+    message = (
+        f"From {compact(tokens(before))} tokens to {compact(tokens(after))}. Every message is kept."
+    )
     title = "jevtui pruned old tool output"
     caller.notify("notice", Notice(title=title, message=message, session=origin.session))

@@ -1,13 +1,13 @@
 // Translates OpenCode 1's messages into the engine's terms, and its cuts back.
 
-import { repeatsInstructions } from "../compactor.js"
+import { withoutRepeats } from "../compactor.js"
 import { outputOf, textOf } from "./api.js"
 import { renamed } from "./requests.js"
 
 /** @typedef {import("@opencode-ai/sdk/v2").ToolStateCompleted | import("@opencode-ai/sdk/v2").ToolStateError} Finished */
 /** @typedef {import("@opencode-ai/sdk/v2").ToolPart & {state: Finished}} Result A finished call. */
 
-const LOADED = /\n\n<system-reminder>\n([^]*)\n<\/system-reminder>$/
+const LOADED = /(\n\n<system-reminder>\n)([^]*)(\n<\/system-reminder>)$/
 
 /**
  * A cut is kept in its call's metadata, beside the original.
@@ -36,7 +36,7 @@ export function historyOf(messages, api) {
       const summary = textOf(messages.findLast(({ info }) => info.role === "assistant" && info.summary)?.parts ?? [])
       for (const { state } of results) {
         let { input, output } = pruned(state)
-        if (state.metadata?.loaded) output = output.replace(LOADED, (all, text) => (repeatsInstructions(text, summary) ? "" : all))
+        if (state.metadata?.loaded) output = output.replace(LOADED, (_, open, text, close) => ((text = withoutRepeats(text, summary)) ? open + text + close : ""))
         Object.assign(state, { input, [state.status === "error" ? "error" : "output"]: output })
       }
     },

@@ -1,6 +1,6 @@
 // Translates a request's messages into the engine's terms, and its cuts back.
 
-import { repeatsInstructions } from "../compactor.js"
+import { withoutRepeats } from "../compactor.js"
 
 /** @typedef {import("@opencode/plugin/promise/session").SessionContext} Request */
 
@@ -66,7 +66,11 @@ export function historyOf(request, cuts, save, repeated) {
 export function dropRepeatedInstructions({ messages }) {
   const [first, ...rest] = messages.filter(({ role }) => role === "user")
   const textIn = (/** @type {any} */ message) => textsIn(message.content).join("\n")
-  for (const message of rest) if (repeatsInstructions(textIn(message), textIn(first))) messages.splice(messages.indexOf(message), 1)
+  for (const message of rest) {
+    const text = withoutRepeats(textIn(message), textIn(first))
+    const left = /** @type {any[]} */ (text ? [{ ...message, content: [{ type: "text", text }] }] : [])
+    if (text !== textIn(message)) messages.splice(messages.indexOf(message), 1, ...left)
+  }
 }
 
 /**

@@ -338,3 +338,17 @@ async def test_the_command_leaves_a_history_that_pruning_would_lengthen(ask):
 
     assert reply["summary"] is None
     assert "no shorter" in reply["refusal"]
+
+
+async def test_talk_alone_neither_loses_a_transcript_nor_has_it_compacted_each_turn(ask):
+    async def due_after_a_request(characters):
+        await ask("compaction.due", at="request", characters=characters)
+        return await ask("compaction.due", "auto = { tokens = 5000 }", at="idle")
+
+    first = await ask("compaction.summarize", messages=MESSAGES)
+    earlier = [{"role": "summary", "text": first["summary"]}]
+    second = await ask("compaction.summarize", messages=[earlier, PROMPT])
+
+    assert second["summary"].count(PROMPT[0]["text"]) == 2
+    sizes = (40_000, 41_000, 43_000)
+    assert [await due_after_a_request(size) for size in sizes] == ["later", "later", "now"]
