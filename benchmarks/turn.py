@@ -67,25 +67,28 @@ TURNS = {
 
 
 class TimedModel(ChatModel):
-    def __init__(self, steps: Iterable[object], all_started: threading.Barrier) -> None:
+    def __init__(self, steps: Iterable[object], all_waiting: threading.Barrier) -> None:
         super().__init__()
         self.steps.extend(steps)
         self.step_seconds: list[float] = []
         self.may_go = threading.Semaphore(0)
         self.next_in_turn = self
-        self._all_started = all_started
+        self._all_waiting = all_waiting
         self._replied: float | None = None
 
     def reply_to(self, request):
         if not request.get("tools"):
             return super().reply_to(request)
         if self._replied is None:
-            self._all_started.wait(60)
+            self._all_waiting.wait(60)
         else:
             self.step_seconds.append(time.perf_counter() - self._replied)
             self.next_in_turn.may_go.release()
         if self.steps:
             assert self.may_go.acquire(timeout=60)
+        else:
+            # An OpenCode that is shutting down would slow the others' last steps.
+            self._all_waiting.wait(60)
         self._replied = time.perf_counter()
         return super().reply_to(request)
 
@@ -130,8 +133,8 @@ def take_turn(turn: Turn, options: argparse.Namespace, way: str, model: TimedMod
 
 
 def time_round(turn: Turn, options: argparse.Namespace, number: int) -> list[list[float]]:
-    all_started = threading.Barrier(len(WAYS))
-    models = [TimedModel(turn.steps, all_started) for _ in WAYS]
+    all_waiting = threading.Barrier(len(WAYS))
+    models = [TimedModel(turn.steps, all_waiting) for _ in WAYS]
     # Each round goes round the other way, because a step is slowed by the one before it.
     for place, model in enumerate(models):
         model.next_in_turn = models[(place + (-1) ** number) % len(models)]
