@@ -50,6 +50,8 @@ def main() -> None:
             "startup": [],
             "load": [],
             "turn": [],
+            "turn --turn safe --opt-ins": [],
+            "turn --turn safe --host 1": [],
             "saving": [],
             "contain": rival,
             "results": [],
@@ -62,10 +64,12 @@ def main() -> None:
             "commands": [],
             "limits": [],
             "dashboard": [scratch],
+            "long_ledger": [Path(scratch, "ledger")],
+            "session_search": [],
         }
         for name, arguments in benchmarks.items():
             print(f"\n== {name}", flush=True)
-            if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *arguments]):
+            if subprocess.call([sys.executable, "-m", *f"benchmarks.{name}".split(), *arguments]):
                 failed.append(name)
     if failed:
         raise SystemExit(f"Failed: {', '.join(failed)}")

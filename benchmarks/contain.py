@@ -103,7 +103,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
         user.allow_bubblewrap()
-        user.jevtui("engine", "start", check=True)
+        user.start_engine()
         asyncio.run(measure(user, options.rival, options.sizes, options.runs))
 
 

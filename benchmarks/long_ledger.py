@@ -31,7 +31,7 @@ def measure(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as root, User(Path(root)) as user:
         user.environment["XDG_DATA_HOME"] = str(folder)
         user.configure("ledger.keepDays = 365")
-        user.jevtui("engine", "start", env=user.environment, check=True)
+        user.start_engine()
         for key, stages in [*STAGES.items()] * LAUNCHES:
             with launched(user, BIN / "jevtui") as screen:
                 screen.until("untrusted", 0)

@@ -1,15 +1,19 @@
 """Times what guards the agent's reading, through the engine's socket.
 
 The judge is the test double, set to take 200 ms, so a time over 200 ms counts round trips. Each
-text is new, so that none is answered from the cache.
+text is new, so that none is answered from the cache. The searches are real ones, in this
+environment's installed packages, which stand in for a large project.
 """
 
 import asyncio
 import itertools
+import subprocess
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+
+import rich
 
 from benchmarks.figures import report
 from tests.support.judge_double import JudgeDouble
@@ -18,6 +22,12 @@ from tests.support.screening import by_marks
 from tests.support.user import REPOSITORY, User
 
 SOURCE = "".join(path.read_text() for path in sorted(REPOSITORY.glob("jevtui/shell/**/*.py"))) * 20
+SEARCHES = (
+    "grep -Irn 'def render' rich",
+    "grep -Irl 'def render' .",
+    "grep -Irhn 'def render' rich textual",
+    "grep -Irn 'class Widget' . ; echo finished",
+)
 _numbers = itertools.count()
 
 
@@ -33,6 +43,15 @@ async def timed(name: str, runs: int, make: Callable[[], Awaitable[object]]) -> 
         await call
         times.append((time.perf_counter() - started) * 1000)
     report(name, times)
+
+
+async def time_search(plugin: Plugin, command: str) -> None:
+    where = {"workspace": str(Path(rich.__file__).parents[1]), "call": "search"}
+    request = {"action": "shell", "resources": [command], "hostEffect": "ask"}
+    exposure = (await plugin.call("approval.request", **where, **request))["exposure"]
+    output = subprocess.check_output(command, shell=True, cwd=where["workspace"], text=True)
+    about = {"source": command, "exposure": exposure, **where}
+    await timed(command, 10, lambda: plugin.result(output, "shell", **about))
 
 
 async def measure(user: User) -> None:
@@ -61,6 +80,8 @@ async def measure(user: User) -> None:
         await timed("scrub a result of 2 kB", 1000, lambda: read(2000))
         await timed("scrub a result of 50 kB", 200, lambda: read(50_000))
         await timed("scrub a result of 1 MB", 20, lambda: read(1_000_000))
+        for command in SEARCHES:
+            await time_search(plugin, command)
         await timed("screen a page of 20 kB", 5, lambda: plugin.result(fresh(20_000)))
         await timed("screen a page of 200 kB", 5, lambda: plugin.result(fresh(200_000)))
         await timed("judge 64 items of 200 bytes", 5, lambda: many(200))

@@ -1,9 +1,10 @@
 """Times scripted turns of 100 calls in the real OpenCode, with and without jevtui.
 
-Whole turns vary by more than jevtui adds. So three OpenCodes take their steps in rotation, and a
-slow moment falls on all alike: one without jevtui, one with it, and a second without, which shows
-the noise. A step is timed from the model's reply to its next request, so OpenCode's start is left
-out. The model answers at once: a real one would shrink jevtui's share.
+Whole turns vary by more than jevtui adds. So four OpenCodes take their steps in rotation, and a
+slow moment falls on all alike: one without jevtui, one with it, a second without, which shows the
+noise, and the floor, whose plugin speaks to a Python server that does nothing. A step is timed from
+the model's reply to its next request, so OpenCode's start is left out. The model answers at once:
+a real one would shrink jevtui's share.
 
 The settings are the defaults, with saving and containment. `--opt-ins` adds a judge, which is the
 test double, with its tools, and switches on compaction and find.
@@ -13,25 +14,28 @@ import argparse
 import json
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
 from operator import sub
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.latency import running
 from tests.support.chat_model import ChatModel, shell
 from tests.support.hosts import V1, V2
 from tests.support.judge_double import JudgeDouble
-from tests.support.user import User
+from tests.support.user import User, eventually
 
 HOSTS = {"1": V1, "2": V2}
 OPT_INS = "compaction = true\nfind = true"
-WAYS = ("without jevtui", "with jevtui", "without, again")
+WAYS = ("without jevtui", "with jevtui", "without, again", "empty engine")
 # Nothing but running it tells what it does, so it is contained.
 SCRIPT = """
 import os, sys
@@ -93,6 +97,17 @@ class TimedModel(ChatModel):
         return super().reply_to(request)
 
 
+@contextmanager
+def empty_engine(user: User) -> Iterator[None]:
+    user.jevtui("install", "--yes", check=True)
+    socket, receipt = user.home / "empty.sock", user.locations.plugin / "installation.json"
+    installed = json.loads(receipt.read_text())
+    receipt.write_text(json.dumps(installed | {"command": ["echo", str(socket)]}))
+    with running(sys.executable, Path(__file__).with_name("empty_engine.py"), socket):
+        eventually(socket.exists)
+        yield
+
+
 def take_turn(turn: Turn, options: argparse.Namespace, way: str, model: TimedModel) -> list[float]:
     is_guarded, host = way == "with jevtui", HOSTS[options.host]
     model.translate = host.step
@@ -101,6 +116,7 @@ def take_turn(turn: Turn, options: argparse.Namespace, way: str, model: TimedMod
         User(Path(root)) as user,
         model,
         JudgeDouble() as judge,
+        ExitStack() as stack,
     ):
         host.prepare(user)
         user.allow_bubblewrap()
@@ -115,6 +131,8 @@ def take_turn(turn: Turn, options: argparse.Namespace, way: str, model: TimedMod
                 user.configure(OPT_INS)
             user.jevtui("install", "--yes", check=True)
             user.start_engine()
+        elif way == "empty engine":
+            stack.enter_context(empty_engine(user))
         subprocess.run(
             [host.program, "run", *host.own_server],
             input=b"Do the steps.",
@@ -159,7 +177,7 @@ def report(rounds: list[list[list[float]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turn", choices=TURNS, action="append", help="all of them by default")
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--host", choices=HOSTS, default="2", help="the version of OpenCode")
     parser.add_argument("--opt-ins", action="store_true")
     options = parser.parse_args()
