@@ -54,14 +54,19 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
 
     text = COLOUR.sub("", text) if "\x1b" in text else text
     yield from _existing(map("".join, _HEADING.findall(f"\n{text}")), bases).values()
-    lines = (line[0] for line in _LONG_LINE.finditer(text))
     # Only a search prefixes its lines. Anything else is worth a look at its start alone.
-    prefixes = map(SEARCH_PREFIX.match, lines if exposure.searched else islice(lines, 200))
-    names = [prefix[1] if prefix else "" for prefix in prefixes]
+    looked_at = islice(_LONG_LINE.finditer(text), None if exposure.searched else 200)
+    prefixes = {line[0]: SEARCH_PREFIX.match(line[0]) for line in looked_at}
+    names = (prefix[1] for prefix in prefixes.values() if prefix)
     files = _existing((name for name in names if exposure.searched or "." in name), bases)
     yield from files.values()
-    if _MAY_DROP_NAMES.search(source) and not files.keys() >= set(names):
-        yield from files_below(exposure.searched)
+    if exposure.searched and _MAY_DROP_NAMES.search(source):
+        unnamed = {
+            line for line, prefix in prefixes.items() if not prefix or prefix[1] not in files
+        }
+        # `grep -l` prints the names alone.
+        if unnamed - _existing(unnamed, bases).keys():
+            yield from files_below(exposure.searched)
 
 
 def bases_of(exposure: Exposure) -> list[str]:
