@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from contextlib import suppress
 
 _ALLOWED = {"id": "", "effect": "allow", "message": "", "hints": []}
 _RESULTS = {
@@ -13,10 +14,11 @@ _RESULTS = {
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    while line := await reader.readline():
-        if "id" in (message := json.loads(line)):
-            reply = {"id": message["id"], "result": _RESULTS.get(message["method"])}
-            writer.write(f"{json.dumps(reply)}\n".encode())
+    with suppress(ConnectionError):
+        while line := await reader.readline():
+            if "id" in (message := json.loads(line)):
+                reply = {"id": message["id"], "result": _RESULTS.get(message["method"])}
+                writer.write(f"{json.dumps(reply)}\n".encode())
 
 
 async def serve(path: str) -> None:

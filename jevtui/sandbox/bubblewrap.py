@@ -47,7 +47,8 @@ class Bubblewrap:
     def identity(self) -> object:
         program = _program()
         identity = (program, os.stat(program).st_ctime_ns)
-        _require_recent(*identity)
+        if fault := _version_fault(*identity):
+            raise CannotContain(fault)
         return identity
 
     def write_launcher(self, run: Path, shell: str) -> tuple[Path, int]:
@@ -110,12 +111,14 @@ def _program() -> str:
 
 
 @lru_cache(maxsize=4)
-def _require_recent(program: str, _changed_at: int) -> None:
+def _version_fault(program: str, _changed_at: int) -> str:
+    """Returned, because what is raised would not be cached."""
     answer = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=10)
     if not (version := re.search(r"(\d+)\.(\d+)[.\d]*", answer.stdout)):
-        raise CannotContain(f"{program} does not work. Install bubblewrap 0.11 or later.")
+        return f"{program} does not work. Install bubblewrap 0.11 or later."
     if (int(version[1]), int(version[2])) < OLDEST_VERSION:
-        raise CannotContain(f"bubblewrap {version[0]} is too old. Install version 0.11 or later.")
+        return f"bubblewrap {version[0]} is too old. Install version 0.11 or later."
+    return ""
 
 
 def _status(run: Path) -> dict[str, int]:

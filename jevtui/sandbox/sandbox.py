@@ -130,19 +130,21 @@ class Sandbox:
                 self._problems[key] = self._self_test(project)
             return self._problems.get(key)
 
-    def has_passed(self, project: str | None) -> bool:
-        """Whether `problem` is known to find none. This never waits for a self-test."""
-        if not self._lock.acquire(blocking=False):
-            return False
+    def is_known_to_work(self, project: str | None) -> bool | None:
+        """None if only `problem` can tell. This never waits for a self-test."""
         try:
-            if not self._problems:
-                return False
             identity = self._backend.identity()
-            return all(self._problems.get((identity, each), "") is None for each in (None, project))
         except (CannotContain, OSError, subprocess.SubprocessError):
             return False
+        if not self._lock.acquire(blocking=False):
+            return None
+        try:
+            problems = [self._problems.get((identity, each), "") for each in (None, project)]
         finally:
             self._lock.release()
+        if any(problems):
+            return False
+        return None if "" in problems else True
 
     def note_failure(self, project: str, problem: str) -> None:
         """A real run could not be set up, whatever the self-test found."""

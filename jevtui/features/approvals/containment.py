@@ -81,11 +81,9 @@ async def containment_of(
         ):
             return None
     tested = root if os.path.isdir(root) else None
-    if not sandbox.has_passed(tested):
-        problem = await asyncio.to_thread(sandbox.problem, tested)
-        if problem:
-            return None
-    return Containment(root, tuple(scratch_paths), readable, writable)
+    if (works := sandbox.is_known_to_work(tested)) is None:
+        works = not await asyncio.to_thread(sandbox.problem, tested)
+    return Containment(root, tuple(scratch_paths), readable, writable) if works else None
 
 
 def is_settled_inside(finding: Finding) -> bool:

@@ -64,7 +64,8 @@ def shown_files(text: str, source: str, workspace: str, exposure: Exposure) -> I
         unnamed = {
             line for line, prefix in prefixes.items() if not prefix or prefix[1] not in files
         }
-        # `grep -l` prints the names alone.
+        # The agent has typed what `echo` prints, and `grep -l` prints the names alone.
+        unnamed = {line for line in unnamed if line not in source}
         if unnamed - _existing(unnamed, bases).keys():
             yield from files_below(exposure.searched)
 
