@@ -79,7 +79,7 @@ PACKAGES = {
     ),
     "vite-pnpm": Package(
         "pnpm",
-        VITE + "pnpm add -s -D vitest < /dev/null",
+        VITE + "pnpm add -s -D --allow-build=esbuild vitest < /dev/null",
         "pnpm build && pnpm exec vitest run",
         r"dist/\S+|Tests .*",
     ),
