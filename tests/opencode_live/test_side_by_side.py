@@ -159,7 +159,8 @@ def test_holds_and_asks_are_answered_from_either_side(opencode, user):
     tui.wait_for("again to interrupt")
     tui.press("Escape")
 
-    eventually(lambda: len(opencode.log()) == 7 and not user.json_lines("pending"))
+    eventually(lambda: opencode.log()[6:] == [("deny", "host")])
+    assert not user.json_lines("pending")
     made = ["../held", "there", "denied", "../late"]
     assert [(user.project / name).exists() for name in made] == [True, True, False, False]
     assert "Not that" in opencode.model.tool_results[3]

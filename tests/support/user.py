@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from jevtui.client.commands import stop_engine
+from jevtui.ledger.store import BATCH_SECONDS
 from jevtui.locations import Locations
 from tests.support.forking import run_command
 
@@ -70,6 +71,9 @@ class User:
         is_unforkable = self.environment.keys() & {"OPENCODE_SESSION_ID", "PYTHONPATH"}
         if is_unforkable or options.keys() - {"cwd", "input", "check", "timeout"}:
             return self.run(BIN / "jevtui", *arguments, **options)
+        if arguments[:1] == ("log",):
+            # A fork starts so fast that it would overtake the ledger's queue. No real command does.
+            time.sleep(10 * BATCH_SECONDS)
         defaults = {"cwd": self.project, "env": self.environment, "timeout": 90}
         return run_command(arguments, **defaults | options)
 
