@@ -67,17 +67,19 @@ test("every listener hears a notification, and a request gets the first answer",
   assert.equal(double.heard[1].result, "answer")
 })
 
-test("a failed or ended event stream is subscribed to again", async (t) => {
+test("only events with a listener are subscribed to, and again if their stream fails or ends", async (t) => {
   t.mock.method(console, "error", () => {})
   const [stopping, heard] = [new AbortController(), []]
   let subscriptions = 0
-  async function* subscribe() {
+  const events = new EventEmitter().on("wanted", () => {}).on("events.lost", () => {})
+  async function* subscribe({ types }) {
+    assert.deepEqual(types, ["wanted"])
     yield { type: `event ${++subscriptions}` }
     if (subscriptions === 1) throw new Error("The stream broke.")
     if (subscriptions === 3) stopping.abort()
   }
 
-  void follow({ subscribe }, (type) => heard.push(type), stopping.signal)
+  void follow({ subscribe }, { events, emit: (type) => heard.push(type) }, stopping.signal)
   await until(() => stopping.signal.aborted)
 
   assert.deepEqual(heard, ["event 1", "events.lost", "event 2", "events.lost", "event 3", "events.lost"])

@@ -33,14 +33,16 @@ const SIDEBAR_MS = 500
 
 /**
  * Passes on OpenCode's events, and subscribes again whenever their stream fails or ends.
- * @param {Pick<Host["ctx"]["event"], "subscribe">} events
- * @param {Host["emit"]} emit
+ * @param {Pick<Host["ctx"]["event"], "subscribe">} stream
+ * @param {Pick<Host, "events" | "emit">} host
  * @param {AbortSignal} signal
  */
-export async function follow(events, emit, signal) {
+export async function follow(stream, { events, emit }, signal) {
+  // OpenCode encodes each event for each subscriber, and every token of a reply is one.
+  const types = /** @type {any[]} */ (events.eventNames().filter((type) => type !== "events.lost"))
   while (!signal.aborted) {
     try {
-      for await (const event of events.subscribe({ signal })) emit(event.type, event)
+      for await (const event of stream.subscribe({ signal, types })) emit(event.type, event)
     } catch (error) {
       if (!signal.aborted) console.error("jevtui:", error)
     }
@@ -72,7 +74,7 @@ export async function setup(ctx) {
   for (const feature of FEATURES) await feature(host)
 
   const stopping = new AbortController()
-  void follow(ctx.event, core.emit, stopping.signal)
+  void follow(ctx.event, core, stopping.signal)
   return () => {
     stopping.abort()
     engine.close()
