@@ -50,9 +50,14 @@ export async function approvals(host) {
   /** @type {HostRule[]} */
   const always = []
 
+  /** @type {Map<string, import("@opencode-ai/sdk/v2").Session>} */
+  const sessions = new Map()
+  // This comes with each prompt and each change. Asking for the session takes longer than a verdict.
+  events.on("session.updated", ({ info }) => remember(sessions, info.id, info))
+
   /** @param {string} sessionID */
   async function rulesOf(sessionID) {
-    const session = await api.session(sessionID)
+    const session = sessions.get(sessionID) ?? (await api.session(sessionID))
     const agent = await api.agent(agents.get(sessionID) ?? session.agent)
     return engineRules([...agent.permission, ...(session.permission ?? []), ...always], installed.rules)
   }
