@@ -22,7 +22,6 @@ from jevtui.protocol.messages import (
     Ending,
     Exposure,
     HostReply,
-    Notice,
     Verdict,
 )
 from jevtui.protocol.methods import Caller, Method
@@ -117,10 +116,10 @@ class Answers:
                 elif waiting and is_held and (obstacle := await self._stages.before(waiting.call)):
                     raise JevtuiError(obstacle)
             except JevtuiError as error:
-                await self._stop_if_possible(client, verdict, waiting, error)
+                await self._stop_if_possible(verdict, waiting, error)
 
     async def _stop_if_possible(
-        self, client: Caller, verdict: Verdict, waiting: WaitingRequest | None, obstacle: Exception
+        self, verdict: Verdict, waiting: WaitingRequest | None, obstacle: Exception
     ) -> None:
         """Once its prompt is answered, OpenCode lets a plugin stop a command and no other call."""
         if verdict.action == "shell":
@@ -131,10 +130,7 @@ class Answers:
                 self._amend(verdict, "denied", "fail")
                 await self._stages.answered_late(verdict.session, verdict.call, is_approved=False)
             raise obstacle
-        if note := await self._stages.runs_unready(verdict.session, verdict.call):
-            notice = Notice(title="Not saved as usual", message=note, session=verdict.session)
-            client.notify("notice", notice)
-            self._feed.publish("notice", notice)
+        await self._stages.runs_unready(verdict.session, verdict.call)
 
     def _take_reply(self, client: Caller, reply: HostReply) -> WaitingRequest | None:
         ending: Ending = "denied" if reply.reply == "reject" else "approved"

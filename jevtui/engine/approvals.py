@@ -197,6 +197,7 @@ class Approvals:
             exposure=exposure,
             answered_prompts=answered_prompts(call.request, call.plan),
             contained=call.plan.contained,
+            overwrites=_overwritten(call) if verdict.effect == "ask" else (),
         )
 
     async def _plan(
@@ -269,6 +270,11 @@ def _call_key(request: ApprovalRequest) -> tuple[str, ...]:
 def _require_few_resources(request: ApprovalRequest) -> None:
     if max(len(request.resources), len(request.removes)) > MAX_RESOURCES:
         raise JevtuiError(f"One request may name {MAX_RESOURCES:,} files at most. Split it up.")
+
+
+def _overwritten(call: Call) -> tuple[str, ...]:
+    saves = call.plan.saves if call.request.action == "edit" else ()
+    return tuple(dict.fromkeys(each.place.path for each in saves if each.place))
 
 
 def _card(call: Call, verdict: Verdict, exposure: Exposure | None, promise: Promise) -> Card:

@@ -58,9 +58,9 @@ class Stages:
         for feature in self._features():
             await feature.answered_late(session, call, is_approved=is_approved)
 
-    async def runs_unready(self, session: str, call: str) -> str:
-        notes = [await feature.runs_unready(session, call) for feature in self._features()]
-        return " ".join(filter(None, notes))
+    async def runs_unready(self, session: str, call: str) -> None:
+        for feature in self._features():
+            await feature.runs_unready(session, call)
 
     def turn_ended(self, session: str) -> None:
         for feature in self._features():

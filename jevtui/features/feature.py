@@ -122,9 +122,8 @@ class Feature:
         It may raise as `before` does.
         """
 
-    async def runs_unready(self, session: str, call: str) -> str:
-        """Getting the call ready again has failed, and nothing can stop it. Says what was done."""
-        return ""
+    async def runs_unready(self, session: str, call: str) -> None:
+        """Getting the call ready has failed, and nothing can stop it. Raises if that stands."""
 
     def turn_ended(self, session: str) -> None:
         """In any way. The calls that were interrupted will have no result."""

@@ -31,7 +31,7 @@ export function connect(workspace, parentOf, toast) {
       ;(async () => listener(event))().catch((error) => console.error("jevtui:", error))
     }
   }
-  return { workspace, installed, engine, guard: new Guard(engine, workspace, parentOf), events, emit }
+  return { workspace, installed, engine, guard: new Guard(engine, workspace, parentOf), events, emit, toast }
 }
 
 /**

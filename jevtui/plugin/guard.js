@@ -14,6 +14,7 @@ import { capped } from "./requests.js"
  * @property {string} message
  * @property {string[]} hints
  * @property {string[]} [answeredPrompts]
+ * @property {string[]} [overwrites]
  * @property {boolean} [contained] It may only be started through its launcher.
  * @property {object} [exposure] Goes back to the engine with the call's result.
  */

@@ -1,5 +1,7 @@
 // Keeps OpenCode's own prompts and the engine's ask cards in step.
 
+import { setAside } from "./setting-aside.js"
+
 /** @typedef {{sessionID: string, action: string, resources: readonly string[], source?: {id: string}}} Evaluation */
 /** @typedef {{sessionID: string, requestID: string, decision: "once" | "reject", message?: string}} Reply */
 /**
@@ -7,7 +9,8 @@
  * @property {string} id The engine's.
  * @property {Evaluation} evaluation
  * @property {(exposure?: object) => void} onApproved
- * @property {(reason: string) => void} stop Keeps the call from running, though its prompt was answered.
+ * @property {(reason: string) => void} stop Keeps a command from running, though its prompt was answered.
+ * @property {string[]} [overwrites] The files of an edit, which nothing can stop by then.
  * @property {string} [requestID] OpenCode's, once its prompt is up.
  * @property {number} [since] From when the person could have answered it.
  * @property {{approved: boolean, message: string, exposure?: object}} [answer] Given in jevtui.
@@ -22,14 +25,16 @@ export class Prompts {
   #asks = new Set()
   #permission
   #engine
+  #toast
 
   /**
    * @param {{reply: (reply: Reply) => Promise<unknown>}} permission
-   * @param {import("./engine.js").Engine} engine
+   * @param {Pick<import("./core.js").Core, "engine" | "toast">} core
    */
-  constructor(permission, engine) {
+  constructor(permission, { engine, toast }) {
     this.#permission = permission
     this.#engine = engine
+    this.#toast = toast
     // An answer cannot wait for an engine to start, and its call must be saved as it is then.
     engine.on("close", () => setTimeout(() => this.#asks.size && engine.connect().catch(() => {}), RECONNECT_MS).unref())
   }
@@ -75,7 +80,7 @@ export class Prompts {
         if (reply === "reject" || ask.answer?.approved) this.#engine.notify("approval.replied", replied)
         else {
           const refusal = this.#engine.notifyAndBlock("approval.replied", replied)
-          if (refusal) ask.stop(`jevtui did not run this. ${refusal}`)
+          if (refusal) this.#preventLoss(ask, refusal)
         }
       } else if (ask.evaluation.sessionID === sessionID && reply !== "once") {
         // OpenCode passes such a reply on to the session's other prompts, which nobody has read.
@@ -96,6 +101,16 @@ export class Prompts {
   /** @param {string} sessionID */
   forget(sessionID) {
     for (const ask of this.#asks) if (ask.evaluation.sessionID === sessionID) this.#asks.delete(ask)
+  }
+
+  /**
+   * @param {Ask} ask
+   * @param {string} refusal
+   */
+  #preventLoss({ stop, overwrites = [], evaluation }, refusal) {
+    stop(`jevtui did not run this. ${refusal}`)
+    const notes = setAside(overwrites)
+    if (notes.length) this.#toast({ title: "Not saved as usual", message: [refusal, ...notes].join(" "), session: evaluation.sessionID })
   }
 
   /** @param {Ask} ask */

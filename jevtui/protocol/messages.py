@@ -169,6 +169,8 @@ class ApprovalReply(Message):
     answered_prompts: tuple[str, ...] = ()
     # The command may only be started through `contain.launch`.
     contained: bool = False
+    # For an edit that is asked about: the files that the plugin keeps if the engine then cannot.
+    overwrites: tuple[str, ...] = ()
 
 
 class HostPrompt(Origin):

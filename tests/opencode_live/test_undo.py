@@ -27,6 +27,11 @@ def mine(opencode, user):
     user.jevtui("trust", check=True)
 
 
+def ask_about_markdown(user, more=""):
+    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
+    user.configure(f"{rule}\n{user.locations.config.read_text()}{more}")
+
+
 @both_hosts
 def test_every_call_of_an_unattended_turn_can_be_undone(opencode, user, mine):
     before = tree_of(user.project), git_state(user.project)
@@ -58,8 +63,7 @@ def test_every_call_of_an_unattended_turn_can_be_undone(opencode, user, mine):
 
 @both_hosts
 def test_what_is_typed_while_opencodes_own_prompt_waits_is_saved(opencode, user, mine):
-    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
-    user.configure(f"{rule}\n{user.locations.config.read_text()}")
+    ask_about_markdown(user)
     tui = opencode.tui()
     steps = {
         "plan.md": ("write", {"path": "plan.md", "content": "gone\n"}),
@@ -91,8 +95,7 @@ def test_what_is_typed_while_opencodes_own_prompt_waits_is_saved(opencode, user,
 
 @both_hosts
 def test_what_cannot_be_saved_after_opencodes_prompt_is_not_lost(opencode, user, mine):
-    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
-    user.configure(f"{rule}\n{user.locations.config.read_text()}[saving]\nmaxCallMegabytes = 0.5")
+    ask_about_markdown(user, "[saving]\nmaxCallMegabytes = 0.5")
     tui, grown = opencode.tui(), "typed during the wait\n" * 50_000
     steps = {
         "notes.md": shell("rm notes.md"),
@@ -110,6 +113,25 @@ def test_what_cannot_be_saved_after_opencodes_prompt_is_not_lost(opencode, user,
     assert [effect for effect, _ in opencode.log()] == ["deny", "allow"]
     user.jevtui("undo", "--yes", check=True)
     assert [(user.project / name).read_text() == grown for name in steps] == [True, True]
+
+
+@both_hosts
+def test_an_edit_that_is_approved_while_the_engine_is_down_loses_nothing(opencode, user, mine):
+    ask_about_markdown(user)
+    user.jevtui("engine", "start", check=True)
+    opencode.start_engine_with("echo", str(user.locations.socket))
+    tui, before = opencode.tui(), git_state(user.project)
+    opencode.prompt(tui, ("write", {"path": "plan.md", "content": "gone\n"}))
+    wait_for_prompt(tui, "plan.md")
+    stop_engine(user.locations)
+    plan = user.write("plan.md", "typed during the wait")
+
+    tui.press("Enter")
+
+    tui.wait_for("Not saved as usual")
+    eventually(lambda: plan.read_text() == "gone\n")
+    [kept] = user.project.glob(".jevtui-kept-*/plan.md")
+    assert (kept.read_text(), git_state(user.project)) == ("typed during the wait", before)
 
 
 def test_a_command_that_runs_on_is_not_credited_with_later_work(opencode, user, mine):

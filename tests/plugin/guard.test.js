@@ -87,7 +87,7 @@ test("only events with a listener are subscribed to, and again if their stream f
 
 test("an answer given in jevtui closes the prompt, even one that is raised later", () => {
   const [replies, told] = [[], []]
-  const prompts = new Prompts({ reply: async (reply) => replies.push(reply) }, { on() {}, notify: (_, params) => told.push(params) })
+  const prompts = new Prompts({ reply: async (reply) => replies.push(reply) }, { engine: { on() {}, notify: (_, params) => told.push(params) } })
   const evaluation = { sessionID: "top", action: "shell", resources: ["a"] }
   prompts.expect({ id: "1", evaluation, onApproved() {} })
 

@@ -24,7 +24,6 @@ from jevtui.protocol.methods import Caller, Method
 from jevtui.saving import model
 from jevtui.saving.copying import Saved
 from jevtui.saving.model import CannotSave, Rebuilt, Scope
-from jevtui.saving.setting_aside import set_aside
 from jevtui.saving.threads import in_thread
 from jevtui.secrets.names import has_wildcard
 from jevtui.shell.operations import Kind
@@ -132,22 +131,21 @@ class Saving(Feature):
             except CannotSave as cause:
                 raise JevtuiError(cannot_be_undone(cause)) from cause
 
-    async def runs_unready(self, session: str, call: str) -> str:
-        saves = [save for save in self._open.of_call(session, call) if not save.is_command]
-        return " ".join([await self._rescue(save) for save in saves]).strip()
+    async def runs_unready(self, session: str, call: str) -> None:
+        for save in self._open.of_call(session, call):
+            if not save.is_command:
+                await self._rescue(save)
 
-    async def _rescue(self, save: OpenSave) -> str:
-        """Keep the files of an edit whatever their size, and outside the store if need be."""
+    async def _rescue(self, save: OpenSave) -> None:
+        """Keep the files of an edit whatever their size."""
         paths = [entry.item.path for entry in save.saved.entries] if save.saved else []
         try:
             paths = paths or await in_thread(self._store.paths_of, save.call)
             scope = Scope(tuple(paths))
             saved = await in_thread(self._store.save, save.call, scope, any_size=True)
         except CannotSave as cause:
-            notes = [await in_thread(_set_aside, path) for path in filter(os.path.isfile, paths)]
-            return f"Saving failed after you answered: {cause}. {' '.join(notes)}"
+            raise JevtuiError(f"Saving failed after you answered: {cause}.") from cause
         self._open.add(replace(save, saved=saved))
-        return ""
 
     def turn_ended(self, session: str) -> None:
         if saves := [save for save in self._open.all() if save.call.session == session]:
@@ -188,13 +186,6 @@ def _is_result_of(result: ToolResult, save: OpenSave, *, is_only: bool) -> bool:
         return True
     is_same_kind = save.is_command == (result.tool == "shell")
     return is_same_kind and (is_only or save.call.subject.removeprefix("edit ") == result.source)
-
-
-def _set_aside(path: str) -> str:
-    try:
-        return f"The file as it was is kept at {set_aside(path)}."
-    except OSError as error:
-        return f"{path} could not be kept ({error.strerror})."
 
 
 def _pid_of(caller: Caller) -> int | None:

@@ -41,7 +41,7 @@ export async function approvals(host) {
   /** @type {(reply: Omit<import("../prompts.js").Reply, "sessionID">) => Promise<unknown>} */
   const reply = ({ requestID, decision, message }) =>
     api.send("post", `/permission/${requestID}/reply`, { reply: decision, message })
-  const prompts = new Prompts({ reply }, engine)
+  const prompts = new Prompts({ reply }, host)
   engine.on("approval.answered", (answer) => prompts.answered(answer))
   /** @type {Map<string, string>} The agent of each session's latest step. */
   const agents = new Map()
@@ -87,7 +87,7 @@ export async function approvals(host) {
     if (decision.effect === "ask") {
       const onApproved = (exposure = decision.exposure) => void Object.assign(call, { exposure, isApproved: true })
       const stop = (/** @type {string} */ refusal) => void Object.assign(call, { refusal })
-      prompts.expect({ id: decision.id, evaluation: evaluationOf(call), onApproved, stop })
+      prompts.expect({ id: decision.id, evaluation: evaluationOf(call), onApproved, stop, overwrites: decision.overwrites })
     }
   }
 

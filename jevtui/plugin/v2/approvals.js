@@ -25,7 +25,7 @@ const EVALUATED_TWICE = new Set(["shell", "read", "grep", "glob", "edit", "write
 /** @param {import("./index.js").Host} host */
 export async function approvals(host) {
   const { ctx, engine, events, guard, calls, post, rulesOf } = host
-  const prompts = new Prompts(ctx.permission, engine)
+  const prompts = new Prompts(ctx.permission, host)
   engine.on("approval.answered", (answer) => prompts.answered(answer))
   // OpenCode names its shell only as it starts a command, so the first call goes by a guess.
   let shell = basename(process.env.SHELL || "bash")
@@ -126,7 +126,7 @@ export async function approvals(host) {
     const stop = (/** @type {string} */ reason) => {
       if (call?.spawn) call.spawn.command = `printf '%s\\n' '${reason.replace(/['\\]/g, " ")}' >&2; exit 1`
     }
-    if (decision?.effect === "ask") prompts.expect({ id: decision.id, evaluation, onApproved, stop })
+    if (decision?.effect === "ask") prompts.expect({ id: decision.id, evaluation, onApproved, stop, overwrites: decision.overwrites })
   })
 
   events.on("permission.asked", (event) => prompts.raised(event.data, event.created))

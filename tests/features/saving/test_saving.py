@@ -109,20 +109,16 @@ async def test_what_outgrows_the_limit_at_the_hosts_prompt_is_stopped_or_saved(
     assert tree_of(project) == before
 
 
-async def test_an_edit_that_the_store_fails_after_the_prompt_is_kept_aside(
+async def test_the_plugin_is_told_to_keep_an_edits_files_if_the_store_fails_after_the_prompt(
     small_limit, actor, user, project
 ):
     edit = await actor.request("notes.md", "edit", call="edit")
     user.write("notes.md", "typed meanwhile")
-    status = git_state(project)
     shutil.rmtree(user.locations.saved)
     user.write(user.locations.saved, "in the way")
 
-    assert await answer_at_the_host(actor, edit) == ""
-
-    [kept] = project.glob(".jevtui-kept-*/notes.md")
-    assert (kept.read_text(), git_state(project)) == ("typed meanwhile", status)
-    assert str(kept) in actor.notifications("notice")[-1]["message"]
+    assert "Saving failed after you answered" in await answer_at_the_host(actor, edit)
+    assert edit["overwrites"] == [str(project / "notes.md")]
 
 
 @pytest.mark.parametrize(
