@@ -1,5 +1,6 @@
 """Sessions, Stats, Tuning, Cache and Setup against a real engine: what each key does."""
 
+import asyncio
 import os
 import sqlite3
 from contextlib import closing
@@ -95,20 +96,20 @@ async def test_a_long_session_is_paged_and_followed_only_from_its_end(user):
         await pane.shows("▌ line 301.")
 
 
-async def test_missing_locked_and_newer_storage_are_said_and_then_got_over(user, monkeypatch):
-    # The exclusive lock below cannot be taken while the banner happens to be reading.
-    monkeypatch.setattr("jevtui.ui.widgets.unguarded.FIRST_LOOK_SECONDS", 999)
-    monkeypatch.setattr("jevtui.ui.widgets.unguarded.LOOK_EVERY_SECONDS", 999)
+async def test_missing_locked_and_newer_storage_are_said_and_then_got_over(user):
     async with dashboard(user, "2", size=WIDE) as pane:
         await pane.shows("OpenCode has stored no session yet")
         store(user, said("Tidy up"), ("assistant", {"content": 7}))
         await pane.shows("> Tidy up", "row that cannot be read")
 
-        with closing(sqlite3.connect(user.locations.opencode_storage, timeout=30)) as database:
+        storage = user.locations.opencode_storage
+        with closing(sqlite3.connect(storage, timeout=30, check_same_thread=False)) as database:
             database.executescript("ALTER TABLE session_v2 RENAME TO session_v3")
             await pane.shows("is not laid out as")
-            database.executescript(
-                """PRAGMA locking_mode = EXCLUSIVE; ALTER TABLE session_v3 RENAME TO session_v2"""
+            # In a thread, because the lock waits for the dashboard to end a read.
+            await asyncio.to_thread(
+                database.executescript,
+                "PRAGMA locking_mode = EXCLUSIVE; ALTER TABLE session_v3 RENAME TO session_v2",
             )
             await pane.shows("database is locked")
             await pane.press("6")
