@@ -52,15 +52,22 @@ print(f"{len(pdf):,} bytes")
 
 async def run_demo() -> None:
     # Closing the pane must not leave the temporary home and its engine behind.
-    task = asyncio.current_task()
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task
-    for ending in (signal.SIGHUP, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(
-            ending, lambda: task.cancelling() or task.cancel()
-        )
-    with suppress(asyncio.CancelledError):
-        async with staged(STEP_SECONDS) as context:
-            await Dashboard(context, note=NOTE).run_async()
+
+    def end(*_: object) -> None:
+        # SIGCONT follows a hangup, and Textual would then read the closed terminal for ever.
+        signal.signal(signal.SIGCONT, lambda *_: None)
+        loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+
+    earlier = {ending: signal.signal(ending, end) for ending in (signal.SIGHUP, signal.SIGTERM)}
+    try:
+        with suppress(asyncio.CancelledError):
+            async with staged(STEP_SECONDS) as context:
+                await Dashboard(context, note=NOTE).run_async()
+    finally:
+        for ending, handler in earlier.items():
+            signal.signal(ending, handler)
 
 
 @asynccontextmanager

@@ -117,10 +117,12 @@ def test_closing_the_demos_pane_leaves_nothing(user, tmp_path):
     try:
         terminal.wait_for("a approve")
         assert any(scratch.iterdir())
+        demo = terminal.process
     finally:
         terminal.close()
 
-    eventually(lambda: not any(scratch.iterdir()))
+    demo.wait(60)
+    assert not any(scratch.iterdir())
 
 
 def test_the_dashboard_says_that_it_needs_a_terminal(user):

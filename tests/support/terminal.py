@@ -5,6 +5,8 @@ import shutil
 import tempfile
 import time
 
+import psutil
+
 from jevtui.ui.keys import Pace
 from tests.support.user import eventually
 
@@ -22,6 +24,10 @@ class Terminal:
     @property
     def screen(self):
         return self._tmux("capture-pane", "-p").replace("\N{NO-BREAK SPACE}", " ")
+
+    @property
+    def process(self):
+        return psutil.Process(int(self._tmux("display-message", "-p", "#{pane_pid}")))
 
     @property
     def title(self):
