@@ -100,9 +100,8 @@ class TimedModel(ChatModel):
 @contextmanager
 def empty_engine(user: User) -> Iterator[None]:
     user.jevtui("install", "--yes", check=True)
-    socket, receipt = user.home / "empty.sock", user.locations.plugin / "installation.json"
-    installed = json.loads(receipt.read_text())
-    receipt.write_text(json.dumps(installed | {"command": ["echo", str(socket)]}))
+    socket = user.home / "empty.sock"
+    user.set_engine_command("echo", str(socket))
     with running(sys.executable, Path(__file__).with_name("empty_engine.py"), socket):
         eventually(socket.exists)
         yield

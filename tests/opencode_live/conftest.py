@@ -74,8 +74,7 @@ class OpenCode:
 
     def start_engine_with(self, *command):
         self.leave_the_engine_to_the_plugin()
-        receipt = self.user.locations.plugin / "installation.json"
-        receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"command": command}))
+        self.user.set_engine_command(*command)
 
     def serve(self):
         self._fork_engine()

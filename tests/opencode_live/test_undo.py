@@ -27,11 +27,6 @@ def mine(opencode, user):
     user.jevtui("trust", check=True)
 
 
-def ask_about_markdown(user, more=""):
-    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
-    user.configure(f"{rule}\n{user.locations.config.read_text()}{more}")
-
-
 @both_hosts
 def test_every_call_of_an_unattended_turn_can_be_undone(opencode, user, mine):
     before = tree_of(user.project), git_state(user.project)
@@ -63,7 +58,7 @@ def test_every_call_of_an_unattended_turn_can_be_undone(opencode, user, mine):
 
 @both_hosts
 def test_what_is_typed_while_opencodes_own_prompt_waits_is_saved(opencode, user, mine):
-    ask_about_markdown(user)
+    user.ask_about_markdown()
     tui = opencode.tui()
     steps = {
         "plan.md": ("write", {"path": "plan.md", "content": "gone\n"}),
@@ -95,7 +90,7 @@ def test_what_is_typed_while_opencodes_own_prompt_waits_is_saved(opencode, user,
 
 @both_hosts
 def test_what_cannot_be_saved_after_opencodes_prompt_is_not_lost(opencode, user, mine):
-    ask_about_markdown(user, "[saving]\nmaxCallMegabytes = 0.5")
+    user.ask_about_markdown("[saving]\nmaxCallMegabytes = 0.5")
     tui, grown = opencode.tui(), "typed during the wait\n" * 50_000
     steps = {
         "notes.md": shell("rm notes.md"),
@@ -117,7 +112,7 @@ def test_what_cannot_be_saved_after_opencodes_prompt_is_not_lost(opencode, user,
 
 @both_hosts
 def test_an_edit_that_is_approved_while_the_engine_is_down_loses_nothing(opencode, user, mine):
-    ask_about_markdown(user)
+    user.ask_about_markdown()
     user.jevtui("engine", "start", check=True)
     opencode.start_engine_with("echo", str(user.locations.socket))
     tui, before = opencode.tui(), git_state(user.project)

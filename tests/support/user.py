@@ -81,6 +81,11 @@ class User:
         """From scratch, as users have it. A fork starts warm, and shares its memory."""
         self.run(BIN / "jevtui", "engine", "start", check=True)
 
+    def set_engine_command(self, *command):
+        """What the installed plugin runs to start the engine and learn its socket."""
+        receipt = self.locations.plugin / "installation.json"
+        receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"command": command}))
+
     def ledger_rows(self):
         """Each verdict in the ledger by its id, as the file has it at this moment."""
         with closing(sqlite3.connect(self.locations.ledger)) as ledger:
@@ -111,3 +116,7 @@ class User:
 
     def configure(self, text):
         self.write(self.locations.config, text)
+
+    def ask_about_markdown(self, more=""):
+        rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
+        self.configure(f"{rule}{self.locations.config.read_text()}{more}")

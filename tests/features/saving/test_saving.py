@@ -83,8 +83,7 @@ async def answer_at_the_host(actor, ask):
 
 @pytest.fixture
 def small_limit(user, project):
-    rule = '[[approvals.permissions]]\naction = "edit"\nresource = "*.md"\neffect = "ask"\n'
-    user.configure(f"{rule}{user.locations.config.read_text()}[saving]\nmaxCallMegabytes = 0.5")
+    user.ask_about_markdown("[saving]\nmaxCallMegabytes = 0.5")
 
 
 @pytest.mark.parametrize("restarts", [False, True])
