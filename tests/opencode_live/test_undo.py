@@ -124,9 +124,12 @@ def test_an_edit_that_is_approved_while_the_engine_is_down_loses_nothing(opencod
     tui.press("Enter")
 
     tui.wait_for("Not saved as usual")
+    notice = tui.screen
     eventually(lambda: plan.read_text() == "gone\n")
     [kept] = user.project.glob(".jevtui-kept-*/plan.md")
     assert (kept.read_text(), git_state(user.project)) == ("typed during the wait", before)
+    # The path is wrapped, so its folder's random ending stands for it.
+    assert kept.parent.name.rpartition("-")[2] in notice
 
 
 def test_a_command_that_runs_on_is_not_credited_with_later_work(opencode, user, mine):
