@@ -162,7 +162,10 @@ async def test_without_a_caller_it_uses_a_connected_plugin_or_says_that_there_is
 
 async def test_a_process_of_the_agents_cannot_pose_as_the_model(ask):
     environment = os.environ | {"OPENCODE_SESSION_ID": "s"}
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env=environment) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["sh", "-c", "echo; read line"], env=environment, **pipes) as process:
+        # Until a new program runs, Linux shows it with an empty environment.
+        process.stdout.readline()
         impostor = PluginDouble(process.pid)
         with pytest.raises(JudgeError):
             await ask(caller=impostor)
