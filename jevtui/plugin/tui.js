@@ -17,7 +17,15 @@ export default {
     const { events } = ctx.client.rpc(NOTICES)
     // One server may serve several terminals, each with sessions of its own.
     const isOurs = (/** @type {any} */ data) => Boolean(ctx.data.session.get(data.session))
+    // A change that a plugin makes after its start names no location, so the terminal ignores it.
+    const listCommands = () => {
+      const { command } = ctx.data.location
+      command.invalidate(ctx.location)
+      command.sync(ctx.location).catch(() => {})
+    }
+    listCommands()
     const stops = [
+      ctx.data.on("command.updated", listCommands),
       events.on("notice", ({ data }) => {
         if (!isOurs(data)) return
         const [title, message] = [String(data.title), String(data.message)]

@@ -106,6 +106,8 @@ def test_uninstall_stops_the_engine_and_names_the_sessions_on_auto(opencode, use
 def test_the_catalog_is_opencodes_own_without_auto(opencode, user, host, monkeypatch):
     user.configure('[auto]\nenable = true\ncandidates = ["local/puppet"]')
     monkeypatch.setattr("jevtui.opencode.catalog.opencode_program", lambda: str(host.program))
+    # So that OpenCode lists Auto however busy the machine is.
+    user.jevtui("engine", "start", check=True)
     models = catalog()
     assert "local/puppet" in models
     assert "jevtui/auto" not in models

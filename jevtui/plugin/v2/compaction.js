@@ -74,6 +74,9 @@ export async function compaction(host) {
     events.on(`session.execution.${edge}`, ({ data }) => stored.delete(data.sessionID))
   }
 
-  if (!(await compactor.hasCommand())) return
-  await ctx.command.transform((editor) => editor.add({ ...COMMAND, execute: async ({ sessionID }) => void compactor.command(sessionID) }))
+  async function addCommand() {
+    if (!(await compactor.hasCommand())) return
+    await ctx.command.transform((editor) => editor.add({ ...COMMAND, execute: async ({ sessionID }) => void compactor.command(sessionID) }))
+  }
+  await host.atStart(addCommand())
 }

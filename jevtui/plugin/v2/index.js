@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { connect } from "../core.js"
 import { NOTICES } from "../notices.js"
+import { within } from "../routing.js"
 import { approvals } from "./approvals.js"
 import { compaction } from "./compaction.js"
 import { containment } from "./containment.js"
@@ -22,11 +23,14 @@ import { watching } from "./watching.js"
  * @property {ReturnType<typeof rulesReader>} rulesOf
  * @property {(name: keyof typeof NOTICES.events, data: any) => void} tell The terminal's half.
  * @property {(session: string, text: string) => Promise<unknown>} post A row that starts no turn.
+ * @property {<T>(work: Promise<T>) => Promise<T | undefined>} atStart Work that is late goes on after the start.
  */
 
 // Hooks run in this order, so a prompt is scrubbed before anything else sees it.
 const FEATURES = [approvals, containment, reading, judge, offers, watching, routing, compaction]
 
+// OpenCode lists no models or agents until its plugins have started, and gives up after 5 seconds.
+const START_MS = 2_000
 const RESUBSCRIBE_MS = 100
 // Each event wakes the terminal, so allowed calls reach its sidebar together.
 const SIDEBAR_MS = 500
@@ -53,6 +57,9 @@ export async function follow(stream, { events, emit }, signal) {
 
 /** @param {Host["ctx"]} ctx */
 export async function setup(ctx) {
+  const startBy = performance.now() + START_MS
+  /** @type {Host["atStart"]} */
+  const atStart = (work) => within(Math.max(0, startBy - performance.now()), work)
   const parentOf = async (/** @type {string} */ sessionID) => (await ctx.session.get({ sessionID })).parentID
   const terminal = await ctx.rpc.register(NOTICES, {})
   /** @type {Host["tell"]} */
@@ -70,7 +77,7 @@ export async function setup(ctx) {
   const post = (sessionID, text) => ctx.session.synthetic({ sessionID, text, description: text, resume: false })
   engine.on("session.post", ({ session, text }) => post(session, text))
 
-  const host = { ...core, ctx, calls: new Map(), tell, post, rulesOf: rulesReader(core, ctx) }
+  const host = { ...core, ctx, calls: new Map(), tell, post, atStart, rulesOf: rulesReader(core, ctx) }
   for (const feature of FEATURES) await feature(host)
 
   const stopping = new AbortController()

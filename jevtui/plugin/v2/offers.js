@@ -6,8 +6,7 @@ import { NOTHING, toolbox } from "../offers.js"
 export async function offers(host) {
   const { ctx } = host
   const { list, call, run } = toolbox(host)
-  // Waited for: a terminal that is starting can miss a later change to the commands.
-  let offered = await list().catch(() => NOTHING)
+  let offered = NOTHING
 
   await ctx.tool.transform((editor) => {
     for (const offer of offered.tools) {
@@ -34,11 +33,14 @@ export async function offers(host) {
     }
   })
 
-  // A setting or a judge may have changed since the last prompt.
-  await ctx.session.hook("prompt", async () => {
+  async function refresh() {
     const latest = await list().catch(() => offered)
     if (JSON.stringify(latest) === JSON.stringify(offered)) return
     offered = latest
     await Promise.all([ctx.tool.reload(), ctx.command.reload()])
-  })
+  }
+
+  await host.atStart(refresh())
+  // A setting or a judge may have changed since the last prompt.
+  await ctx.session.hook("prompt", refresh)
 }

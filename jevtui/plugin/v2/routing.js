@@ -8,8 +8,6 @@ import { catalogFacts, planKey, sessionFacts, storedPlan } from "./routing-facts
 /** @typedef {import("../routing.js").ModelRef} ModelRef */
 /** @typedef {import("../routing.js").Occasion} Occasion */
 
-const START_MS = 5_000
-
 /** @param {import("./index.js").Host} host */
 export async function routing(host) {
   const { ctx, events } = host
@@ -91,9 +89,11 @@ export async function routing(host) {
     const model = await modelOf(sessionID)
     return model && isAuto(model) ? plan(sessionID, model).then((made) => (made ? refOf(made) : undefined)) : model
   })
-  await within(START_MS, entry.refresh())
+  const firstOffer = entry.refresh().catch(() => {})
+  await host.atStart(firstOffer)
 
   await ctx.session.hook("prompt", async ({ sessionID, prompt }) => {
+    await firstOffer
     await within(REFRESH_MS, entry.refresh())
     await inOrder(sessionID, () => route(sessionID, { prompt }))
   })
