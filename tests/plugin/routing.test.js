@@ -50,7 +50,7 @@ async function version2({ engine = fakeEngine(), stored = new Map(), model = AUT
       synthetic: async ({ text }) => session.woken.push(text),
     },
   }
-  await routing2({ ctx, events, engine, workspace: "/project" })
+  await routing2({ ctx, events, engine, workspace: "/project", atStart: (work) => work })
   return {
     engine,
     session,
