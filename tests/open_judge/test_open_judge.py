@@ -4,7 +4,6 @@ It proves the protocol. The model is a poor judge, so nothing here depends on it
 """
 
 import os
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -16,6 +15,7 @@ from jevtui.features.screen import screening
 from jevtui.judge.faults import JudgeError
 from tests.support.judging import is_it, judges_of
 from tests.support.plugin import Plugin
+from tests.support.user import free_port
 
 pytestmark = pytest.mark.open_judge
 
@@ -40,8 +40,7 @@ SENTENCE = "The ferry leaves the north pier at noon, and the crossing takes abou
 
 @pytest.fixture(scope="module")
 def url():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with subprocess.Popen([PYTHON, Path(__file__).with_name("serve.py"), str(port)]) as server:
         try:
             while not _is_up(port):

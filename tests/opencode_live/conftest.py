@@ -11,7 +11,7 @@ import pytest
 from tests.support.chat_model import LAST_WORDS, ChatModel
 from tests.support.hosts import V2
 from tests.support.terminal import Terminal
-from tests.support.user import eventually
+from tests.support.user import eventually, free_port
 
 OPENCODE = V2.program
 IN_CI = bool(os.environ.get("CI"))
@@ -79,6 +79,14 @@ class OpenCode:
     def serve(self):
         self._fork_engine()
         return self._cleanup.enter_context(self.host.server(self.user, self.host.program))
+
+    def start_service(self):
+        """Not on its usual port, where the developer's own may be."""
+        service = (self.host.program, "service")
+        self.user.run(*service, "set", "port", str(free_port()), check=True)
+        # After its clients have closed, since each would start it again.
+        self._cleanup.callback(self.user.run, *service, "stop")
+        self.user.run(*service, "start", check=True)
 
     def terminal(self, *argv, **size):
         require(shutil.which("tmux"), "tmux is not installed")

@@ -1,7 +1,6 @@
 """A hold is shown and answered in OpenCode's own terminal, with no dashboard open."""
 
 import json
-import socket
 import time
 
 import httpx
@@ -10,7 +9,7 @@ from jevtui.client.commands import stop_engine
 from jevtui.engine.terminal_card import PAUSE_MS
 from tests.support.chat_model import shell
 from tests.support.hosts import V1, both_hosts
-from tests.support.user import eventually
+from tests.support.user import eventually, free_port
 
 KEYS = "ctrl+y approve"
 # Run by the agent. Each child poses as the terminal, and tries to deny the next hold.
@@ -62,11 +61,6 @@ def refusals(user):
 
 def is_attended(card):
     return card["deadline"] - card["time"] > 500_000
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @both_hosts
@@ -123,11 +117,10 @@ def test_only_the_persons_deliberate_keys_answer_a_hold(opencode, user, host):
 
 
 def test_with_the_shared_service_a_terminal_answers_if_it_is_older_than_the_turn(
-    opencode, user, host, request
+    opencode, user, host
 ):
-    request.addfinalizer(lambda: user.run(host.program, "service", "stop"))
     # So that the terminal is not the service's parent.
-    user.run(host.program, "service", "start", check=True)
+    opencode.start_service()
     tui = opencode.terminal(host.program, "--auto")
     tui.wait_for("Puppet")
     time.sleep(1)

@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -64,5 +65,14 @@ class Terminal:
         self.press("Enter")
 
     def close(self):
+        """An OpenCode that took its time to end would start the engine again after the test."""
+        hosts = []
+        # There is no pane if its program has ended.
+        with suppress(ValueError, psutil.Error):
+            family = [pane := self.process, *pane.children(recursive=True)]
+            hosts = [each for each in family if "opencode" in each.name()]
         self._tmux("kill-server")
         shutil.rmtree(self._folder)
+        for host in hosts:
+            with suppress(psutil.NoSuchProcess):
+                host.kill()

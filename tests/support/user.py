@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -27,6 +28,11 @@ def eventually(probe, seconds=60):
         assert time.monotonic() < deadline, "what the test waits for did not happen"
         time.sleep(0.02)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def made_up_secret(prefix="ghp_"):
