@@ -28,6 +28,9 @@ async def dashboard(user, *keys, size=NARROW, pace=NO_WAITS):
         await pane.shows("trusted")
         await pane.press(*keys)
         yield pane
+        # A real exit cancels the workers and then removes the screens. `run_test` does the reverse.
+        app.exit()
+        await until(lambda: not app.is_running)
 
 
 class Pane:
